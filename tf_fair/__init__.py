@@ -1,0 +1,1 @@
+"""Fair ranking and classification for TensorFlow."""
