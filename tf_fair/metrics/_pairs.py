@@ -1,0 +1,145 @@
+"""Metrics over pairs of rows with unequal labels, counted without listing the pairs."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from tf_fair.metrics._arrays import as_groups, as_numbers, divide, largest_gap
+from tf_fair.metrics._ranking import Ranking, changes, rank
+from tf_fair.metrics._relevance import NO_LABEL_DIFFERS
+
+NO_PAIRS_BOTH_WAYS = (
+    "GPA needs two groups that each have a row labelled higher than a row of the other in the same list, "
+    "and there are none."
+)
+
+
+def auc(scores: ArrayLike, labels: ArrayLike, *, queries: ArrayLike | None = None) -> float:
+    """The share of pairs with unequal labels that the scores put in the right order.
+
+    A tied score counts one half. For a binary label this is the area under the ROC curve.
+
+    Args:
+        scores: One number per row; higher ranks earlier.
+        labels: One number per row; binary, graded or real.
+        queries: Each row's list. Pairs come from one list, and every pair counts the same.
+
+    >>> auc([0.9, 0.5, 0.1], [0, 1, 0])
+    0.5
+    """
+    ranking, order = rank(scores, queries)
+    ranked_labels = as_numbers(labels, "labels", ranking.rows)[order]
+    right, pairs = count_pairs(ranking, ranked_labels, np.zeros(ranking.rows, dtype=np.int64), 1)
+    return largest_gap(divide(right, pairs), NO_LABEL_DIFFERS)
+
+
+def gpa(
+    scores: ArrayLike, labels: ArrayLike, groups: ArrayLike, *, queries: ArrayLike | None = None
+) -> float:
+    """The gap in group-dependent pairwise accuracy (Narasimhan et al., 2020): 0 is even-handed.
+
+    `|A(g > h) - A(h > g)|`, with A as in `gpa_matrix`, for the worst two groups that have pairs both ways.
+
+    Args:
+        scores: One number per row; higher ranks earlier.
+        labels: One number per row; binary, graded or real.
+        groups: Each row's group.
+        queries: Each row's list. Pairs come from one list, and every pair counts the same.
+
+    >>> gpa([4, 3, 2, 1], [1, 0, 1, 0], ["a", "a", "b", "b"])
+    1.0
+    """
+    accuracy, _ = _accuracies(scores, labels, groups, queries)
+    return largest_gap(mirror_gaps(accuracy), NO_PAIRS_BOTH_WAYS)
+
+
+def gpa_matrix(
+    scores: ArrayLike, labels: ArrayLike, groups: ArrayLike, *, queries: ArrayLike | None = None
+) -> pd.DataFrame:
+    """A(g > h) for all groups: how often a row of g outscores a row of h that has a lower label.
+
+    Takes the arguments of `gpa`. A tied score counts one half.
+
+    Returns:
+        A table with g down the side and h along the top. A cell without pairs is NaN.
+    """
+    accuracy, names = _accuracies(scores, labels, groups, queries)
+    return pd.DataFrame(accuracy, pd.Index(names, name="higher label"), pd.Index(names, name="lower label"))
+
+
+def mirror_gaps(accuracy: np.ndarray) -> np.ndarray:
+    """A(g > h) - A(h > g) for each g < h, from `[..., groups, groups]`."""
+    first, second = np.triu_indices(accuracy.shape[-1], 1)
+    return accuracy[..., first, second] - accuracy[..., second, first]
+
+
+def count_pairs(
+    ranking: Ranking, labels: np.ndarray, groups: np.ndarray, count: int, bins: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Counts the rightly ordered pairs, and all pairs, with unequal labels.
+
+    Returns:
+        Two arrays `[bin of the row with the higher label, group of the row with the lower label]`, for
+        the first `count` groups. `bins` defaults to the groups.
+    """
+    bins = groups if bins is None else bins
+    right, pairs = np.zeros((2, max(int(bins.max()) + 1, count), count))
+    for rows, higher, (list_start, list_end), (tie_start, tie_end) in _label_splits(ranking, labels):
+        lower_groups = np.where(higher, count, groups[rows])
+        higher_bins = bins[rows[higher]]
+        before = np.zeros(len(rows) + 1, dtype=np.int32)
+        for group in range(count):
+            np.cumsum(lower_groups == group, dtype=np.int32, out=before[1:])
+            at_end = before[list_end]
+            beaten = at_end - (before[tie_start] + before[tie_end]) / 2
+            right[:, group] += np.bincount(higher_bins, beaten, len(right))
+            pairs[:, group] += np.bincount(higher_bins, at_end - before[list_start], len(right))
+    return right, pairs
+
+
+_Bounds = tuple[np.ndarray, np.ndarray]
+
+
+def _label_splits(
+    ranking: Ranking, labels: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray, _Bounds, _Bounds]]:
+    """Halves the range of labels again and again, so that each unequal pair is parted exactly once.
+
+    This is a radix sort on the labels' ranks, highest bit first. Before each pass, the rows of one list
+    that agree on all higher bits lie together, still in score order. Yields the rows, which of them fall in
+    the upper half, and for those the bounds of their stretch of list and of their tie.
+    """
+    levels, distinct = pd.factorize(labels, sort=True)
+    rows = np.arange(ranking.rows)
+    for bit in reversed(range((len(distinct) - 1).bit_length())):
+        level = levels[rows]
+        higher = (level >> bit) & 1 == 1
+        chosen = np.flatnonzero(higher)
+        first = changes(level >> (bit + 1))
+        if len(ranking.sizes) > 1:
+            first |= changes(ranking.lists[rows])
+        if ranking.tie_starts is None:
+            ties = (chosen, chosen)
+        else:
+            ties = _run_bounds(first | changes(ranking.ties[rows]), chosen)
+        yield rows, higher, _run_bounds(first, chosen), ties
+        rows = np.concatenate((rows[~higher], rows[chosen]))
+
+
+def _run_bounds(first: np.ndarray, chosen: np.ndarray) -> _Bounds:
+    edges = np.append(np.flatnonzero(first), len(first))
+    run = np.cumsum(first)[chosen]
+    return edges[run - 1], edges[run]
+
+
+def _accuracies(
+    scores: ArrayLike, labels: ArrayLike, groups: ArrayLike, queries: ArrayLike | None
+) -> tuple[np.ndarray, list[Any]]:
+    ranking, order = rank(scores, queries)
+    codes, names = as_groups(groups, ranking.rows)
+    ranked_labels = as_numbers(labels, "labels", ranking.rows)[order]
+    right, pairs = count_pairs(ranking, ranked_labels, codes[order], len(names))
+    return divide(right, pairs)[: len(names)], names

@@ -1,0 +1,83 @@
+"""nDCG, and what a random order gets."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tf_fair.errors import InputError, UndefinedMetricError
+from tf_fair.metrics._arrays import as_numbers, check_count, divide, mean_where_defined
+from tf_fair.metrics._ranking import Ranking, rank
+
+_LARGEST_AUTOMATIC_EXPONENT = 30
+_LARGEST_EXPONENT = 900  # Leaves float64 room to add the gains up.
+NO_LABEL_DIFFERS = "No list holds two different labels, so no order is better than another."
+
+
+def ndcg(
+    scores: ArrayLike,
+    labels: ArrayLike,
+    *,
+    queries: ArrayLike | None = None,
+    k: int = 500,
+    gain: str = "auto",
+) -> float:
+    """Normalised discounted cumulative gain of the top `k`: 1 for the best possible order.
+
+    The sum of `gain / log2(1 + place)` over the first `k` places, divided by that of the best order.
+    Tied rows share the discounts of their places, which is the expectation over their orders.
+
+    Args:
+        scores: One number per row; higher ranks earlier.
+        labels: One number per row; higher is more relevant.
+        queries: Each row's list. The result is the mean over the lists that hold any gain.
+        k: How many places count.
+        gain: "exponential" is `2^label - 1`, and "linear" is the label minus the lowest label.
+            "auto" is exponential if all labels lie between 0 and 30.
+
+    >>> round(ndcg([0.9, 0.5, 0.1], [0, 1, 0]), 3)
+    0.631
+    """
+    check_count(k, "k")
+    ranking, order = rank(scores, queries)
+    row_gains = gains(as_numbers(labels, "labels", ranking.rows), gain)[order]
+    return mean_where_defined(ndcg_by_list(ranking, row_gains, k), NO_LABEL_DIFFERS)
+
+
+def random_ndcg(
+    labels: ArrayLike, *, queries: ArrayLike | None = None, k: int = 500, gain: str = "auto"
+) -> float:
+    """The exact expectation of `ndcg` over random orders."""
+    values = as_numbers(labels, "labels")
+    return ndcg(np.zeros(len(values)), values, queries=queries, k=k, gain=gain)
+
+
+def gains(labels: ArrayLike, gain: str = "auto") -> np.ndarray:
+    """What each row is worth to `ndcg`: `2^label - 1`, or the label minus the lowest label."""
+    if gain not in ("auto", "exponential", "linear"):
+        raise InputError(f'`gain` must be "auto", "exponential" or "linear", but is {gain!r}.')
+    values = as_numbers(labels, "labels")
+    lowest, highest = values.min(), values.max()
+    if not np.isfinite([lowest, highest]).all():
+        raise UndefinedMetricError("Some labels are infinite. Leave those rows out.")
+    if gain == "linear" or (gain == "auto" and (lowest < 0 or highest > _LARGEST_AUTOMATIC_EXPONENT)):
+        return values - lowest
+    if lowest < 0 or highest > _LARGEST_EXPONENT:
+        raise InputError(
+            f'`gain="exponential"` needs labels between 0 and {_LARGEST_EXPONENT}, but they run from '
+            f'{lowest:g} to {highest:g}. Use `gain="linear"`.'
+        )
+    return np.exp2(values) - 1
+
+
+def ndcg_by_list(ranking: Ranking, row_gains: np.ndarray, k: int) -> np.ndarray:
+    """Each list's nDCG: NaN if it holds no gain, and NaN throughout if no list has unequal gains."""
+    highest = np.maximum.reduceat(row_gains, ranking.starts)
+    if np.array_equal(highest, np.minimum.reduceat(row_gains, ranking.starts)):
+        return np.full(len(highest), np.nan)
+    discounts = ranking.discounts * (ranking.positions <= k)
+    achieved = ranking.total(row_gains * ranking.share_among_ties(discounts))
+    if len(ranking.sizes) == 1:
+        top = min(k, ranking.rows)
+        best = np.sort(np.partition(row_gains, -top)[-top:])[::-1]
+        return divide(achieved, (best * discounts[:top]).sum())
+    _, best_order = rank(row_gains, ranking.lists)
+    return divide(achieved, ranking.total(row_gains[best_order] * discounts))
