@@ -1,0 +1,159 @@
+"""Turns a column of any dtype into numbers, days or text, so that every source gives the same values."""
+
+import datetime
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from tf_fair.data._dates import days_since_1970, parse_dates
+from tf_fair.data._messages import first_cell, quote
+from tf_fair.data._numbers import readings
+from tf_fair.errors import InputError
+
+# "none" and "unknown" are absent on purpose: they are real answers, as in "religion: none".
+MISSING_TOKENS = frozenset({"", "?", "n/a", "#n/a", "na", "<na>", "nan", "null"})
+
+_WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)\.0{1,2}")
+_BOOLEANS = {"true": 1.0, "false": 0.0}
+
+
+def cell_text(value: object) -> str:
+    """One spelling for a value, whichever type it arrived in, and "" if it is missing."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    elif isinstance(value, float | np.floating | Decimal) and float(value).is_integer():
+        value = int(value)
+    elif isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        value = value.date()
+    text = unicodedata.normalize("NFC", str(value).strip())
+    if whole := _WHOLE_WITH_ZEROS.fullmatch(text):
+        return whole[1]
+    return "" if text.lower() in MISSING_TOKENS else text
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """A column as its distinct texts, so that work is done once per value and not once per row.
+
+    Attributes:
+        codes: Each row's index into `texts`, or -1 if it is missing.
+        texts: One spelling for each value.
+    """
+
+    codes: np.ndarray
+    texts: list[str]
+
+    @classmethod
+    def of(cls, series: pd.Series) -> "Distinct":
+        try:
+            codes, values = pd.factorize(series)
+        except (TypeError, pa.ArrowNotImplementedError):
+            raise InputError(
+                f"Column {quote(series.name)} holds lists or records. Flatten it, or leave it out with --drop."
+            ) from None
+        # Iterating over the index itself would widen float32 0.1 to 0.10000000149.
+        cells = values.to_numpy() if values.dtype.kind == "f" else values.tolist()
+        merged, texts = pd.factorize(np.array([cell_text(cell) or None for cell in cells], dtype=object))
+        return cls(np.append(merged, -1)[codes], texts.tolist())
+
+    @property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
+
+    @property
+    def arrow(self) -> pa.Array:
+        return pa.array(self.texts, pa.large_string())
+
+    def per_row(self, per_text: Sequence | np.ndarray, missing: object) -> np.ndarray:
+        """Spreads one result per text over the rows."""
+        dtype = object if isinstance(missing, str) else type(missing)
+        return np.array([*per_text, missing], dtype=dtype)[self.codes]
+
+    def ignoring_case(self) -> "Distinct":
+        """Merges texts that differ only in case, under their usual spelling, most frequent first."""
+        table = pd.DataFrame({"text": self.texts, "key": [text.lower() for text in self.texts]}, dtype=object)
+        table["count"] = self.counts
+        table["total"] = table.groupby("key")["count"].transform("sum")
+        usual = table.sort_values(["total", "key", "count", "text"], ascending=[False, True, False, True])
+        usual = usual.drop_duplicates("key")
+        return Distinct(
+            self.per_row(pd.Index(usual["key"]).get_indexer(table["key"]), -1), usual["text"].tolist()
+        )
+
+    def numbers(self) -> np.ndarray:
+        """Each text as a number under the decimal mark that fits more of them, else NaN."""
+        return min(readings(self.arrow).values(), key=lambda values: np.isnan(values).sum())
+
+
+def _as_number(text: str) -> float | None:
+    try:
+        return _BOOLEANS[text] if text in _BOOLEANS else float(Decimal(text.replace(",", ".")))
+    except (ArithmeticError, ValueError):
+        return None
+
+
+def match_texts(texts: Sequence[str], known: Sequence[object]) -> np.ndarray:
+    """Each text's index in `known`, or -1. Failing the same spelling, an equal number matches (7 and 007)."""
+    by_text = {cell_text(value).lower(): index for index, value in enumerate(known)}
+    by_number: dict[float, int] = {}
+    for text, index in by_text.items():
+        if (number := _as_number(text)) is not None and abs(number) < 2**53:
+            by_number[number] = -1 if number in by_number else index
+
+    def match(text: str) -> int:
+        if text in by_text or not by_number:
+            return by_text.get(text, -1)
+        number = _as_number(text)
+        return -1 if number is None else by_number.get(number, -1)
+
+    return np.array([match(text.lower()) for text in texts], dtype=np.int64)
+
+
+def holds_numbers(series: pd.Series) -> bool:
+    """Whether the dtype itself is numeric or boolean."""
+    return series.dtype.kind in "biuf"
+
+
+def _refuse_strays(series: pd.Series, strays: np.ndarray, expected: str, advice: str) -> None:
+    if strays.any():
+        others = f" ({strays.sum():,} such cells in all)" if strays.sum() > 1 else ""
+        raise InputError(
+            f"{first_cell(series, strays)}, which is not {expected}{others}. "
+            f"Correct the cell, or pass its text to --missing if it stands for a missing value.{advice}"
+        )
+
+
+def to_numbers(series: pd.Series, *, advice: str = "") -> np.ndarray:
+    """The column as float64, NaN where missing. Stray text and infinite values are refused."""
+    if holds_numbers(series):
+        numbers = series.to_numpy(dtype=np.float64, na_value=np.nan)
+    else:
+        cells = Distinct.of(series)
+        values = cells.numbers()
+        if all(text.lower() in _BOOLEANS for text in cells.texts):
+            values = np.array([_BOOLEANS[text.lower()] for text in cells.texts])
+        numbers = cells.per_row(values, np.nan)
+        _refuse_strays(series, np.isnan(numbers) & (cells.codes >= 0), "a number", advice)
+    too_large = np.abs(numbers) > np.finfo(np.float32).max
+    if too_large.any():
+        raise InputError(
+            f"{first_cell(series, too_large)}, which is infinite or too large for 32-bit arithmetic. "
+            "Replace it with a finite number, or leave the cell empty."
+        )
+    return numbers
+
+
+def to_days(series: pd.Series, *, advice: str = "") -> np.ndarray:
+    """The column as days since 1970, NaN where missing. Cells that are not dates are refused."""
+    if pd.api.types.is_datetime64_any_dtype(series):
+        return days_since_1970(series)
+    cells = Distinct.of(series)
+    days = cells.per_row(parse_dates(cells.arrow, series.name), np.nan)
+    _refuse_strays(series, np.isnan(days) & (cells.codes >= 0), "a date such as 2024-12-31", advice)
+    return days

@@ -1,0 +1,126 @@
+"""The three kinds of feature: what each remembers of the training rows, and how it reads new ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from tf_fair.data._cells import Distinct, match_texts, to_days, to_numbers
+from tf_fair.data._dates import iso_dates
+from tf_fair.data._limits import MAX_CATEGORIES, MAX_VOCABULARY
+from tf_fair.data._messages import notify, quote
+
+_QUANTILE_COUNT = 129
+
+
+@dataclass(frozen=True)
+class NumericColumn:
+    """A feature of numbers or dates. A date's figures are days since 1970.
+
+    Attributes:
+        name: The column.
+        mean: The mean of the training values, as are the next four figures.
+        std: Their standard deviation, or 1 if they do not vary.
+        minimum: The lowest.
+        maximum: The highest.
+        median: The middle one.
+        quantiles: 129 evenly spaced quantiles, repeats kept.
+        whole: Whether all were whole numbers.
+        has_missing: Whether any training row lacked a value.
+        is_date: Whether the values are dates.
+    """
+
+    name: str
+    mean: float
+    std: float
+    minimum: float
+    maximum: float
+    median: float
+    quantiles: tuple[float, ...]
+    whole: bool
+    has_missing: bool
+    is_date: bool
+
+    def read(self, series: pd.Series) -> np.ndarray:
+        """float32 with NaN for missing values; dates as `YYYY-MM-DD` with "" for missing ones."""
+        return iso_dates(to_days(series)) if self.is_date else to_numbers(series).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class CategoricalColumn:
+    """A feature with a set of values, matched without regard to case or padding.
+
+    Attributes:
+        name: The column.
+        categories: Most frequent first. Any other value encodes as all zeros.
+        has_missing: Whether any training row lacked a value.
+    """
+
+    name: str
+    categories: tuple[str, ...]
+    has_missing: bool
+
+    def read(self, series: pd.Series) -> np.ndarray:
+        """Strings, with known values spelt as in `categories` and "" for missing ones."""
+        cells = Distinct.of(series)
+        matches = zip(cells.texts, match_texts(cells.texts, self.categories), strict=True)
+        return cells.per_row([text if index < 0 else self.categories[index] for text, index in matches], "")
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    """A feature of free text. Its words are the runs of letters and digits in the lower-cased text.
+
+    Attributes:
+        name: The column.
+        vocabulary: Most frequent first.
+    """
+
+    name: str
+    vocabulary: tuple[str, ...]
+
+    def read(self, series: pd.Series) -> np.ndarray:
+        """Strings, with "" for missing ones."""
+        cells = Distinct.of(series)
+        return cells.per_row(cells.texts, "")
+
+
+Column = NumericColumn | CategoricalColumn | TextColumn
+
+
+def describe_numbers(name: str, numbers: np.ndarray, *, is_date: bool = False) -> NumericColumn:
+    present = np.sort(numbers[~np.isnan(numbers)])
+    return NumericColumn(
+        name,
+        mean=float(present.mean()),
+        std=float(present.std()) if np.float32(present[0]) < np.float32(present[-1]) else 1.0,
+        minimum=float(present[0]),
+        maximum=float(present[-1]),
+        median=float(np.median(present)),
+        quantiles=tuple(np.quantile(present, np.linspace(0, 1, _QUANTILE_COUNT)).tolist()),
+        whole=bool(np.all(present % 1 == 0)),
+        has_missing=len(present) < len(numbers),
+        is_date=is_date,
+    )
+
+
+def describe_categories(name: str, cells: Distinct) -> CategoricalColumn:
+    categories = cells.ignoring_case().texts
+    if len(categories) > MAX_CATEGORIES:
+        notify(
+            f"Column {quote(name)} has {len(categories):,} categories. The {MAX_CATEGORIES} most frequent are "
+            "kept, and the rest count as unseen. If it is free text, say so with --text."
+        )
+    return CategoricalColumn(name, tuple(categories[:MAX_CATEGORIES]), bool((cells.codes < 0).any()))
+
+
+def describe_text(name: str, cells: Distinct) -> TextColumn:
+    # Arrow and TensorFlow share the RE2 engine, so both find the same words.
+    spaced = pc.replace_substring_regex(pc.utf8_lower(cells.arrow), r"[^\pL\pN]+", " ")
+    word_lists = pc.split_pattern(spaced, " ")
+    words = pc.dictionary_encode(pc.list_flatten(word_lists))
+    repeats = np.repeat(cells.counts, pc.list_value_length(word_lists).to_numpy())
+    counts = np.bincount(words.indices.to_numpy(), weights=repeats)
+    ranked = sorted(zip((-counts).tolist(), words.dictionary.to_pylist(), strict=True))
+    return TextColumn(name, tuple([word for _, word in ranked if word][:MAX_VOCABULARY]))

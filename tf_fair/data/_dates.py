@@ -1,0 +1,64 @@
+"""Dates as people write them. The order of day and month is never guessed."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tf_fair.data._messages import quote
+from tf_fair.errors import InputError
+
+_TIME = r"(?i)(T|,? +)\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(Z|UTC|[-+]\d\d(:?\d\d)?)?$"
+_SHAPE = r"^(\d{4} \d\d? \d\d?|(\d\d? \d\d?|\d\d? [A-Za-z]{3,9}|[A-Za-z]{3,9} \d\d?) (\d\d|\d{4}))$"
+_PLAIN_FORMATS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
+
+
+def _parse(texts: pa.Array, *formats: str) -> np.ndarray:
+    days = np.full(len(texts), np.nan)
+    cells = texts.to_numpy(zero_copy_only=False)
+    for date_format in formats:
+        todo = np.isnan(days)
+        days[todo] = days_since_1970(
+            pd.Series(pd.to_datetime(cells[todo], format=date_format, errors="coerce"))
+        )
+    return days
+
+
+def days_since_1970(moments: pd.Series) -> np.ndarray:
+    """The local calendar day of each moment, NaN where it is missing."""
+    days = moments.dt.tz_localize(None).to_numpy().astype("datetime64[D]")
+    return np.where(np.isnat(days), np.nan, days.astype(np.int64))
+
+
+def iso_dates(days: np.ndarray) -> np.ndarray:
+    """`YYYY-MM-DD` for each day since 1970, and "" for NaN."""
+    codes, distinct = pd.factorize(days)
+    return np.append(distinct.astype(np.int64).astype("datetime64[D]").astype(str).astype(object), "")[codes]
+
+
+def parse_dates(texts: pa.Array, column: object, date_format: str | None = None) -> np.ndarray:
+    """Days since 1970 for trimmed texts, and NaN for whatever is not a date."""
+    without_time = pc.replace_substring_regex(texts, _TIME, "")
+    parts = pc.replace_substring_regex(without_time, r"[-/., ]+", " ")
+    parts = pc.if_else(pc.match_substring_regex(parts, _SHAPE), parts, None)
+    plain = _parse(parts, *_PLAIN_FORMATS) if parts.null_count < len(parts) else np.full(len(parts), np.nan)
+    if date_format is not None:
+        stated = _parse(without_time, date_format)
+        stated = np.where(np.isnan(stated), _parse(texts, date_format), stated)
+        return np.where(np.isnan(stated), plain, stated)
+    if parts.null_count == len(parts):
+        return plain
+
+    day_first, month_first = _parse(parts, "%d %m %Y", "%d %m %y"), _parse(parts, "%m %d %Y", "%m %d %y")
+    lead = int(np.isnan(month_first).sum() - np.isnan(day_first).sum())
+    differs = np.abs(day_first - month_first) > 0
+    only_day_first = np.isnan(month_first) & ~np.isnan(day_first)
+    only_month_first = np.isnan(day_first) & ~np.isnan(month_first)
+    days = np.where(np.isnan(plain), day_first if lead > 0 else month_first, plain)
+    unsettled = only_day_first.any() == only_month_first.any() and differs.any()
+    if unsettled and np.isnan(days).mean() <= 0.5:
+        raise InputError(
+            f"Column {quote(column)} has the date {quote(texts[int(differs.argmax())])}, which could start with "
+            'the day or the month. Say which with --date-format, such as "%d/%m/%Y" or "%m/%d/%Y".'
+        )
+    return days

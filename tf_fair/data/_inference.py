@@ -1,0 +1,182 @@
+"""Decides which columns are features, and of which kind."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from tf_fair.data._cells import Distinct, to_days, to_numbers
+from tf_fair.data._columns import (
+    CategoricalColumn,
+    Column,
+    NumericColumn,
+    describe_categories,
+    describe_numbers,
+    describe_text,
+)
+from tf_fair.data._dates import parse_dates
+from tf_fair.data._limits import MAX_CATEGORIES
+from tf_fair.data._messages import listing, notify, quote
+from tf_fair.data._names import find_columns
+from tf_fair.data._numbers import has_leading_zeros
+from tf_fair.data._task import Task
+from tf_fair.errors import InputError
+
+_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^index$|^unnamed: \d+$)|[a-z](Id|ID)$")
+_ADVICE = " If the column holds categories, say so with --categorical; --drop leaves it out."
+_FEWEST_ROWS_TO_JUDGE = 10
+
+
+def column_roles(frame: pd.DataFrame, task: Task) -> dict[str, str]:
+    """Maps each column that the task names to the option that names it."""
+    options = {
+        "label": (task.label,),
+        "sensitive": task.sensitive,
+        "query": () if task.query is None else (task.query,),
+        "drop": task.drop,
+        "numeric": task.numeric,
+        "categorical": task.categorical,
+        "text": task.text,
+    }
+    roles: dict[str, str] = {}
+    for option, names in options.items():
+        for header in find_columns(frame, names):
+            earlier = roles.setdefault(header, option)
+            # Dropping a column that is no feature anyway, or calling groups categories, is merely redundant.
+            redundant = earlier in ("label", "sensitive", "query") and option == "drop"
+            if earlier != option and not redundant and (earlier, option) != ("sensitive", "categorical"):
+                raise InputError(
+                    f"Column {quote(header)} is given to both --{earlier} and --{option}. Keep one."
+                )
+    return roles
+
+
+def _is_meant_as(values: np.ndarray, cells: Distinct) -> bool:
+    """Whether the texts that failed to parse are strays in a column of numbers or dates."""
+    failed = np.isnan(values)
+    share = cells.counts[~failed].sum() / cells.counts.sum()
+    return bool(share >= 0.9 or (share >= 0.5 and failed.sum() <= 3 and failed.sum() < (~failed).sum()))
+
+
+def _is_free_text(cells: Distinct) -> bool:
+    sample = cells.texts[:: len(cells.texts) // 1000 + 1]
+    varied = len(cells.texts) > max(cells.counts.sum() / 2, _FEWEST_ROWS_TO_JUDGE)
+    return bool(
+        (varied or len(cells.texts) > MAX_CATEGORIES) and np.mean([len(t.split()) for t in sample]) >= 4
+    )
+
+
+def _describe(name: str, series: pd.Series, declared: str | None) -> Column | None:
+    """The column's description, or None if it is empty."""
+    if series.isna().all():
+        return None
+    if declared in (None, "numeric"):
+        if series.dtype.kind in "iuf":
+            return describe_numbers(name, to_numbers(series))
+        if pd.api.types.is_datetime64_any_dtype(series):
+            return describe_numbers(name, to_days(series), is_date=True)
+    cells = Distinct.of(series)
+    if not cells.texts:
+        return None
+    if declared == "text":
+        return describe_text(name, cells)
+    if declared == "categorical" or (declared is None and isinstance(series.dtype, pd.CategoricalDtype)):
+        return describe_categories(name, cells)
+
+    numbers = cells.numbers()
+    is_numeric = _is_meant_as(numbers, cells) and not has_leading_zeros(cells.arrow)
+    if not is_numeric and _is_meant_as(parse_dates(cells.arrow, name), cells):
+        return describe_numbers(name, to_days(series, advice=_ADVICE), is_date=True)
+    if is_numeric or declared == "numeric":
+        return describe_numbers(name, to_numbers(series, advice=_ADVICE))
+    if _is_free_text(cells):
+        notify(f"Reading {quote(name)} as free text. Use --categorical or --drop if that is wrong.")
+        return describe_text(name, cells)
+    if cells.counts[~np.isnan(numbers)].sum() > cells.counts.sum() / 2:
+        notify(
+            f"Reading {quote(name)} as categories, because its numbers look like codes. --numeric overrides that."
+        )
+    return describe_categories(name, cells)
+
+
+def _is_identifier(name: str, series: pd.Series) -> bool:
+    if series.dtype.kind in "iuf":
+        values = series.dropna().to_numpy(dtype=np.float64)
+        if len(values) < _FEWEST_ROWS_TO_JUDGE or not np.isfinite(values).all() or np.any(values % 1):
+            return False
+        distinct = series.nunique()
+        # A measurement this dense would have repeated some ten times by chance; a counter never does.
+        is_counter = distinct == len(values) and distinct**2 > 20 * (np.ptp(values) + 1) and distinct >= 100
+        return bool(is_counter or (_IDENTIFIER_NAME.search(name) and distinct > len(values) / 2))
+    if pd.api.types.is_datetime64_any_dtype(series):
+        return False
+    cells = Distinct.of(series)
+    rows, is_named_so = cells.counts.sum(), _IDENTIFIER_NAME.search(name)
+    if rows < _FEWEST_ROWS_TO_JUDGE or len(cells.texts) <= rows * (0.5 if is_named_so else 0.9):
+        return False
+    return bool(is_named_so) or not (
+        _is_free_text(cells)
+        or (_is_meant_as(cells.numbers(), cells) and not has_leading_zeros(cells.arrow))
+        or _is_meant_as(parse_dates(cells.arrow, name), cells)
+    )
+
+
+def _is_constant(column: Column) -> bool:
+    if isinstance(column, NumericColumn):
+        return column.minimum == column.maximum and not column.has_missing
+    if isinstance(column, CategoricalColumn):
+        return len(column.categories) == 1 and not column.has_missing
+    return not column.vocabulary
+
+
+def _duplicates(values: np.ndarray, target: np.ndarray) -> bool:
+    """Whether a feature is the target under other names, or on another scale. NaN marks a missing target."""
+    known = ~np.isnan(target) & ~pd.isna(values)
+    values, target = values[known], target[known]
+    if len(values) < _FEWEST_ROWS_TO_JUDGE:
+        return False
+    (value_codes, distinct), (target_codes, distinct_targets) = pd.factorize(values), pd.factorize(target)
+    if min(len(distinct), len(distinct_targets)) < 2:
+        return False
+    if len(distinct_targets) > len(values) / 2:
+        return values.dtype.kind == "f" and abs(np.corrcoef(values, target)[0, 1]) > 0.9999
+    return np.array_equal(value_codes, target_codes)
+
+
+def infer_features(frame: pd.DataFrame, task: Task, targets: Mapping[str, np.ndarray]) -> tuple[Column, ...]:
+    """Describes every usable feature, and warns of those that repeat one of the named `targets`."""
+    roles = column_roles(frame, task)
+    features, identifiers, constants = [], [], []
+    for header in find_columns(frame, frame.columns):
+        declared, name, series = roles.get(header), str(header).strip(), frame[header]
+        if declared not in (None, "numeric", "categorical", "text"):
+            continue
+        if declared is None and _is_identifier(name, series):
+            identifiers.append(name)
+            continue
+        column = _describe(name, series, declared)
+        if column is None or _is_constant(column):
+            constants.append(name)
+            continue
+        features.append(column)
+        values = column.read(series)
+        for role, target in targets.items():
+            if _duplicates(values, target):
+                notify(
+                    f"Column {quote(name)} duplicates {role}, so the model can read it. Leave it out with --drop."
+                )
+
+    if identifiers:
+        notify(
+            f"Leaving out {listing(identifiers)}: the values look like identifiers. "
+            "To keep a column, name it with --numeric, --categorical or --text."
+        )
+    if constants:
+        notify(f"Leaving out {listing(constants)}: the values do not vary.")
+    if not features:
+        raise InputError(
+            "No feature is left once the label, sensitive, query, dropped, identifier and constant columns "
+            "are set aside. Add a column that describes each person."
+        )
+    return tuple(features)

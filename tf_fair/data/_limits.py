@@ -1,0 +1,20 @@
+"""The stated limits of a table. docs/data.md lists the same figures."""
+
+from tf_fair.errors import InputError
+
+MAX_COLUMNS = 5_000
+MAX_GROUPS = 200
+MAX_NUMERIC_GROUPS = 30  # A sensitive column with more distinct numbers is a measurement, such as age.
+MAX_CLASSES = 100
+
+# Past these two nothing is refused: rarer values encode as unseen.
+MAX_CATEGORIES = 300
+MAX_VOCABULARY = 20_000
+
+
+def check_width(column_count: int, source: str = "The table") -> None:
+    if column_count > MAX_COLUMNS:
+        raise InputError(
+            f"{source} has {column_count:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Keep only the columns that matter, with one row per person."
+        )

@@ -1,0 +1,132 @@
+"""Chooses the rows that training can use, and divides them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from tf_fair.data._cells import Distinct, holds_numbers, to_numbers
+from tf_fair.data._inference import column_roles
+from tf_fair.data._limits import check_width
+from tf_fair.data._messages import notify, quote
+from tf_fair.data._names import get_column
+from tf_fair.data._targets import encode_groups, encode_queries, label_values
+from tf_fair.data._task import Task
+from tf_fair.errors import InputError
+
+_MOST_LABEL_STRATA = 10
+
+
+def usable_rows(frame: pd.DataFrame, task: Task) -> pd.DataFrame:
+    """Drops the rows without a label or a query, with a DataWarning.
+
+    Rows without a group stay: they teach relevance, and belong to no group.
+
+    Raises:
+        InputError: A column is absent, or the rows have a single group or label value.
+    """
+    column_roles(frame, task)
+    check_width(frame.shape[1])
+    if frame.empty:
+        raise InputError("The table has no rows. Add one row per person below the header.")
+    for name in (task.label, task.query):
+        if name is None:
+            continue
+        series = get_column(frame, name)
+        missing = series.isna().to_numpy() if holds_numbers(series) else Distinct.of(series).codes < 0
+        if missing.all():
+            raise InputError(f"Column {quote(name)} is empty. Fill it in, or name another column.")
+        if missing.any():
+            notify(f"Leaving out {missing.sum():,} of {len(frame):,} rows, which have no {quote(name)}.")
+            frame = frame[~missing]
+    label_values(get_column(frame, task.label))
+    groups, _ = encode_groups(frame, task.sensitive, task.protected)
+    if (unknown := int((groups < 0).sum())) > 0:
+        notify(
+            f"{unknown:,} of {len(frame):,} rows have no group. They count for relevance, not for fairness."
+        )
+    return frame
+
+
+def _label_strata(series: pd.Series) -> np.ndarray:
+    values = label_values(series)
+    if isinstance(values[0], str):
+        return Distinct.of(series).ignoring_case().codes
+    numbers = to_numbers(series)
+    if len(values) <= _MOST_LABEL_STRATA:
+        return np.searchsorted(values, numbers)
+    return np.searchsorted(np.nanquantile(numbers, np.linspace(0, 1, _MOST_LABEL_STRATA + 1)[1:-1]), numbers)
+
+
+def _part_sizes(total: int, fractions: np.ndarray) -> np.ndarray:
+    """Whole sizes close to the fractions, none of them zero."""
+    sizes = np.maximum(np.floor(fractions * total).astype(int), 1)
+    while (spare := total - sizes.sum()) != 0:
+        shortfall = fractions * total - sizes
+        sizes[shortfall.argmax() if spare > 0 else np.where(sizes > 1, shortfall, np.inf).argmin()] += (
+            np.sign(spare)
+        )
+    return sizes
+
+
+def _assign(frame: pd.DataFrame, task: Task, fractions: np.ndarray, seed: int) -> np.ndarray:
+    """Each row's part.
+
+    Rows, or whole queries, are lined up by stratum and dealt out in turn. Unlike scikit-learn's stratified
+    splitters, dealing also works when a stratum has a single member.
+    """
+    if seed < 0:
+        raise InputError(f"--seed must be 0 or more, but is {seed}.")
+    labels = _label_strata(get_column(frame, task.label))
+    groups, _ = encode_groups(frame, task.sensitive, task.protected)
+    if task.query is None:
+        unit_of_row, strata = np.arange(len(frame)), [groups, labels]
+    else:
+        unit_of_row, _ = pd.factorize(encode_queries(get_column(frame, task.query)))
+        # Every part needs its share of the queries that have pairs to learn from, and groups to compare.
+        rows = pd.DataFrame({"group": np.where(groups < 0, np.nan, groups), "label": labels})
+        strata = list((rows.groupby(unit_of_row).nunique() > 1).to_numpy().T)
+
+    total = len(strata[0])
+    if total < len(fractions):
+        units = "rows" if task.query is None else f"queries in {quote(task.query)}"
+        advice = "Add rows." if task.query is None else "Add queries, or leave out --query to rank one list."
+        raise InputError(
+            f"{len(fractions)} parts need at least as many {units}, but there are {total}. {advice}"
+        )
+    sizes = _part_sizes(total, fractions)
+    turns = np.concatenate([(np.arange(size) + 0.5) / size for size in sizes])
+    parts = np.empty(total, dtype=int)
+    line = np.lexsort([np.random.default_rng(seed).permutation(total), *strata])
+    parts[line] = np.repeat(np.arange(len(sizes)), sizes)[np.argsort(turns, kind="stable")]
+    return parts[unit_of_row]
+
+
+def split(
+    frame: pd.DataFrame, task: Task, *, fractions: Sequence[float] = (0.6, 0.2, 0.2), seed: int = 0
+) -> tuple[pd.DataFrame, ...]:
+    """Divides the rows at random, keeping their index and order.
+
+    Each part gets its share of every group and label. With a query column, whole queries are divided.
+
+    Args:
+        frame: The table.
+        task: Names the label, sensitive and query columns.
+        fractions: Each part's share of the rows or queries; they add up to 1.
+        seed: The same seed gives the same parts.
+    """
+    shares = np.asarray(fractions, dtype=float)
+    if shares.ndim != 1 or not (np.all(shares > 0) and np.isclose(shares.sum(), 1)):
+        raise InputError(f"`fractions` must be positive and add up to 1, but are {fractions}.")
+    parts = _assign(frame, task, shares, seed)
+    return tuple(frame[parts == part] for part in range(len(shares)))
+
+
+def folds(
+    frame: pd.DataFrame, task: Task, *, count: int = 3, seed: int = 0
+) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
+    """`count` (train, test) pairs, divided as in `split`. Every row is in exactly one test part."""
+    if count < 2:
+        raise InputError(f"Cross-validation needs at least 2 folds, but got {count}.")
+    parts = _assign(frame, task, np.full(count, 1 / count), seed)
+    return [(frame[parts != part], frame[parts == part]) for part in range(count)]
