@@ -12,8 +12,8 @@ import pandas as pd
 import pyarrow as pa
 
 from tf_fair.data._dates import days_since_1970, parse_dates
-from tf_fair.data._messages import first_cell, quote
-from tf_fair.data._numbers import readings
+from tf_fair.data._messages import first_cell, notify, quote
+from tf_fair.data._numbers import parse_numbers, readings
 from tf_fair.errors import InputError
 
 # "none" and "unknown" are absent on purpose: they are real answers, as in "religion: none".
@@ -136,6 +136,14 @@ def to_numbers(series: pd.Series, *, advice: str = "") -> np.ndarray:
     else:
         cells = Distinct.of(series)
         values = cells.numbers()
+        doubtful = np.abs(values - parse_numbers(cells.arrow, ","))
+        if not np.isnan(doubtful).any() and (
+            commas := [t for t in np.array(cells.texts, object)[doubtful > 0] if "," in t]
+        ):
+            notify(
+                f"Reading {quote(commas[0])} in {quote(series.name)} as thousands. "
+                "If the comma is a decimal mark, convert the column to numbers first."
+            )
         if all(text.lower() in _BOOLEANS for text in cells.texts):
             values = np.array([_BOOLEANS[text.lower()] for text in cells.texts])
         numbers = cells.per_row(values, np.nan)

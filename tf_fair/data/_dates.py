@@ -1,5 +1,7 @@
 """Dates as people write them. The order of day and month is never guessed."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -9,6 +11,7 @@ from tf_fair.data._messages import quote
 from tf_fair.errors import InputError
 
 _TIME = r"(?i)(T|,? +)\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(Z|UTC|[-+]\d\d(:?\d\d)?)?$"
+_START = r"^\w{1,9}[-/., ]+\w{1,9}[-/., ]+\d"
 _SHAPE = r"^(\d{4} \d\d? \d\d?|(\d\d? \d\d?|\d\d? [A-Za-z]{3,9}|[A-Za-z]{3,9} \d\d?) (\d\d|\d{4}))$"
 _PLAIN_FORMATS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 
@@ -36,18 +39,24 @@ def iso_dates(days: np.ndarray) -> np.ndarray:
     return np.append(distinct.astype(np.int64).astype("datetime64[D]").astype(str).astype(object), "")[codes]
 
 
+def times_of_day(texts: pa.Array) -> np.ndarray:
+    """What follows the date in each text, such as " 14:30", or ""."""
+    matches = map(re.compile(_TIME).search, texts.to_pylist())
+    return np.array([match[0] if match else "" for match in matches], dtype=object)
+
+
 def parse_dates(texts: pa.Array, column: object, date_format: str | None = None) -> np.ndarray:
     """Days since 1970 for trimmed texts, and NaN for whatever is not a date."""
+    if date_format is None and not pc.any(pc.match_substring_regex(texts, _START)).as_py():
+        return np.full(len(texts), np.nan)
     without_time = pc.replace_substring_regex(texts, _TIME, "")
     parts = pc.replace_substring_regex(without_time, r"[-/., ]+", " ")
     parts = pc.if_else(pc.match_substring_regex(parts, _SHAPE), parts, None)
-    plain = _parse(parts, *_PLAIN_FORMATS) if parts.null_count < len(parts) else np.full(len(parts), np.nan)
+    plain = _parse(parts, *_PLAIN_FORMATS)
     if date_format is not None:
         stated = _parse(without_time, date_format)
         stated = np.where(np.isnan(stated), _parse(texts, date_format), stated)
         return np.where(np.isnan(stated), plain, stated)
-    if parts.null_count == len(parts):
-        return plain
 
     day_first, month_first = _parse(parts, "%d %m %Y", "%d %m %y"), _parse(parts, "%m %d %Y", "%m %d %y")
     lead = int(np.isnan(month_first).sum() - np.isnan(day_first).sum())

@@ -6,6 +6,11 @@ MAX_COLUMNS = 5_000
 MAX_GROUPS = 200
 MAX_NUMERIC_GROUPS = 30  # A sensitive column with more distinct numbers is a measurement, such as age.
 MAX_CLASSES = 100
+MAX_CELL_CHARACTERS = 10_000_000
+
+# The limits of the xlsx format, less the header's row.
+MAX_WORKSHEET_ROWS = 1_048_575
+MAX_WORKSHEET_CHARACTERS = 32_767
 
 # Past these two nothing is refused: rarer values encode as unseen.
 MAX_CATEGORIES = 300

@@ -6,6 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+_NUMBER_LIKE = (
+    r"^([^A-Za-z]*\d[^A-Za-z]*([eE][-+]?\d+)?|[-+]?[iI][nN][fF]\w*)$"  # Spares words the work below.
+)
 _CURRENCY = r"^([-+(]?)\p{Sc}\s*|\s*\p{Sc}(\)?)$"
 
 
@@ -23,6 +26,10 @@ def parse_numbers(texts: pa.Array, decimal: str) -> np.ndarray:
             return pc.cast(texts, pa.float64()).to_numpy(zero_copy_only=False)
         except pa.ArrowInvalid:
             pass
+    could_be = pc.match_substring_regex(texts, _NUMBER_LIKE)
+    if not pc.any(could_be).as_py():
+        return np.full(len(texts), np.nan)
+    texts = pc.if_else(could_be, texts, None)
     for pattern, replacement in (
         (r"\p{Zs}", " "),
         (r"\x{2212}", "-"),

@@ -3,6 +3,8 @@
 import hashlib
 import lzma
 import os
+import tempfile
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,14 +39,15 @@ def data_folder() -> Path:
 
 
 def sha256_of(path: Path) -> str:
-    with (lzma.open if path.suffix == ".xz" else open)(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    """The checksum of a file's unpacked contents."""
+    try:
+        with lzma.open(path) if path.suffix == ".xz" else path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except (OSError, EOFError, lzma.LZMAError) as error:
+        raise InputError(f"Cannot read {path} ({error}). Save it again.") from error
 
 
 def _download(source: Source, target: Path) -> None:
-    import tempfile
-    import zipfile
-
     import pooch
 
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -61,8 +64,6 @@ def _download(source: Source, target: Path) -> None:
 
 def fetch(source: Source) -> Path:
     """The checked local copy of a file. With TF_FAIR_DATA set, nothing is downloaded."""
-    import zipfile
-
     target = data_folder() / source.path
     if target.is_file() and sha256_of(target) == source.sha256:
         return target
