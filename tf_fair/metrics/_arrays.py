@@ -1,6 +1,5 @@
 """Turns what callers pass into checked one-dimensional arrays."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -52,12 +51,6 @@ def as_groups(groups: ArrayLike, rows: int) -> tuple[np.ndarray, list[Any]]:
         found = f"only {names[0]!r}" if names else "no known group"
         raise UndefinedMetricError(f"Two groups are needed, but the rows hold {found}.")
     return np.where(known, np.cumsum(known) - 1, len(names))[codes], names
-
-
-def check_count(value: int, name: str, minimum: int = 1) -> None:
-    """Refuses anything but a whole number of at least `minimum`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < minimum:
-        raise InputError(f"`{name}` must be a whole number of at least {minimum}, but is {value!r}.")
 
 
 def divide(numerator: ArrayLike, denominator: ArrayLike) -> np.ndarray:

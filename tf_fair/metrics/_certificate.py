@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tf_fair._checks import check_count
 from tf_fair.errors import InputError
-from tf_fair.metrics._arrays import as_groups, as_numbers, check_count
+from tf_fair.metrics._arrays import as_groups, as_numbers
 from tf_fair.metrics._decisions import cross_count
 
 
@@ -35,7 +36,7 @@ def certified_parity_gap(
     >>> round(certified_parity_gap([0, 1] * 1000, ["a"] * 1000 + ["b"] * 1000, code_count=2), 3)
     0.055
     """
-    check_count(code_count, "code_count")
+    check_count("code_count", code_count)
     if not 0 < confidence < 1:
         raise InputError(f"`confidence` must lie between 0 and 1, such as 0.95, but is {confidence!r}.")
     values = as_numbers(codes, "codes")

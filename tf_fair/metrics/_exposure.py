@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from tf_fair._checks import check_count
 from tf_fair.errors import UndefinedMetricError
-from tf_fair.metrics._arrays import as_groups, check_count, divide, mean_where_defined
+from tf_fair.metrics._arrays import as_groups, divide, mean_where_defined
 from tf_fair.metrics._ranking import Ranking, rank, stable_order
 
 NO_SHARED_LIST = "No list holds two groups, so the order cannot favour one."
@@ -64,7 +65,7 @@ def top_k_share(
     >>> top_k_share([4, 3, 2, 1], ["a", "b", "a", "a"], k=2).to_dict()
     {'a': 0.5, 'b': 0.5}
     """
-    check_count(k, "k")
+    check_count("k", k)
     ranking, order = rank(scores, queries)
     codes, names = as_groups(groups, ranking.rows)
     places = np.bincount(codes[order], chance_of_top(ranking, k), len(names) + 1)

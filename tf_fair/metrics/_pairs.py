@@ -32,7 +32,8 @@ def auc(scores: ArrayLike, labels: ArrayLike, *, queries: ArrayLike | None = Non
     """
     ranking, order = rank(scores, queries)
     ranked_labels = as_numbers(labels, "labels", ranking.rows)[order]
-    right, pairs = count_pairs(ranking, ranked_labels, np.zeros(ranking.rows, dtype=np.int64), 1)
+    one_group = np.zeros(ranking.rows, dtype=np.int64)
+    right, pairs = count_pairs(ranking, ranked_labels, one_group, 1, one_group, 1)
     return largest_gap(divide(right, pairs), NO_LABEL_DIFFERS)
 
 
@@ -77,16 +78,15 @@ def mirror_gaps(accuracy: np.ndarray) -> np.ndarray:
 
 
 def count_pairs(
-    ranking: Ranking, labels: np.ndarray, groups: np.ndarray, count: int, bins: np.ndarray | None = None
+    ranking: Ranking, labels: np.ndarray, groups: np.ndarray, count: int, bins: np.ndarray, bin_count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Counts the rightly ordered pairs, and all pairs, with unequal labels.
 
     Returns:
         Two arrays `[bin of the row with the higher label, group of the row with the lower label]`, for
-        the first `count` groups. `bins` defaults to the groups.
+        the first `count` groups.
     """
-    bins = groups if bins is None else bins
-    right, pairs = np.zeros((2, max(int(bins.max()) + 1, count), count))
+    right, pairs = np.zeros((2, bin_count, count))
     for rows, higher, (list_start, list_end), (tie_start, tie_end) in _label_splits(ranking, labels):
         lower_groups = np.where(higher, count, groups[rows])
         higher_bins = bins[rows[higher]]
@@ -95,8 +95,8 @@ def count_pairs(
             np.cumsum(lower_groups == group, dtype=np.int32, out=before[1:])
             at_end = before[list_end]
             beaten = at_end - (before[tie_start] + before[tie_end]) / 2
-            right[:, group] += np.bincount(higher_bins, beaten, len(right))
-            pairs[:, group] += np.bincount(higher_bins, at_end - before[list_start], len(right))
+            right[:, group] += np.bincount(higher_bins, beaten, bin_count)
+            pairs[:, group] += np.bincount(higher_bins, at_end - before[list_start], bin_count)
     return right, pairs
 
 
@@ -141,5 +141,6 @@ def _accuracies(
     ranking, order = rank(scores, queries)
     codes, names = as_groups(groups, ranking.rows)
     ranked_labels = as_numbers(labels, "labels", ranking.rows)[order]
-    right, pairs = count_pairs(ranking, ranked_labels, codes[order], len(names))
+    codes = codes[order]
+    right, pairs = count_pairs(ranking, ranked_labels, codes, len(names), codes, len(names) + 1)
     return divide(right, pairs)[: len(names)], names

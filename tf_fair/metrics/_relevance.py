@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tf_fair._checks import check_count
 from tf_fair.errors import InputError, UndefinedMetricError
-from tf_fair.metrics._arrays import as_numbers, check_count, divide, mean_where_defined
+from tf_fair.metrics._arrays import as_numbers, divide, mean_where_defined
 from tf_fair.metrics._ranking import Ranking, rank
 
 _LARGEST_AUTOMATIC_EXPONENT = 30
@@ -36,7 +37,7 @@ def ndcg(
     >>> round(ndcg([0.9, 0.5, 0.1], [0, 1, 0]), 3)
     0.631
     """
-    check_count(k, "k")
+    check_count("k", k)
     ranking, order = rank(scores, queries)
     row_gains = gains(as_numbers(labels, "labels", ranking.rows), gain)[order]
     return mean_where_defined(ndcg_by_list(ranking, row_gains, k), NO_LABEL_DIFFERS)

@@ -1,0 +1,20 @@
+"""Audits of anyone's scores: figures with intervals, leakage, reasons and a report. Needs no TensorFlow."""
+
+from tf_fair.audit._audit import audit_scores
+from tf_fair.audit._evidence import ModelEvidence
+from tf_fair.audit._explain import explain_scores
+from tf_fair.audit._leakage import Leakage, measure_leakage
+from tf_fair.audit._plots import plot_group_shares, plot_score_distributions, plot_trade_off
+from tf_fair.audit._report import Report
+
+__all__ = [
+    "Leakage",
+    "ModelEvidence",
+    "Report",
+    "audit_scores",
+    "explain_scores",
+    "measure_leakage",
+    "plot_group_shares",
+    "plot_score_distributions",
+    "plot_trade_off",
+]

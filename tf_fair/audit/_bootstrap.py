@@ -1,0 +1,146 @@
+"""Bootstrap resamples, and the intervals made from them.
+
+Throughout, "replicates" are arrays whose first entry is from the rows as they are, and whose other entries
+are from one resample each.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse, special
+
+from tf_fair.metrics._arrays import divide
+
+CONFIDENCE = 0.95
+NORMAL_QUANTILE = float(special.ndtri((1 + CONFIDENCE) / 2))
+_TAIL = (1 - CONFIDENCE) / 2
+_NO_WIDTH = 1e-9
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure with its interval, or the reason why there is no figure."""
+
+    value: float | None = None
+    interval: tuple[float, float] | None = None
+    reason: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"value": self.value, "interval": self.interval}
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """How often each unit is drawn, `[1 + resamples, units]`. The first row is all ones."""
+
+    weights: np.ndarray
+
+    @classmethod
+    def draw(cls, unit_count: int, resamples: int, rng: np.random.Generator) -> "Bootstrap":
+        drawn = rng.multinomial(unit_count, np.full(unit_count, 1 / unit_count), resamples)
+        return cls(np.vstack([np.ones(unit_count, dtype=np.int64), drawn]))
+
+    def total(self, per_unit: np.ndarray) -> np.ndarray:
+        """Replicates of the sum over the first axis of `[units, ...]`."""
+        return np.tensordot(self.weights.astype(np.float64), per_unit, axes=1)
+
+    def total_of(self, units: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Replicates of the sum of `values`, each of which belongs to one of the `units`."""
+        shape = (self.weights.shape[1], len(units))
+        membership = sparse.csc_array((np.ones(len(units)), units, np.arange(len(units) + 1)), shape)
+        return self.total(membership @ values)
+
+    def mean_of(self, units: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Replicates of the mean of the values that are not NaN."""
+        return divide(self.total_of(units, np.nan_to_num(values)), self.total_of(units, ~np.isnan(values)))
+
+    def tally(
+        self, units: np.ndarray, cells: np.ndarray, shape: tuple[int, ...], weights: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Replicates of a table of counts, where `cells` holds each row's flat index into `shape`."""
+        size, unit_count = math.prod(shape), self.weights.shape[1]
+        counts = np.bincount(units * size + cells, weights, unit_count * size)
+        return self.total(counts.reshape(unit_count, *shape))
+
+
+def spread_around(replicates: np.ndarray, cause: str = "", *, most: float = 1.0) -> Estimate:
+    """The percentile interval, moved so that the resamples' median falls on the estimate.
+
+    Resampling adds noise, which a sum of absolute values such as rND turns into an upward bias. Unmoved,
+    the interval of a fair ranking would lie wholly above its own estimate.
+    """
+    value, resampled = float(replicates[0]), replicates[1:][~np.isnan(replicates[1:])]
+    if math.isnan(value):
+        return Estimate(reason=cause)
+    if len(resampled) < 2:
+        return Estimate(value)
+    low, middle, high = np.quantile(resampled, [_TAIL, 0.5, 1 - _TAIL])
+    return _bounded(value, value - (middle - low), value + (high - middle), most)
+
+
+def rate(successes: np.ndarray, trials: np.ndarray) -> Estimate:
+    """A share, from replicates of both counts.
+
+    The interval also spans Wilson's, because no resample of "0 out of 8" ever shows a success.
+    """
+    estimate = spread_around(divide(successes, trials), "There are no rows.")
+    if estimate.value is None or len(trials) == 1:
+        return estimate
+    share, doubt = min(estimate.value, 1.0), NORMAL_QUANTILE**2 / trials[0]
+    middle, reach = share + doubt / 2, math.sqrt(doubt * share * (1 - share) + doubt**2 / 4)
+    low, high = estimate.interval or (share, share)
+    return _bounded(
+        share, min(low, (middle - reach) / (1 + doubt)), max(high, (middle + reach) / (1 + doubt))
+    )
+
+
+def widest_gap(blocks: Iterable[tuple[np.ndarray, np.ndarray]], cause: str, *, most: float = 1.0) -> Estimate:
+    """The largest absolute value among signed gaps, with an interval that holds for all of them at once.
+
+    The interval is made before the absolute value is taken, so it reaches 0 when no gap is significant.
+
+    Args:
+        blocks: Replicates `[1 + resamples, gaps]`, each with the least standard errors to assume. Those
+            stand in for the variation that resamples of a tiny group cannot show.
+        cause: The reason to give if no gap is defined.
+        most: The largest gap possible.
+    """
+    sizes, errors, extremes = [], [], []
+    for gaps, least_errors in blocks:
+        defined = ~np.isnan(gaps[0])
+        if not defined.any():
+            continue
+        deviations = gaps[1:, defined] - gaps[0, defined]
+        seen = np.maximum((~np.isnan(deviations)).sum(axis=0), 1)
+        deviations = np.abs(np.nan_to_num(deviations))
+        error = np.maximum(np.sqrt((deviations**2).sum(axis=0) / seen), least_errors[defined])
+        sizes.append(np.abs(gaps[0, defined]))
+        errors.append(error)
+        extremes.append((deviations / error).max(axis=1))
+    if not sizes:
+        return Estimate(reason=cause)
+    size, extreme = np.concatenate(sizes), np.max(extremes, axis=0)
+    if not len(extreme):
+        return Estimate(float(size.max()))
+    margins = max(NORMAL_QUANTILE, float(np.quantile(extreme, CONFIDENCE))) * np.concatenate(errors)
+    return _bounded(float(size.max()), (size - margins).max(), (size + margins).max(), most)
+
+
+def group_pairs(per_group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The values of the first and of the second group of every pair, along the last axis."""
+    first, second = np.triu_indices(per_group.shape[-1], 1)
+    return per_group[..., first], per_group[..., second]
+
+
+def one_row_error(group_sizes: np.ndarray) -> np.ndarray:
+    """For every pair of groups, half of what one row weighs in the smaller."""
+    return 0.5 / np.maximum(np.minimum(*group_pairs(group_sizes)), 1)
+
+
+def _bounded(value: float, low: float, high: float, most: float = 1.0) -> Estimate:
+    """Keeps an interval within what is possible. One without width is no interval."""
+    low, high = min(max(low, 0.0), value), max(min(high, most), value)
+    return Estimate(value, (float(low), float(high)) if high - low > _NO_WIDTH else None)

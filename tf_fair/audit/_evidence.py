@@ -1,0 +1,42 @@
+"""What the maker of a model knows beyond its scores."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from tf_fair.data import Schema
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ModelEvidence:
+    """Extra material for `audit_scores`. Every field is optional; arrays follow the audited rows.
+
+    Attributes:
+        baseline_scores: The scores of the same network without fairness terms.
+        decisions: A classifier's predicted classes, encoded as `Schema.targets` encodes labels.
+        baseline_decisions: The same for the classifier without fairness terms.
+        schema: Supplies the label's encoding and gain, and the inputs for the leakage analysis.
+        representation: The model's representation, `[rows, width]`.
+        codes: Each row's code, if the representation has finitely many. Gives `certified_parity_gap`.
+        code_count: How many codes the encoder can give.
+        trials: A search, one row per trial, with the columns `trial`, `method`, `status`, `relevance`,
+            `unfairness`, `on_front` and `winner`. Further columns are settings. Figures are from validation.
+        trial_axes: What `relevance` and `unfairness` stand for, in that order.
+        cross_validation: Maps a metric's key to its `mean`, `std` and `values` over folds.
+        model_card: Facts that JSON can hold. They close the report.
+    """
+
+    baseline_scores: ArrayLike | None = None
+    decisions: ArrayLike | None = None
+    baseline_decisions: ArrayLike | None = None
+    schema: Schema | None = None
+    representation: ArrayLike | None = None
+    codes: ArrayLike | None = None
+    code_count: int | None = None
+    trials: pd.DataFrame | None = None
+    trial_axes: tuple[str, str] = ("relevance", "unfairness")
+    cross_validation: Mapping[str, Mapping[str, Any]] | None = None
+    model_card: Mapping[str, Any] | None = None

@@ -1,0 +1,51 @@
+"""Turns raw input columns into numbers that a probe can learn from."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from tf_fair.data import NumericColumn, Schema, TextColumn
+from tf_fair.data._cells import Distinct, to_days, to_numbers
+from tf_fair.data._columns import Column
+from tf_fair.data._inference import _describe
+from tf_fair.data._names import find_columns
+
+_MOST_CATEGORIES = 50
+_MOST_WORDS = 200
+
+
+def describe_columns(frame: pd.DataFrame, names: Sequence[str]) -> list[Column]:
+    """Infers the kind of each named column, as training would. Empty columns are left out."""
+    headers = dict.fromkeys(find_columns(frame, names))
+    described = [_describe(str(header).strip(), frame[header], None) for header in headers]
+    return [column for column in described if column is not None]
+
+
+def encode_columns(frame: pd.DataFrame, schema: Schema | None, names: Sequence[str]) -> dict[str, np.ndarray]:
+    """One block `[rows, width]` for each feature of the schema and each further named column."""
+    columns = {column.name: column for column in describe_columns(frame, names)}
+    if schema is not None:
+        columns = {column.name: column for column in schema.features} | columns
+    headers = find_columns(frame, columns)
+    return {
+        name: _encode(column, frame[header])
+        for (name, column), header in zip(columns.items(), headers, strict=True)
+    }
+
+
+def _encode(column: Column, series: pd.Series) -> np.ndarray:
+    if isinstance(column, NumericColumn):
+        values = to_days(series) if column.is_date else to_numbers(series)
+        missing = np.isnan(values)
+        filled = np.where(missing, column.median, values)
+        return np.column_stack([filled, missing] if missing.any() else [filled])
+    if isinstance(column, TextColumn):
+        from sklearn.feature_extraction.text import CountVectorizer
+
+        words = CountVectorizer(
+            vocabulary=column.vocabulary[:_MOST_WORDS] or [""], token_pattern=r"[^\W_]+", binary=True
+        )
+        return words.transform(column.read(series)).toarray().astype(np.float64)
+    codes = Distinct.of(series).ignoring_case().codes  # The most frequent value is 0.
+    return (codes[:, None] == np.unique(codes)[:_MOST_CATEGORIES]).astype(np.float64)

@@ -1,0 +1,74 @@
+"""The report's figures for each group, and the data behind its plots."""
+
+from typing import Any
+
+import numpy as np
+
+from tf_fair.audit._bootstrap import spread_around
+from tf_fair.audit._measure import Measurement
+from tf_fair.audit._sample import Sample
+from tf_fair.metrics._arrays import divide
+
+_MOST_BANDS = 20
+_ROWS_PER_BAND = 25
+_HISTOGRAM_BINS = 40
+_QUANTILES = (0, 0.25, 0.5, 0.75, 1)
+
+
+def top_depth(sample: Sample, k: int, top_k: int | None) -> int:
+    """How many places "the top" has. A top that took in a whole typical list would show nothing."""
+    typical = int(np.median(sample.ranking.sizes))
+    return top_k or (k if k < typical else max(1, typical // 10))
+
+
+def group_rows(sample: Sample, measurement: Measurement) -> list[dict[str, Any]]:
+    """The report's `groups` list."""
+    found = measurement.representation
+    return [
+        {
+            "name": name,
+            "rows": sample.group_sizes[group],
+            "share": sample.group_sizes[group] / len(sample.rows),
+            "top_share": found.top_shares[group].to_dict(),
+            "exposure": found.exposures[group].to_dict(),
+            "score_quartiles": np.quantile(sample.scores[sample.groups == group], _QUANTILES),
+        }
+        for group, name in enumerate(sample.population.groups.names)
+    ]
+
+
+def pair_matrix(measurement: Measurement) -> dict[str, Any] | None:
+    """The report's `gpa_matrix`, in the order of `groups`."""
+    if measurement.pairs is None:
+        return None
+    accuracies = measurement.pairs.accuracies
+    return {
+        "accuracy": accuracies[0],
+        "intervals": [
+            [spread_around(cell).interval for cell in row] for row in np.moveaxis(accuracies, 0, -1)
+        ],
+        "pairs": measurement.pairs.pairs.astype(np.int64),
+    }
+
+
+def shares_by_position(sample: Sample) -> np.ndarray:
+    """Each group's share, `[bands, groups]`, of equal bands of places from the top of each list down."""
+    ranking, width = sample.ranking, sample.group_count + 1
+    band_count = int(min(_MOST_BANDS, np.median(ranking.sizes), max(ranking.rows // _ROWS_PER_BAND, 2)))
+    bands = (ranking.positions - 1) * band_count // ranking.spread(ranking.sizes)
+    counts = np.bincount(bands * width + sample.groups, minlength=band_count * width).reshape(-1, width)
+    return divide(counts[:, :-1], counts.sum(axis=1, keepdims=True))
+
+
+def score_histogram(sample: Sample) -> dict[str, Any]:
+    """Counts `[groups, bins]`. The outer bins take in the extremes, so that one outlier cannot hide the rest."""
+    low, high = np.quantile(sample.scores, [0.002, 0.998], method="nearest")
+    if high - low <= 1e-9 * abs(high):
+        low, high = low - max(0.5, abs(low) / 2), high + max(0.5, abs(high) / 2)
+    bins = int(np.clip(np.sqrt(len(sample.rows)), 5, _HISTOGRAM_BINS))
+    if high - low < _HISTOGRAM_BINS and not (sample.scores % 1).any() and not low % 1:
+        low, high, bins = low - 0.5, high + 0.5, int(high - low) + 1  # One bin for each whole number.
+    edges = np.linspace(low, high, bins + 1)
+    cells = sample.groups * bins + np.searchsorted(edges[1:-1], sample.scores, side="right")
+    counts = np.bincount(cells, minlength=(sample.group_count + 1) * bins).reshape(-1, bins)
+    return {"edges": edges, "counts": counts[:-1], "median": np.median(sample.scores)}

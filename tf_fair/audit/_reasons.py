@@ -1,0 +1,49 @@
+"""Puts a person's largest attributions into words."""
+
+import numpy as np
+import pandas as pd
+
+from tf_fair.data import NumericColumn, Schema
+from tf_fair.data._cells import to_numbers
+from tf_fair.data._columns import Column
+from tf_fair.data._messages import quote
+from tf_fair.data._names import find_columns
+
+
+def reasons_in_words(
+    attributions: np.ndarray, frame: pd.DataFrame, reference: pd.DataFrame, schema: Schema, count: int
+) -> dict[str, list[str]]:
+    """For each row, phrases such as `age is 52 (reference 37): +0.41`, the largest first."""
+    names = [column.name for column in schema.features]
+    own, typical = (
+        [
+            _read(column, table[header])
+            for column, header in zip(schema.features, find_columns(table, names), strict=True)
+        ]
+        for table in (frame, reference)
+    )
+
+    def phrase(row: int, column: int) -> str:
+        values = f"{_show(own[column][row])} (reference {_show(typical[column][0])})"
+        return f"{names[column]} is {values}: {attributions[row, column]:+.3g}"
+
+    def describe(sign: int) -> list[str]:
+        largest = np.argsort(-sign * attributions, axis=1, kind="stable")[:, :count]
+        return [
+            "; ".join(phrase(row, column) for column in columns if sign * attributions[row, column] > 0)
+            for row, columns in enumerate(largest)
+        ]
+
+    return {"raised_by": describe(1), "lowered_by": describe(-1)}
+
+
+def _read(column: Column, series: pd.Series) -> np.ndarray:
+    if isinstance(column, NumericColumn) and not column.is_date and series.dtype != np.float32:
+        return to_numbers(series)  # The model's float32 would show 123456789 as 123456792.
+    return column.read(series)
+
+
+def _show(value: str | np.floating) -> str:
+    if isinstance(value, str):
+        return quote(value) if value else "empty"
+    return "empty" if np.isnan(value) else np.format_float_positional(value, 12, fractional=False, trim="-")

@@ -1,0 +1,152 @@
+"""An audit's findings, and their two files."""
+
+import copy
+import json
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tf_fair.errors import InputError
+
+FORMAT_VERSION = 1
+
+_NONE = type(None)
+_ENTRIES: dict[str, type | tuple[type, ...]] = {
+    **dict.fromkeys(("summary", "warnings", "groups", "impact", "proxies"), list),
+    **dict.fromkeys(("metrics", "intervals", "undefined", "random_order", "setup", "leakage"), dict),
+    **dict.fromkeys(("shares_by_position", "score_histogram"), dict),
+    **dict.fromkeys(("baseline", "baseline_intervals", "budget", "gpa_matrix"), (dict, _NONE)),
+    **dict.fromkeys(("search", "cross_validation", "model_card"), (dict, _NONE)),
+}
+
+
+class Report:
+    """The result of `audit_scores`. It holds totals and no person's row. Get one from there or from `load`."""
+
+    def __init__(self, data: dict[str, Any]) -> None:
+        self._data = data
+
+    @property
+    def metrics(self) -> dict[str, float | None]:
+        """Each metric's value, or None if it is undefined."""
+        return dict(self._data["metrics"])
+
+    @property
+    def undefined(self) -> dict[str, str]:
+        """For each undefined metric, the reason."""
+        return dict(self._data["undefined"])
+
+    @property
+    def intervals(self) -> dict[str, tuple[float, float] | None]:
+        """Each metric's 95% interval, or None if it has none."""
+        return {key: bounds and tuple(bounds) for key, bounds in self._data["intervals"].items()}
+
+    @property
+    def random_order(self) -> dict[str, float | None]:
+        """What a random order of the same rows gets on average."""
+        return dict(self._data["random_order"])
+
+    @property
+    def baseline(self) -> dict[str, float | None] | None:
+        """The metrics of the model without fairness terms, if its scores were given."""
+        return copy.copy(self._data["baseline"])
+
+    @property
+    def budget_met(self) -> bool | None:
+        """Whether every limit held for a scorer that beats chance. None without a budget."""
+        return self._data["budget"] and self._data["budget"]["met"]
+
+    @property
+    def summary(self) -> list[str]:
+        """The findings in plain words, a sentence or two each."""
+        return list(self._data["summary"])
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the figures cannot show, and why."""
+        return list(self._data["warnings"])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as in report.json."""
+        return copy.deepcopy(self._data)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Report":
+        """The inverse of `to_dict`. Refuses an incomplete report, and one from a newer format."""
+        version = data.get("format_version") if isinstance(data, Mapping) else None
+        if not isinstance(version, int) or version < 1:
+            raise InputError("This is not a tf-fair report: it has no valid `format_version`.")
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"The report has format {version}, and this tf-fair reads up to {FORMAT_VERSION}. Upgrade tf-fair."
+            )
+        lacking = [key for key, kind in _ENTRIES.items() if not isinstance(data.get(key, ...), kind)]
+        if not lacking and data["budget"] is not None and not isinstance(data["budget"].get("met"), bool):
+            lacking = ["budget"]
+        if lacking:
+            raise InputError(
+                f"The report is incomplete: it has no valid `{lacking[0]}`. Run the audit again."
+            )
+        return cls(as_json_data(data))
+
+    @classmethod
+    def load(cls, directory: str | os.PathLike[str]) -> "Report":
+        """Reads the report.json in a directory."""
+        path = Path(directory) / "report.json"
+        try:
+            data = json.loads(path.read_bytes())
+        except OSError as error:
+            raise InputError(
+                f"Cannot read {path}: {error.strerror}. Name a run's or an audit's folder."
+            ) from error
+        except ValueError as error:
+            raise InputError(f"{path} is damaged or cut short ({error}). Run the audit again.") from error
+        return cls.from_dict(data)
+
+    def save(self, directory: str | os.PathLike[str]) -> None:
+        """Writes report.json and report.html. Each replaces an older file whole or not at all."""
+        from tf_fair.audit._page import render_page  # Loads Matplotlib and Jinja2.
+
+        files = {
+            "report.html": render_page(self),
+            "report.json": json.dumps(self._data, indent=2, ensure_ascii=False, allow_nan=False) + "\n",
+        }
+        try:
+            Path(directory).mkdir(parents=True, exist_ok=True)
+            for name, text in files.items():
+                _write_atomically(Path(directory) / name, text)
+        except OSError as error:
+            raise InputError(f"Cannot write the report to {directory}: {error.strerror}.") from error
+
+    def __str__(self) -> str:
+        return "\n".join(self.summary)
+
+    def __repr__(self) -> str:
+        return f"Report(metrics={self.metrics}, budget_met={self.budget_met})"
+
+
+def as_json_data(value: Any) -> Any:
+    """A copy made of what strict JSON can hold. NaN and infinities become None, unknown objects text."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): as_json_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json_data(item) for item in value]
+    if value is None or value is pd.NA or (isinstance(value, float) and not math.isfinite(value)):
+        return None
+    return value if isinstance(value, str | int | float) else str(value)
+
+
+def _write_atomically(path: Path, text: str) -> None:
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        partial.write_text(text, encoding="utf-8", errors="replace")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
