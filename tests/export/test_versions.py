@@ -1,0 +1,87 @@
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tf_fair.errors import ExportError, InputError
+from tf_fair.export import PublishedModel, _staging, publish
+from tf_fair.models import DirectRanker
+
+
+def stage(base_path, text=""):
+    with _staging.staging_folder(base_path) as folder:
+        (folder / "saved_model.pb").write_text(text)
+        return _staging.promote(folder)
+
+
+def names(folder):
+    return sorted(entry.name for entry in folder.iterdir())
+
+
+def test_the_first_version_is_1_and_others_may_read_it(version):
+    assert names(version.parent) == ["1"]
+    assert version.stat().st_mode == version.parent.stat().st_mode
+
+
+def test_the_next_version_follows_the_highest_that_a_server_sees(tmp_path):
+    for name in ("9", "010", "99-old"):
+        (tmp_path / name).mkdir()
+    assert stage(tmp_path).name == "11"
+
+
+def test_two_concurrent_exports_get_two_versions(small_schema, people, tmp_path):
+    models = [DirectRanker(small_schema, seed=seed) for seed in (1, 2)]
+    with ThreadPoolExecutor() as pool:
+        versions = list(pool.map(lambda model: publish(model, tmp_path), models))
+    assert names(tmp_path) == ["1", "2"]
+    for model, version in zip(models, versions, strict=True):
+        assert PublishedModel(version).score(people) == pytest.approx(model.predict(people), abs=1e-5)
+
+
+def test_exports_that_choose_the_same_number_overwrite_nothing(tmp_path, monkeypatch):
+    barrier, listed, list_versions = threading.Barrier(6), threading.local(), _staging.list_versions
+
+    def list_together(base_path):
+        versions = list_versions(base_path)
+        if not hasattr(listed, "once"):
+            listed.once = barrier.wait(timeout=60)
+        return versions
+
+    monkeypatch.setattr(_staging, "list_versions", list_together)
+    with ThreadPoolExecutor(6) as pool:
+        versions = list(pool.map(lambda text: stage(tmp_path, text), "abcdef"))
+    assert names(tmp_path) == list("123456")
+    assert [(version / "saved_model.pb").read_text() for version in versions] == list("abcdef")
+
+
+def test_a_killed_export_leaves_no_version_and_the_next_one_tidies_up(tmp_path):
+    # By path, to spare the child from importing TensorFlow.
+    script = """
+import pathlib, runpy, sys
+with runpy.run_path(sys.argv[1])["staging_folder"](pathlib.Path(sys.argv[2])) as folder:
+    (folder / "saved_model.pb").write_text("half")
+    print(folder.name, flush=True)
+    input()
+"""
+    command = [sys.executable, "-c", script, _staging.__file__, tmp_path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        unfinished = process.stdout.readline().strip()
+        stage(tmp_path)
+        assert unfinished in names(tmp_path), "a living export's folder was removed"
+        process.kill()
+    assert [name for name in names(tmp_path) if name.isdigit()] == ["1"]
+    stage(tmp_path)
+    assert names(tmp_path) == ["1", "2"]
+
+
+def test_a_wrong_destination_is_refused_with_the_fix(ranker, version):
+    with pytest.raises(InputError, match="is one version"):
+        publish(ranker, version)
+    with pytest.raises(InputError, match="is a file"):
+        publish(ranker, version / "saved_model.pb")
+    with pytest.raises(InputError, match="local folder"):
+        publish(ranker, "gs://bucket/model")
+    with pytest.raises(ExportError, match="Could not write"):
+        publish(ranker, version / "saved_model.pb" / "model")

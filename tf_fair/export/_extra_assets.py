@@ -1,0 +1,50 @@
+"""Writes `assets.extra`: warm-up requests, the schema, an example request and the model card."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import tensorflow as tf
+from tensorflow_serving.apis import prediction_log_pb2
+
+from tf_fair._version import __version__
+from tf_fair.export._probes import Probe, made_up_rows
+from tf_fair.serving._layout import EXTRA_ASSETS, SCHEMA_FILE, WARMUP_FILE
+from tf_fair.serving._manifest import Manifest
+from tf_fair.serving._tensor_protos import fill_tensor
+
+
+def write_extra_assets(folder: Path, manifest: Manifest, probes: Sequence[Probe], model_card: str) -> None:
+    (folder / EXTRA_ASSETS).mkdir()
+    (folder / SCHEMA_FILE).write_text(manifest.to_json(), encoding="utf-8")
+    (folder / EXTRA_ASSETS / "model_card.md").write_text(model_card, encoding="utf-8")
+    (folder / EXTRA_ASSETS / "example_request.json").write_text(_example_request(manifest), encoding="utf-8")
+    with tf.io.TFRecordWriter(str(folder / WARMUP_FILE)) as writer:
+        for probe in probes:
+            log = prediction_log_pb2.PredictionLog()
+            log.predict_log.request.model_spec.signature_name = probe.signature
+            for name, values in probe.inputs.items():
+                fill_tensor(log.predict_log.request.inputs[name], values)
+            writer.write(log.SerializeToString())
+
+
+def _example_request(manifest: Manifest) -> str:
+    inputs = manifest.inputs(made_up_rows(manifest.schema))
+    instances = [{name: values.tolist()[row] for name, values in inputs.items()} for row in range(2)]
+    return json.dumps({"instances": instances}, indent=2, allow_nan=False) + "\n"
+
+
+def minimal_model_card(method: str, manifest: Manifest) -> str:
+    """What the model itself can tell, for a caller who brings no card."""
+    task = manifest.schema.task
+    facts = {
+        "method": method,
+        "label": task.label,
+        "sensitive columns (never inputs)": task.sensitive,
+        "inputs": list(manifest.input_names),
+        "tf-fair": __version__,
+        "tensorflow": tf.__version__,
+    }
+    # An indented block of JSON, so that no column name is read as Markdown.
+    block = "".join(f"    {name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in facts.items())
+    return f"# Model card\n\nThis version was published without figures for relevance or fairness.\n\n{block}"

@@ -1,0 +1,98 @@
+"""The check that stands between an export and its publication."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+
+from tf_fair.errors import ExportError
+from tf_fair.export._graph_checks import unservable_ops
+from tf_fair.export._probes import Probe
+from tf_fair.serving._layout import loadable_path
+
+_CLEAN_PROCESS = Path(__file__).with_name("_clean_process.py")
+_TIME_LIMIT_SECONDS = 600
+# Room for the graph optimiser to reorder float32 sums, as a share of the largest expected value.
+_TOLERANCE = 1e-4
+
+
+def check_ops(folder: Path) -> None:
+    if faults := unservable_ops(folder):
+        raise refusal("; ".join(faults))
+
+
+def check_outputs(folder: Path, probes: Sequence[Probe]) -> None:
+    """Runs the probes as the server would, and compares the results with the trained model's."""
+    for probe, outputs in zip(probes, run_in_clean_process(folder, probes), strict=True):
+        for name, expected in probe.expected.items():
+            _compare(f"`{name}` of the signature `{probe.signature}`", outputs[name], expected)
+
+
+def refusal(reason: str) -> ExportError:
+    return ExportError(f"The export was refused and nothing was published: {reason.rstrip('.')}.")
+
+
+def _compare(what: str, served: np.ndarray, expected: np.ndarray) -> None:
+    if served.shape != expected.shape:
+        raise refusal(f"{what} has the shape {served.shape}, but the model gives {expected.shape}")
+    if expected.dtype == object:
+        if (served != expected).any():
+            raise refusal(f"{what} is not the text that was exported")
+    elif not (np.isfinite(served).all() and np.isfinite(expected).all()):
+        raise refusal(f"{what} is not finite for ordinary rows, so training has probably diverged")
+    elif (gap := np.abs(served - expected).max(initial=0)) > _TOLERANCE * np.abs(expected).max(initial=1):
+        raise refusal(f"{what} differs by {gap:.3g} from the model's, or depends on the other rows sent")
+
+
+def find_loader_library() -> Path | None:
+    """TensorFlow's C++ library, which the Linux and macOS wheels hold."""
+    return next(Path(tf.sysconfig.get_lib()).glob("libtensorflow_cc.*2*"), None)
+
+
+def run_in_clean_process(folder: Path, probes: Sequence[Probe]) -> list[dict[str, np.ndarray]]:
+    signatures = SavedModel.FromString((folder / "saved_model.pb").read_bytes()).meta_graphs[0].signature_def
+    calls = []
+    for probe in probes:
+        signature = signatures[probe.signature]
+        if set(signature.inputs) != set(probe.inputs):
+            raise refusal(f"the signature `{probe.signature}` takes {sorted(signature.inputs)}")
+        feeds = {
+            signature.inputs[name].name: tf.make_tensor_proto(values).SerializeToString().hex()
+            for name, values in probe.inputs.items()
+        }
+        calls.append(
+            {"feeds": feeds, "fetches": {name: info.name for name, info in signature.outputs.items()}}
+        )
+    library = find_loader_library()
+    with loadable_path(folder) as path:
+        replies = _run_job({"folder": path, "library": library and str(library), "calls": calls})
+    return [
+        {name: np.array(output["values"]).reshape(output["shape"]) for name, output in outputs.items()}
+        for outputs in replies
+    ]
+
+
+def _run_job(job: dict[str, Any]) -> list[dict[str, Any]]:
+    try:
+        process = subprocess.run(
+            [sys.executable, "-P", _CLEAN_PROCESS],
+            input=json.dumps(job),
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=_TIME_LIMIT_SECONDS,
+            env={**os.environ, "CUDA_VISIBLE_DEVICES": "-1", "TF_CPP_MIN_LOG_LEVEL": "3"},
+        )
+    except subprocess.TimeoutExpired as error:
+        raise refusal(f"TensorFlow's loader did not finish in {_TIME_LIMIT_SECONDS} seconds") from error
+    if process.returncode != 0:
+        cause = process.stderr.strip()[-1500:] or f"exit status {process.returncode}"
+        raise refusal(f"it fails in TensorFlow's loader, as it would on a server: {cause}")
+    return json.loads(process.stdout.splitlines()[-1])

@@ -1,0 +1,37 @@
+"""Scores with a published version in this process."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tf_fair.errors import InputError
+from tf_fair.serving._layout import SCHEMA_FILE, is_saved_model, require_versions
+from tf_fair.serving._manifest import Manifest
+from tf_fair.serving._scorer import Scorer, require_signature
+from tf_fair.serving._session import SignatureSession
+
+
+class PublishedModel(Scorer):
+    """A published version, run the way a server runs it, with the methods of `tf_fair.serving.Client`.
+
+    Args:
+        path: A version's folder, or the folder that holds the versions, of which the newest is taken.
+
+    Example:
+        `PublishedModel(publish(model, "models/ranker")).score(frame)`
+    """
+
+    def __init__(self, path: str | Path) -> None:
+        folder = Path(path).expanduser()
+        if not is_saved_model(folder):
+            versions = require_versions(folder)
+            folder = versions[max(versions)]
+        if not (folder / SCHEMA_FILE).is_file():
+            raise InputError(f"{folder} was not published by tf-fair: it has no {SCHEMA_FILE}.")
+        self._manifest = Manifest.from_json((folder / SCHEMA_FILE).read_bytes())
+        self._session = SignatureSession(folder)
+
+    def _fetch(self, frame: pd.DataFrame, signature: str, output: str) -> tuple[np.ndarray, Manifest]:
+        require_signature(signature, self._session.signatures)
+        return self._session.run(signature, self._manifest.inputs(frame), [output])[output], self._manifest
