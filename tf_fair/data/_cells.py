@@ -1,8 +1,8 @@
 """Turns a column of any dtype into numbers, days or text, so that every source gives the same values."""
 
-import datetime
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -19,7 +19,7 @@ from tf_fair.errors import InputError
 # "none" and "unknown" are absent on purpose: they are real answers, as in "religion: none".
 MISSING_TOKENS = frozenset({"", "?", "n/a", "#n/a", "na", "<na>", "nan", "null"})
 
-_WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)\.0{1,2}")
+_NEEDLESS_ZEROS = re.compile(r"(-?\d+)\.00?|(\d{4}-\d\d-\d\d)[ T]00:00:00(\.0+)?")
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 
 
@@ -29,11 +29,9 @@ def cell_text(value: object) -> str:
         value = value.decode(errors="replace")
     elif isinstance(value, float | np.floating | Decimal) and float(value).is_integer():
         value = int(value)
-    elif isinstance(value, datetime.datetime) and value.time() == datetime.time():
-        value = value.date()
     text = unicodedata.normalize("NFC", str(value).strip())
-    if whole := _WHOLE_WITH_ZEROS.fullmatch(text):
-        return whole[1]
+    if padded := _NEEDLESS_ZEROS.fullmatch(text):
+        return padded[1] or padded[2]
     return "" if text.lower() in MISSING_TOKENS else text
 
 
@@ -55,7 +53,7 @@ class Distinct:
             codes, values = pd.factorize(series)
         except (TypeError, pa.ArrowNotImplementedError):
             raise InputError(
-                f"Column {quote(series.name)} holds lists or records. Flatten it, or leave it out with --drop."
+                f"Column {quote(series.name)} holds lists or records. Flatten it, or use --drop."
             ) from None
         # Iterating over the index itself would widen float32 0.1 to 0.10000000149.
         cells = values.to_numpy() if values.dtype.kind == "f" else values.tolist()
@@ -77,14 +75,14 @@ class Distinct:
 
     def ignoring_case(self) -> "Distinct":
         """Merges texts that differ only in case, under their usual spelling, most frequent first."""
-        table = pd.DataFrame({"text": self.texts, "key": [text.lower() for text in self.texts]}, dtype=object)
-        table["count"] = self.counts
-        table["total"] = table.groupby("key")["count"].transform("sum")
-        usual = table.sort_values(["total", "key", "count", "text"], ascending=[False, True, False, True])
-        usual = usual.drop_duplicates("key")
-        return Distinct(
-            self.per_row(pd.Index(usual["key"]).get_indexer(table["key"]), -1), usual["text"].tolist()
-        )
+        totals: Counter[str] = Counter()
+        spellings: dict[str, str] = {}
+        for negated_count, text in sorted(zip((-self.counts).tolist(), self.texts, strict=True)):
+            totals[text.lower()] -= negated_count
+            spellings.setdefault(text.lower(), text)
+        order = {key: index for index, key in enumerate(sorted(totals, key=lambda key: (-totals[key], key)))}
+        codes = self.per_row([order[text.lower()] for text in self.texts], -1)
+        return Distinct(codes, [spellings[key] for key in order])
 
     def numbers(self) -> np.ndarray:
         """Each text as a number under the decimal mark that fits more of them, else NaN."""
@@ -129,6 +127,17 @@ def _refuse_strays(series: pd.Series, strays: np.ndarray, expected: str, advice:
         )
 
 
+def _note_doubtful_comma(name: object, cells: Distinct, values: np.ndarray) -> None:
+    gaps = (
+        np.abs(values - parse_numbers(cells.arrow, ",")) if np.isfinite(values).all() else np.array([np.nan])
+    )
+    if not np.isnan(gaps).any() and gaps.any() and "," in (example := cells.texts[int(gaps.argmax())]):
+        notify(
+            f"Reading the comma of {quote(example)} in {quote(name)} as setting off thousands. "
+            "If it is a decimal mark, convert the column to numbers first."
+        )
+
+
 def to_numbers(series: pd.Series, *, advice: str = "") -> np.ndarray:
     """The column as float64, NaN where missing. Stray text and infinite values are refused."""
     if holds_numbers(series):
@@ -136,14 +145,7 @@ def to_numbers(series: pd.Series, *, advice: str = "") -> np.ndarray:
     else:
         cells = Distinct.of(series)
         values = cells.numbers()
-        doubtful = np.abs(values - parse_numbers(cells.arrow, ","))
-        if not np.isnan(doubtful).any() and (
-            commas := [t for t in np.array(cells.texts, object)[doubtful > 0] if "," in t]
-        ):
-            notify(
-                f"Reading {quote(commas[0])} in {quote(series.name)} as thousands. "
-                "If the comma is a decimal mark, convert the column to numbers first."
-            )
+        _note_doubtful_comma(series.name, cells, values)
         if all(text.lower() in _BOOLEANS for text in cells.texts):
             values = np.array([_BOOLEANS[text.lower()] for text in cells.texts])
         numbers = cells.per_row(values, np.nan)

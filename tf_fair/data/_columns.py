@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from tf_fair.data._cells import Distinct, match_texts, to_days, to_numbers
@@ -109,18 +110,23 @@ def describe_categories(name: str, cells: Distinct) -> CategoricalColumn:
     categories = cells.ignoring_case().texts
     if len(categories) > MAX_CATEGORIES:
         notify(
-            f"Column {quote(name)} has {len(categories):,} categories. The {MAX_CATEGORIES} most frequent are "
-            "kept, and the rest count as unseen. If it is free text, say so with --text."
+            f"Column {quote(name)} has {len(categories):,} categories. The {MAX_CATEGORIES} most frequent "
+            "are kept, and the rest count as unseen. If it is free text, say so with --text."
         )
     return CategoricalColumn(name, tuple(categories[:MAX_CATEGORIES]), bool((cells.codes < 0).any()))
 
 
+def _tally(lists: pa.ListArray, weights: np.ndarray) -> tuple[pa.Array, np.ndarray]:
+    """The distinct items of the lists, and how often each occurs if each list counts by its weight."""
+    items = pc.list_flatten(lists).dictionary_encode()
+    repeats = np.repeat(weights, pc.list_value_length(lists).to_numpy())
+    return items.dictionary, np.bincount(items.indices.to_numpy(), weights=repeats)
+
+
 def describe_text(name: str, cells: Distinct) -> TextColumn:
+    # Splitting at spaces first leaves the slow pattern only the distinct pieces to look at.
+    pieces, counts = _tally(pc.ascii_split_whitespace(cells.arrow), cells.counts)
     # Arrow and TensorFlow share the RE2 engine, so both find the same words.
-    spaced = pc.replace_substring_regex(pc.utf8_lower(cells.arrow), r"[^\pL\pN]+", " ")
-    word_lists = pc.split_pattern(spaced, " ")
-    words = pc.dictionary_encode(pc.list_flatten(word_lists))
-    repeats = np.repeat(cells.counts, pc.list_value_length(word_lists).to_numpy())
-    counts = np.bincount(words.indices.to_numpy(), weights=repeats)
-    ranked = sorted(zip((-counts).tolist(), words.dictionary.to_pylist(), strict=True))
+    words, counts = _tally(pc.split_pattern_regex(pc.utf8_lower(pieces), r"[^\pL\pN]+"), counts)
+    ranked = sorted(zip((-counts).tolist(), words.to_pylist(), strict=True))
     return TextColumn(name, tuple([word for _, word in ranked if word][:MAX_VOCABULARY]))

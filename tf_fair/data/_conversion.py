@@ -69,7 +69,7 @@ class _TextColumn:
         values = next(iter(self.numbers.values()))
         if len(self.numbers) == 2 and (differs := self.numbers["."] != self.numbers[","]).any():
             example = self.texts[int(differs.argmax())].as_py()
-            doubt = f"Column {quote(self.name)} has {quote(example)}, whose mark could set off decimals or thousands."
+            doubt = f"The mark in {quote(example)} in {quote(self.name)} could mean decimals or thousands."
             mark = next(iter(evidence)) if len(evidence) == 1 else usual_decimal
             if mark is None:
                 raise InputError(f'{doubt} Name the decimal mark with --decimal "." or --decimal ",".')

@@ -11,6 +11,7 @@ from tf_fair.data._messages import quote
 from tf_fair.errors import InputError
 
 _TIME = r"(?i)(T|,? +)\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(Z|UTC|[-+]\d\d(:?\d\d)?)?$"
+_LONGEST_DATE = 64  # Spares free text the work.
 _START = r"^\w{1,9}[-/., ]+\w{1,9}[-/., ]+\d"
 _SHAPE = r"^(\d{4} \d\d? \d\d?|(\d\d? \d\d?|\d\d? [A-Za-z]{3,9}|[A-Za-z]{3,9} \d\d?) (\d\d|\d{4}))$"
 _PLAIN_FORMATS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
@@ -47,6 +48,7 @@ def times_of_day(texts: pa.Array) -> np.ndarray:
 
 def parse_dates(texts: pa.Array, column: object, date_format: str | None = None) -> np.ndarray:
     """Days since 1970 for trimmed texts, and NaN for whatever is not a date."""
+    texts = pc.if_else(pc.less(pc.binary_length(texts), _LONGEST_DATE), texts, None)
     if date_format is None and not pc.any(pc.match_substring_regex(texts, _START)).as_py():
         return np.full(len(texts), np.nan)
     without_time = pc.replace_substring_regex(texts, _TIME, "")
@@ -67,7 +69,7 @@ def parse_dates(texts: pa.Array, column: object, date_format: str | None = None)
     unsettled = only_day_first.any() == only_month_first.any() and differs.any()
     if unsettled and np.isnan(days).mean() <= 0.5:
         raise InputError(
-            f"Column {quote(column)} has the date {quote(texts[int(differs.argmax())])}, which could start with "
-            'the day or the month. Say which with --date-format, such as "%d/%m/%Y" or "%m/%d/%Y".'
+            f"Column {quote(column)} has the date {quote(texts[int(differs.argmax())])}, which could "
+            'start with the day or the month. Say which with --date-format, such as "%d/%m/%Y" or "%m/%d/%Y".'
         )
     return days

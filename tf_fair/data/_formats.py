@@ -39,6 +39,8 @@ def open_file(path: Path) -> Iterator[tuple[IO[bytes], str]]:
     if suffix == ".zip":
         with zipfile.ZipFile(path) as archive:
             names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+            if any(member.flag_bits & 1 for member in archive.infolist()):
+                raise InputError("The archive needs a password. Unpack it first.")
             if len(names) != 1:
                 raise InputError(f"The archive holds {len(names)} files. Unpack the one with the table.")
             with archive.open(names[0]) as file:
@@ -102,9 +104,7 @@ def read_workbook(file: IO[bytes], sheet: str | None, header_row: int | None) ->
                 f"It has no sheet {quote(sheet)}. Give --sheet one of {listing(workbook.sheetnames)}."
             )
         if len(pages) > 1:
-            notify(
-                f"Reading the first of the sheets {listing(page.title for page in pages)}. --sheet picks another."
-            )
+            notify(f"Reading the first sheet of {listing(page.title for page in pages)}. --sheet picks one.")
         return find_table(_worksheet_rows(pages[0]), header_row)
 
 

@@ -42,15 +42,17 @@ def _find_header(sample: Sequence[Row]) -> int:
 
     index = next((index for index in filled if is_header(sample[index])), filled[0])
     names = [cell.strip() for cell in sample[index] if cell.strip()]
-    if not np.isnan(parse_numbers(pa.array(names), ".")).any():
+    is_number = ~np.isnan(parse_numbers(pa.array(names), "."))
+    if is_number.all():
         raise InputError(
             f"Row {index + 1} holds numbers where the column names should be: {listing(names, 4)}. "
             "Add a header, or point to it with --header-row."
         )
     if index > filled[0]:
-        notify(
-            f"Taking row {index + 1} as the header, and skipping the rows above it. --header-row changes that."
-        )
+        notify(f"Taking row {index + 1} as the header, and skipping those above. --header-row changes that.")
+    elif is_number.any():
+        example = quote(names[int(is_number.argmax())])
+        notify(f"Taking {example} as a column name. If row {index + 1} is data, add a header above it.")
     return index
 
 
@@ -68,7 +70,7 @@ def _data_rows(rows: Iterable[Row], header_row: int, width: int) -> Iterator[Row
         if len(row) != width:
             if _extent(row) > width:
                 raise InputError(
-                    f"Row {number} has {_extent(row)} cells, but the header in row {header_row} names {width}. "
+                    f"Row {number} has {_extent(row)} cells, but the header (row {header_row}) has {width}. "
                     "Put quotes around cells that contain the separator, name every column, "
                     "or set --separator or --header-row."
                 )
@@ -86,9 +88,7 @@ def _data_rows(rows: Iterable[Row], header_row: int, width: int) -> Iterator[Row
         notify(f"Skipping {emptied:,} rows between the data whose cells are all empty.")
     first_text = next((cell for cell in last if cell.strip()), "")
     if first_text.strip(" :").lower() in _TOTALS:
-        notify(
-            f"The last row starts with {quote(first_text)} and is read as a person. Delete it if it is a total."
-        )
+        notify(f"The last row, {quote(first_text)}, is read as a person. Delete it if it holds totals.")
 
 
 def find_table(rows: Iterator[Row], header_row: int | None) -> list[tuple[str, pa.ChunkedArray]]:

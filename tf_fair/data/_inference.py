@@ -94,9 +94,7 @@ def _describe(name: str, series: pd.Series, declared: str | None) -> Column | No
         notify(f"Reading {quote(name)} as free text. Use --categorical or --drop if that is wrong.")
         return describe_text(name, cells)
     if cells.counts[~np.isnan(numbers)].sum() > cells.counts.sum() / 2:
-        notify(
-            f"Reading {quote(name)} as categories, because its numbers look like codes. --numeric overrides that."
-        )
+        notify(f"Reading {quote(name)} as categories: its numbers look like codes. --numeric changes that.")
     return describe_categories(name, cells)
 
 
@@ -132,10 +130,12 @@ def _is_constant(column: Column) -> bool:
 
 def _duplicates(values: np.ndarray, target: np.ndarray) -> bool:
     """Whether a feature is the target under other names, or on another scale. NaN marks a missing target."""
-    known = ~np.isnan(target) & ~pd.isna(values)
+    known = ~np.isnan(target) & (~np.isnan(values) if values.dtype.kind == "f" else values != "")
     values, target = values[known], target[known]
     if len(values) < _FEWEST_ROWS_TO_JUDGE:
         return False
+    if values.dtype.kind != "f" and len(set(values[:1000])) != len(set(target[:1000])):
+        return False  # Settles most text columns without hashing them whole.
     (value_codes, distinct), (target_codes, distinct_targets) = pd.factorize(values), pd.factorize(target)
     if min(len(distinct), len(distinct_targets)) < 2:
         return False
@@ -163,9 +163,8 @@ def infer_features(frame: pd.DataFrame, task: Task, targets: Mapping[str, np.nda
         values = column.read(series)
         for role, target in targets.items():
             if _duplicates(values, target):
-                notify(
-                    f"Column {quote(name)} duplicates {role}, so the model can read it. Leave it out with --drop."
-                )
+                notify(f"Column {quote(name)} duplicates {role}, so the model sees it. --drop leaves it out.")
+                break
 
     if identifiers:
         notify(

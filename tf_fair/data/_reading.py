@@ -1,6 +1,7 @@
 """Reads a table from a file, as people really save them."""
 
 import codecs
+import csv
 import io
 import lzma
 import os
@@ -23,7 +24,10 @@ from tf_fair.data._messages import quote
 from tf_fair.data._task import as_names
 from tf_fair.errors import InputError
 
-_DAMAGE = (EOFError, KeyError, SyntaxError, ValueError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (
+    *(EOFError, KeyError, SyntaxError, ValueError),
+    *(csv.Error, lzma.LZMAError, zipfile.BadZipFile, zlib.error),
+)
 _UNREADABLE_SUFFIXES = (
     ".xls",
     ".xlsb",
@@ -48,7 +52,7 @@ def _opened(path: Path) -> Iterator[tuple[IO[bytes], str]]:
         raise InputError(f"Cannot read {path}. {error}") from None
     except UnicodeError as error:
         raise InputError(
-            f"Cannot read {path}. It is not {getattr(error, 'encoding', 'valid')} text. Name its encoding with "
+            f"Cannot read {path}. It is not {getattr(error, 'encoding', 'valid')} text. Name its "
             '--encoding: cp1252 for a CSV from Excel on Windows, utf-16 for its "Unicode text".'
         ) from None
     except (OSError, pa.ArrowException, *_DAMAGE) as error:
@@ -165,19 +169,20 @@ def read_table(
             raise InputError(f"{suffix} files are not supported. Save it as .csv, .xlsx, .parquet or .jsonl.")
         if suffix in _formats.PARQUET_SUFFIXES:
             return _from_arrow(pq.ParquetFile(file).read(), spelling)
+        usual_decimal: str | None = "."
         if suffix in (".xlsx", ".xlsm"):
             columns = _formats.read_workbook(file, sheet, header_row)
         elif suffix in _formats.JSON_LINES_SUFFIXES:
-            columns = _formats.read_json_lines(_text(file, encoding))
+            with _text(file, encoding) as text:
+                columns = _formats.read_json_lines(text)
         elif _formats.is_letor(file):
             return _from_arrow(pa.table(_formats.read_letor(file)), spelling)
         else:
-            columns, separator = _formats.read_delimited(_text(file, encoding), separator, header_row)
+            with _text(file, encoding) as text:
+                columns, separator = _formats.read_delimited(text, separator, header_row)
             # Programs that write decimal commas separate cells with something else.
-            return pd.DataFrame(
-                convert_columns(_by_name(columns), spelling, "." if separator == "," else None)
-            )
-        return pd.DataFrame(convert_columns(_by_name(columns), spelling, "."))
+            usual_decimal = "." if separator == "," else None
+        return pd.DataFrame(convert_columns(_by_name(columns), spelling, usual_decimal))
 
 
 def read_chunks(

@@ -7,7 +7,7 @@ from tf_fair.data._task import Task
 
 
 def loans(rows: int, generator: np.random.Generator) -> tuple[pd.DataFrame, Task]:
-    """Equation 4.2: a loan needs two incomes above 35,000 together, and the second is the group in disguise."""
+    """Equation 4.2: a loan needs two incomes that sum to over 35,000, and the second gives the group away."""
     group = generator.integers(0, 2, rows)
     x1, x2 = generator.uniform(0, 50_000, rows), 20_000.0 * group
     frame = pd.DataFrame({"x1": x1, "x2": x2, "s": group, "y": (x1 + x2 > 35_000).astype(int)})
