@@ -1,0 +1,74 @@
+"""Every difference between the two stacks: Keras 2 with TF-Ranking, and Keras 3 with KerasRS."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+KERAS_3 = not keras.__version__.startswith("2.")
+
+# Lets every replica of a `tf.distribute` strategy assign to a weight.
+MEAN_ACROSS_REPLICAS = "mean" if KERAS_3 else tf.VariableAggregation.MEAN
+
+
+def ndcg_metric(k: int) -> keras.metrics.Metric:
+    """The stack's own nDCG@k, fed with gains instead of labels. A negative gain marks padding."""
+    if KERAS_3:
+        import keras_rs
+
+        return keras_rs.metrics.NDCG(k=k, gain_fn=tf.identity, shuffle_ties=False)
+    import tensorflow_ranking
+
+    return tensorflow_ranking.keras.metrics.NDCGMetric(topn=k, gain_fn=tf.identity)
+
+
+def tf_variable(weight: Any) -> tf.Variable:
+    """The `tf.Variable` behind a Keras weight."""
+    return weight if isinstance(weight, tf.Variable) else weight.value
+
+
+def tf_variables(layer: keras.layers.Layer) -> list[tf.Variable]:
+    """The `tf.Variable`s behind all of a layer's weights."""
+    return [tf_variable(weight) for weight in layer.weights]
+
+
+def named_weights(layer: keras.layers.Layer) -> dict[str, Any]:
+    """A layer's weights by a path that is the same on both stacks, which order and name them differently."""
+    named = {
+        f"{child.name}/{path}": weight
+        for child in layer._flatten_layers(include_self=False, recursive=False)
+        for path, weight in named_weights(child).items()
+    }
+    inherited = {id(weight) for weight in named.values()}
+    own = [weight for weight in layer.weights if id(weight) not in inherited]
+    return named | {weight.name.split("/")[-1].removesuffix(":0"): weight for weight in own}
+
+
+def build_optimizer(model: keras.Model) -> None:
+    """Creates the optimiser's slots, which cannot be created inside a compiled loop."""
+    if not (KERAS_3 and model.optimizer.built):
+        model.optimizer.build(model.trainable_weights)
+
+
+def restored_epoch(model: keras.Model, initial_epoch: int, steps_per_epoch: int) -> int:
+    """The epoch to start from, once `BackupAndRestore` has had its `on_train_begin`."""
+    if KERAS_3:
+        restored, model._initial_epoch = getattr(model, "_initial_epoch", None), None
+        return restored or initial_epoch
+    return int(model._maybe_load_initial_counters_from_ckpt(steps_per_epoch, initial_epoch)[0])
+
+
+def count_training_steps(model: keras.Model, steps: int) -> None:
+    """Keeps the step counter that Keras 2's `TensorBoard` and `BackupAndRestore` read."""
+    if not KERAS_3:
+        model._train_counter.assign_add(steps)
+
+
+def untracked(model: keras.layers.Layer, name: str, value: Any) -> None:
+    """Sets an attribute that Keras neither wraps nor saves."""
+    object.__setattr__(model, name, value)
+
+
+def nested_layers(model: keras.layers.Layer) -> list[keras.layers.Layer]:
+    """Every layer inside `model`, at any depth. Neither Keras has a public way to list them."""
+    return list(model._flatten_layers(include_self=False))

@@ -1,0 +1,36 @@
+"""The methods, as Keras models, and the parts from which to build another."""
+
+from tf_fair.models._base import FairModel
+from tf_fair.models._classifier import AdversarialClassifier
+from tf_fair.models._constrained import ConstrainedRanker
+from tf_fair.models._corrections import CorrectionRanker
+from tf_fair.models._deltr import DELTR
+from tf_fair.models._direct_ranker import (
+    AdversarialFlippedRanker,
+    AdversarialRanker,
+    DirectRanker,
+    FlippedRanker,
+)
+from tf_fair.models._fairnf import FairNF
+from tf_fair.models._methods import METHODS
+from tf_fair.models._quantized import QuantizedRanker
+from tf_fair.models._storage import load_model, save_model
+from tf_fair.models._terms import FairnessTerm
+
+__all__ = [
+    "DELTR",
+    "METHODS",
+    "AdversarialClassifier",
+    "AdversarialFlippedRanker",
+    "AdversarialRanker",
+    "ConstrainedRanker",
+    "CorrectionRanker",
+    "DirectRanker",
+    "FairModel",
+    "FairNF",
+    "FairnessTerm",
+    "FlippedRanker",
+    "QuantizedRanker",
+    "load_model",
+    "save_model",
+]

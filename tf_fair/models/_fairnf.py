@@ -1,0 +1,91 @@
+"""FairNF (thesis section 5.4, and Cerrato et al. 2021)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+
+from tf_fair._checks import check_choice, check_count
+from tf_fair.data import Schema
+from tf_fair.errors import InputError
+from tf_fair.layers import FlowEncoder
+from tf_fair.layers._weights import register
+from tf_fair.models._base import FairModel
+from tf_fair.models._heads import ClassificationHead, Head, PairwiseHead
+from tf_fair.models._network import Data, index_of
+from tf_fair.models._terms import FlowLikelihood
+
+
+@register
+class FairNF(FairModel):
+    """Two normalizing flows that translate everyone into the feature space of one pivot group.
+
+    The loss is `fairness_weight * (NLL_pivot + NLL_all) + task loss`, with each NLL per feature. The
+    translation is a bijection that never sees the group, so it removes no information about it.
+
+    Args:
+        head: `"ranking"` or `"classification"`.
+        pivot: One of `schema.groups`; by default the largest.
+        fairness_weight: The weight of the likelihoods.
+        couplings: The number of RealNVP couplings in each flow.
+        coupling_units: The layers of each coupling's network.
+        hidden_units: The layers between the translated features and the output.
+    """
+
+    method = "fairnf"
+
+    def __init__(
+        self,
+        schema: Schema,
+        *,
+        head: str = "ranking",
+        pivot: str | None = None,
+        fairness_weight: float = 1.0,
+        couplings: int = 6,
+        coupling_units: Sequence[int] = (32,),
+        hidden_units: Sequence[int] = (32, 16),
+        seed: int = 0,
+        **options: Any,
+    ) -> None:
+        check_count("seed", seed, least=0)
+        check_choice("head", head, ("ranking", "classification"))
+        pivot = schema.groups[int(schema.protected == 0)] if pivot is None else str(pivot)
+        check_choice("pivot", pivot, schema.groups)
+        task_head: Head
+        if head == "ranking":
+            task_head = PairwiseHead(
+                schema, pair_loss="logistic", list_size=16, hidden_units=hidden_units, seed=seed
+            )
+        else:
+            task_head = ClassificationHead(schema, hidden_units=hidden_units, seed=seed)
+        encoder = FlowEncoder(
+            schema, couplings=couplings, hidden_units=coupling_units, seed=seed, name="encoder"
+        )
+        super().__init__(schema, encoder, task_head, seed=seed, **options)
+        self.add_term(FlowLikelihood(schema.groups.index(pivot), fairness_weight=fairness_weight))
+        self.record_settings(head=head, pivot=pivot, fairness_weight=fairness_weight, couplings=couplings)
+        self.record_settings(coupling_units=coupling_units, hidden_units=hidden_units)
+
+    def log_densities(self, x: Data) -> pd.DataFrame:
+        """Each row's log-density among `all` rows and among the `pivot` group's, in standardised units."""
+        features = tf.concat([self.table_input.expand(part) for part in self._prepared_batches(x)], 0)
+        flows = {"all": self.encoder.all_flow, "pivot": self.encoder.pivot_flow}
+        return pd.DataFrame(
+            {name: flow.log_density(features).numpy() for name, flow in flows.items()}, index_of(x)
+        )
+
+    def translate(self, x: Data) -> pd.DataFrame:
+        """Each row as a member of the pivot group, in the user's numeric and categorical columns and units."""
+        translated = self.encoder.layout.to_columns(self.represent(x))
+        return translated if index_of(x) is None else translated.set_axis(index_of(x))
+
+    def invert(self, representation: Any) -> pd.DataFrame:
+        """The numeric and categorical columns from which `represent` made `representation`."""
+        translated = tf.constant(np.asarray(representation), tf.float32)
+        if translated.shape.rank != 2 or translated.shape[1] != self.representation_width:
+            raise InputError(
+                f"`representation` must have the shape [rows, {self.representation_width}], not {translated.shape}."
+            )
+        return self.encoder.layout.to_columns(self.encoder.inverse(translated).numpy())

@@ -1,0 +1,122 @@
+"""Task heads: from a representation to scores, and the loss that makes them relevant."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tf_fair._checks import check_choice, check_count
+from tf_fair.data import Schema
+from tf_fair.errors import InputError
+from tf_fair.layers import MLP
+from tf_fair.layers._weights import add_weight
+from tf_fair.training._batch import Batch, differences, pair_weights, weighted_mean
+from tf_fair.training._rows import class_values
+
+
+class Head(keras.layers.Layer):
+    """Maps `[rows, width]` to `[rows, outputs]` logits. `list_size` rows of one query train together."""
+
+    uses_queries = True
+
+    def __init__(self, *, outputs: int, hidden_units: Sequence[int], list_size: int, seed: int) -> None:
+        super().__init__(name="head")
+        check_count("list_size", list_size, least=2, most=4096)
+        self.outputs, self.list_size, self.seed = outputs, list_size, seed
+        self.hidden = MLP(hidden_units, seed=seed + 101, name="hidden")
+
+    def build(self, input_shape: Any) -> None:
+        self.hidden.build(input_shape)
+        width = self.hidden.compute_output_shape(input_shape)[-1]
+        start = np.random.default_rng(self.seed + 102).normal(0, 0.5 / width**0.5, (width, self.outputs))
+        self.kernel = add_weight(self, "kernel", start)
+
+    def call(self, representation: tf.Tensor) -> tf.Tensor:
+        return tf.matmul(self.hidden(representation), self.kernel)
+
+    def results(self, logits: tf.Tensor) -> dict[str, tf.Tensor]:
+        return {"score": logits[:, 0]}
+
+    def task_loss(self, batch: Batch, logits: tf.Tensor) -> tf.Tensor:
+        raise NotImplementedError
+
+
+class RankingHead(Head):
+    """One output without a bias, so that a difference of scores is antisymmetric by construction."""
+
+    def __init__(
+        self, schema: Schema, *, list_size: int, seed: int, hidden_units: Sequence[int] = ()
+    ) -> None:
+        if schema.label.kind == "nominal":
+            raise InputError(
+                f"The label `{schema.label.name}` has {len(schema.label.classes)} values without an order, so "
+                "there is nothing to rank by. Name the best one with `--positive`, or use `--method classifier`."
+            )
+        super().__init__(outputs=1, hidden_units=hidden_units, list_size=list_size, seed=seed)
+
+
+class PairwiseHead(RankingHead):
+    """The DirectRanker's output, trained on every pair of unequal labels within each list."""
+
+    def __init__(self, schema: Schema, *, pair_loss: str, **options: Any) -> None:
+        check_choice("pair_loss", pair_loss, ("logistic", "squared"))
+        super().__init__(schema, **options)
+        self.pair_loss = pair_loss
+
+    def task_loss(self, batch: Batch, logits: tf.Tensor) -> tf.Tensor:
+        margins = differences(logits[..., 0])
+        if self.pair_loss == "squared":
+            importance = tf.cast(differences(batch.labels) > 0, tf.float32)
+            losses = tf.square(1 - tf.tanh(margins))
+        else:
+            importance = tf.nn.relu(differences(batch.gains))
+            losses = tf.nn.softplus(-2 * margins)  # -log((1 + tanh(margin)) / 2)
+        return weighted_mean(losses, importance * pair_weights(batch.weights))
+
+
+class ListwiseHead(RankingHead):
+    """ListNet: the cross-entropy between each list's top-one probabilities by label and by score."""
+
+    def task_loss(self, batch: Batch, logits: tf.Tensor) -> tf.Tensor:
+        target = tf.exp(log_top_one(batch.labels, batch.weights)) * batch.weights
+        return -tf.reduce_mean(tf.reduce_sum(target * log_top_one(logits[..., 0], batch.weights), 1))
+
+
+def log_top_one(values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    """The log-softmax over each list, where an item stands for `weights` rows."""
+    return values - tf.reduce_logsumexp(values + tf.math.log(weights), 1, keepdims=True)
+
+
+class ClassificationHead(Head):
+    """A softmax over the label's classes."""
+
+    uses_queries = False
+
+    def __init__(self, schema: Schema, *, seed: int, hidden_units: Sequence[int] = ()) -> None:
+        label = schema.label
+        if label.kind == "real":
+            raise InputError(
+                f"A classifier needs classes, but the label `{label.name}` is a number from {label.minimum:g} "
+                f"to {label.maximum:g}. Use a ranking method, or cut the label into classes."
+            )
+        super().__init__(outputs=len(label.classes), hidden_units=hidden_units, list_size=16, seed=seed)
+        self.values = None if label.kind == "nominal" else class_values(schema).astype(np.float32)
+        self.bias = add_weight(self, "bias", np.zeros(self.outputs))
+
+    def call(self, representation: tf.Tensor) -> tf.Tensor:
+        return super().call(representation) + self.bias
+
+    def results(self, logits: tf.Tensor) -> dict[str, tf.Tensor]:
+        """The score is the expected label or, for classes without an order, the highest probability."""
+        probabilities = tf.nn.softmax(logits)
+        if self.values is None:
+            return {"score": tf.reduce_max(probabilities, 1), "probabilities": probabilities}
+        return {"score": tf.reduce_sum(probabilities * self.values, 1), "probabilities": probabilities}
+
+    def task_loss(self, batch: Batch, logits: tf.Tensor) -> tf.Tensor:
+        log_likelihood = tf.reduce_sum(
+            tf.one_hot(batch.classes, self.outputs) * tf.nn.log_softmax(logits), -1
+        )
+        return -weighted_mean(log_likelihood, batch.weights)

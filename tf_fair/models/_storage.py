@@ -1,0 +1,68 @@
+"""The stored form of a model: JSON and plain arrays, which open on either stack and run no code."""
+
+import os
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from tf_fair import _compat
+from tf_fair._files import new_folder, read_versioned_json, write_json
+from tf_fair._version import __version__
+from tf_fair.errors import DivergedError, InputError
+from tf_fair.models._base import FairModel
+
+FORMAT_VERSION = 1
+
+
+def save_model(model: FairModel, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    """Writes the folder `path` with `model.json` and `weights.npz`: whole, or not at all.
+
+    Unlike `model.save`, it opens under both Keras 2 and Keras 3. It leaves out the optimiser.
+    """
+    if not model._has_finite_weights():
+        raise DivergedError("The model has weights that are not finite, so it was not saved.")
+    description = {
+        "format_version": FORMAT_VERSION,
+        "tf_fair_version": __version__,
+        "class": keras.utils.get_registered_name(type(model)),
+        "config": model.get_config(),
+    }
+    with new_folder(Path(path), marker="model.json", overwrite=overwrite) as folder:
+        write_json(folder / "model.json", description)
+        np.savez(folder / "weights.npz", **weight_arrays(model))
+
+
+def load_model(path: str | os.PathLike[str]) -> FairModel:
+    """Opens a folder that `save_model` wrote, such as a run's `model`."""
+    folder = Path(path)
+    description = read_versioned_json(folder / "model.json", FORMAT_VERSION)
+    try:
+        model_class = keras.utils.get_registered_object(description["class"])
+        if not (isinstance(model_class, type) and issubclass(model_class, FairModel)):
+            raise InputError(
+                f"{folder} holds a `{description['class']}`. Import the module that defines it, and register "
+                "it with `keras.utils.register_keras_serializable`."
+            )
+        model = model_class.from_config(description["config"])
+        with np.load(folder / "weights.npz", allow_pickle=False) as arrays:
+            assign_weights(model, arrays)
+    except InputError:
+        raise
+    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"The model in {folder} is damaged or incomplete ({error}). Restore it from a copy."
+        ) from error
+    return model
+
+
+def weight_arrays(model: FairModel) -> dict[str, Any]:
+    return {name: weight.numpy() for name, weight in _compat.named_weights(model).items()}
+
+
+def assign_weights(model: FairModel, arrays: Mapping[str, np.ndarray]) -> None:
+    for name, weight in _compat.named_weights(model).items():
+        weight.assign(arrays[name])

@@ -1,0 +1,7 @@
+"""What `fit` is made of, and the parts of it that users touch."""
+
+from tf_fair.training._batch import Batch, Outputs
+from tf_fair.training._callbacks import CosineDecay, ReversalSchedule
+from tf_fair.training._stream import stream_parquet
+
+__all__ = ["Batch", "CosineDecay", "Outputs", "ReversalSchedule", "stream_parquet"]

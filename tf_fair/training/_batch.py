@@ -1,0 +1,48 @@
+"""What one training step hands to a head and to each fairness term."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+
+class Batch(NamedTuple):
+    """Lists of rows. Each list comes from one query, and each field is `[lists, items]` unless it says more.
+
+    Small groups and rare labels are drawn more often than they occur. A mean weighted by `weights`
+    undoes that, and estimates the mean over the whole table.
+    """
+
+    labels: tf.Tensor  # standardised, if the label's gain is linear
+    classes: tf.Tensor  # the label's index among its classes; -1 for a real-valued label
+    gains: tf.Tensor  # nDCG's gain, scaled so that the highest is 1
+    groups: tf.Tensor  # [lists, items, groups], one-hot; all zeros if unknown
+    weights: tf.Tensor  # 0 for the padding of a short query
+
+
+class Outputs(NamedTuple):
+    """What the model made of a `Batch`."""
+
+    features: tf.Tensor  # [lists * items, features], the encoder's input
+    representation: tf.Tensor  # [lists * items, width]
+    logits: tf.Tensor  # [lists, items, outputs]; a ranker's one output is its score
+    seed: tf.Tensor  # two integers for stateless random ops, new in each step
+
+
+def weighted_mean(values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    """0 when nothing has weight, so that a batch without the needed rows adds no gradient."""
+    return tf.reduce_sum(values * weights) / tf.maximum(tf.reduce_sum(weights), 1e-12)
+
+
+def differences(values: tf.Tensor) -> tf.Tensor:
+    """`[lists, items, ...]` to `[lists, items, items, ...]`: item i minus item j."""
+    return values[:, :, None] - values[:, None, :]
+
+
+def pair_weights(weights: tf.Tensor) -> tf.Tensor:
+    return weights[:, :, None] * weights[:, None, :]
+
+
+def equal_group_weights(batch: Batch) -> tf.Tensor:
+    """Row weights under which every group in the batch counts the same."""
+    members = batch.groups * batch.weights[..., None]
+    return tf.reduce_sum(members / tf.maximum(tf.reduce_sum(members, [0, 1]), 1e-12), -1)

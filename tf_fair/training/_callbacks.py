@@ -1,0 +1,50 @@
+"""Callbacks that go with tf_fair's layers and models."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import keras
+
+from tf_fair import _compat
+from tf_fair._checks import check_number
+from tf_fair.errors import InputError
+from tf_fair.layers import GradientReversal
+
+
+class ReversalSchedule(keras.callbacks.Callback):
+    """Sets the strength of every `GradientReversal` in the model at the start of each epoch.
+
+    Args:
+        schedule: Maps the epoch, counted from 0, to the strength. `lambda epoch: min(1, epoch / 10)` lets
+            the adversary learn before the encoder answers it.
+    """
+
+    def __init__(self, schedule: Callable[[int], float]) -> None:
+        super().__init__()
+        self.schedule = schedule
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        layers = [layer for layer in _compat.nested_layers(self.model) if isinstance(layer, GradientReversal)]
+        if not layers:
+            raise InputError("`ReversalSchedule` needs a model with a `GradientReversal` layer.")
+        strength = self.schedule(epoch)
+        check_number("strength", strength)
+        for layer in layers:
+            layer.strength.assign(float(strength))
+
+
+class CosineDecay(keras.callbacks.Callback):
+    """Lowers the learning rate from `learning_rate` toward zero over the epochs of a `fit`.
+
+    Adversaries and budgets pull against the task, and only settle as the steps shrink.
+    """
+
+    def __init__(self, learning_rate: float) -> None:
+        super().__init__()
+        check_number("learning_rate", learning_rate)
+        self.learning_rate = learning_rate
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        remaining = (1 + math.cos(math.pi * epoch / self.params["epochs"])) / 2
+        self.model.optimizer.learning_rate.assign(self.learning_rate * remaining)
