@@ -270,8 +270,9 @@ def test_workbook_with_a_title_and_two_sheets(tmp_path):
         read_table(path, sheet="Staff")
 
 
-def test_letor(read):
-    frame = read("2 qid:10 1:0.5 3:7 #docid = a\n0 qid:4 2:1.5\n", "train.txt")
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_letor(read, line_end):
+    frame = read(f"2 qid:10 1:0.5 3:7 #docid = a{line_end}0 qid:4 2:1.5\n", "train.txt")
     assert frame.to_dict("list") == {
         "label": [2, 0],
         "qid": [10, 4],

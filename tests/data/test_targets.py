@@ -101,6 +101,14 @@ def test_groups_of_any_dtype(dtype):
     assert (codes.tolist(), names) == ([0, 1, -1, 0], ("10", "2"))
 
 
+@pytest.mark.parametrize("typed", ["Native\u00a0born", "native  born", "Native born.", "\uff2eative born"])
+def test_a_look_alike_is_no_new_group_or_label(typed):
+    cells = ["Native born", "Native born", typed, "Other"]
+    codes, names = encode_groups(pd.DataFrame({"g": cells}), "g")
+    assert (codes.tolist(), names) == ([0, 0, 0, 1], ("Native born", "Other"))
+    assert label_of(cells, typed)[0].tolist() == [1, 1, 1, 0]
+
+
 def test_several_columns_cross():
     frame = pd.DataFrame({"sex": ["F", "M", "F", "F", "F"], "race": ["B", "B", "W", None, "b"]})
     codes, names = encode_groups(frame, ["sex", "race"])

@@ -20,6 +20,7 @@ from tf_fair.errors import InputError
 MISSING_TOKENS = frozenset({"", "?", "n/a", "#n/a", "na", "<na>", "nan", "null"})
 
 _NEEDLESS_ZEROS = re.compile(r"(-?\d+)\.00?|(\d{4}-\d\d-\d\d)[ T]00:00:00(\.0+)?")
+_CLOSING_PERIOD = re.compile(r"(?<=\w)\.(?= |$)")
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 
 
@@ -33,6 +34,11 @@ def cell_text(value: object) -> str:
     if padded := _NEEDLESS_ZEROS.fullmatch(text):
         return padded[1] or padded[2]
     return "" if text.lower() in MISSING_TOKENS else text
+
+
+def _loose(text: str) -> str:
+    """A text without what a reader overlooks: case, the kind of space or letter width, and a closing period."""
+    return _CLOSING_PERIOD.sub("", " ".join(unicodedata.normalize("NFKC", text).lower().split()))
 
 
 @dataclass(frozen=True)
@@ -57,8 +63,8 @@ class Distinct:
             ) from None
         # Iterating over the index itself would widen float32 0.1 to 0.10000000149.
         cells = values.to_numpy() if values.dtype.kind == "f" else values.tolist()
-        merged, texts = pd.factorize(np.array([cell_text(cell) or None for cell in cells], dtype=object))
-        return cls(np.append(merged, -1)[codes], texts.tolist())
+        text_codes, texts = pd.factorize(np.array([cell_text(cell) or None for cell in cells], dtype=object))
+        return cls(np.append(text_codes, -1)[codes], texts.tolist())
 
     @property
     def counts(self) -> np.ndarray:
@@ -73,15 +79,16 @@ class Distinct:
         dtype = object if isinstance(missing, str) else type(missing)
         return np.array([*per_text, missing], dtype=dtype)[self.codes]
 
-    def ignoring_case(self) -> "Distinct":
-        """Merges texts that differ only in case, under their usual spelling, most frequent first."""
+    def merged(self) -> "Distinct":
+        """Merges texts that differ only in case or the like, under their usual spelling, most frequent first."""
         totals: Counter[str] = Counter()
         spellings: dict[str, str] = {}
-        for negated_count, text in sorted(zip((-self.counts).tolist(), self.texts, strict=True)):
-            totals[text.lower()] -= negated_count
-            spellings.setdefault(text.lower(), text)
+        keys = list(map(_loose, self.texts))
+        for negated_count, text, key in sorted(zip((-self.counts).tolist(), self.texts, keys, strict=True)):
+            totals[key] -= negated_count
+            spellings.setdefault(key, text)
         order = {key: index for index, key in enumerate(sorted(totals, key=lambda key: (-totals[key], key)))}
-        codes = self.per_row([order[text.lower()] for text in self.texts], -1)
+        codes = self.per_row([order[key] for key in keys], -1)
         return Distinct(codes, [spellings[key] for key in order])
 
     def numbers(self) -> np.ndarray:
@@ -98,7 +105,7 @@ def _as_number(text: str) -> float | None:
 
 def match_texts(texts: Sequence[str], known: Sequence[object]) -> np.ndarray:
     """Each text's index in `known`, or -1. Failing the same spelling, an equal number matches (7 and 007)."""
-    by_text = {cell_text(value).lower(): index for index, value in enumerate(known)}
+    by_text = {_loose(cell_text(value)): index for index, value in enumerate(known)}
     by_number: dict[float, int] = {}
     for text, index in by_text.items():
         if (number := _as_number(text)) is not None and abs(number) < 2**53:
@@ -110,7 +117,7 @@ def match_texts(texts: Sequence[str], known: Sequence[object]) -> np.ndarray:
         number = _as_number(text)
         return -1 if number is None else by_number.get(number, -1)
 
-    return np.array([match(text.lower()) for text in texts], dtype=np.int64)
+    return np.array([match(_loose(text)) for text in texts], dtype=np.int64)
 
 
 def holds_numbers(series: pd.Series) -> bool:

@@ -155,7 +155,7 @@ def read_letor(file: IO[bytes]) -> pd.DataFrame:
     """The columns `label`, `qid`, and `f1`, `f2`, ... after the file's own feature numbers."""
     from sklearn.datasets import load_svmlight_file
 
-    content = io.BytesIO(file.read().removeprefix(b"\xef\xbb\xbf"))
+    content = io.BytesIO(b"\n".join(file.read().removeprefix(b"\xef\xbb\xbf").splitlines()))
     features, labels, queries = load_svmlight_file(content, query_id=True, zero_based=True)
     check_width(features.shape[1], "It")
     if len(queries) != len(labels):

@@ -115,7 +115,7 @@ def _from_arrow(table: pa.Table, spelling: Spelling) -> pd.DataFrame:
     """Parquet has types of its own, so its text is parsed only if an option asks for that."""
     check_width(table.num_columns, "It")
     parses_text = spelling.decimal or spelling.date_format or spelling.missing
-    columns = {}
+    columns: dict[str, pd.Series] = {}
     for name, cells in _by_name(list(zip(table.column_names, table.columns, strict=True))).items():
         if name.startswith("__index_level_"):
             continue

@@ -79,7 +79,7 @@ def _write_workbook(frames: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
             isinstance(value, str | list)
             or is_long
             or value in (np.inf, -np.inf)
-            or getattr(value, "tzinfo", 0)
+            or getattr(value, "tzinfo", False)
         ):
             return value
         if len(str(value)) > MAX_WORKSHEET_CHARACTERS or ILLEGAL_CHARACTERS_RE.search(str(value)):
