@@ -35,6 +35,11 @@ def test_numbers_are_described():
     assert (column.whole, column.has_missing, column.is_date) == (True, True, False)
 
 
+def test_durations_are_days():
+    column = feature([pd.Timedelta(hours=12 * n) for n in range(30)])
+    assert (column.minimum, column.maximum) == (0, 14.5)
+
+
 def test_categories_merge_case_and_padding_and_come_by_frequency():
     assert feature(["Oslo", "Rome", " rome ", "Rome", "?"]) == CategoricalColumn("x", ("Rome", "Oslo"), True)
 

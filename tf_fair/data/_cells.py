@@ -37,7 +37,7 @@ def cell_text(value: object) -> str:
 
 
 def _loose(text: str) -> str:
-    """A text without what a reader overlooks: case, the kind of space or letter width, and a closing period."""
+    """A text without what a reader overlooks: case, spacing, letter width and a closing period."""
     return _CLOSING_PERIOD.sub("", " ".join(unicodedata.normalize("NFKC", text).lower().split()))
 
 
@@ -79,8 +79,8 @@ class Distinct:
         dtype = object if isinstance(missing, str) else type(missing)
         return np.array([*per_text, missing], dtype=dtype)[self.codes]
 
-    def merged(self) -> "Distinct":
-        """Merges texts that differ only in case or the like, under their usual spelling, most frequent first."""
+    def ignoring_case(self) -> "Distinct":
+        """Merges texts that look alike, under their usual spelling, most frequent first."""
         totals: Counter[str] = Counter()
         spellings: dict[str, str] = {}
         keys = list(map(_loose, self.texts))
@@ -146,9 +146,11 @@ def _note_doubtful_comma(name: object, cells: Distinct, values: np.ndarray) -> N
 
 
 def to_numbers(series: pd.Series, *, advice: str = "") -> np.ndarray:
-    """The column as float64, NaN where missing. Stray text and infinite values are refused."""
+    """The column as float64, NaN where missing, durations in days. Refuses stray text and infinity."""
     if holds_numbers(series):
         numbers = series.to_numpy(dtype=np.float64, na_value=np.nan)
+    elif series.dtype.kind == "m":
+        numbers = series.dt.total_seconds().to_numpy(dtype=np.float64, na_value=np.nan) / 86_400
     else:
         cells = Distinct.of(series)
         values = cells.numbers()

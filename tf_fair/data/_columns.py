@@ -107,7 +107,7 @@ def describe_numbers(name: str, numbers: np.ndarray, *, is_date: bool = False) -
 
 
 def describe_categories(name: str, cells: Distinct) -> CategoricalColumn:
-    categories = cells.merged().texts
+    categories = cells.ignoring_case().texts
     if len(categories) > MAX_CATEGORIES:
         notify(
             f"Column {quote(name)} has {len(categories):,} categories. The {MAX_CATEGORIES} most frequent "

@@ -72,7 +72,7 @@ def _describe(name: str, series: pd.Series, declared: str | None) -> Column | No
     if series.isna().all():
         return None
     if declared in (None, "numeric"):
-        if series.dtype.kind in "iuf":
+        if series.dtype.kind in "iufm":
             return describe_numbers(name, to_numbers(series))
         if pd.api.types.is_datetime64_any_dtype(series):
             return describe_numbers(name, to_days(series), is_date=True)
@@ -107,7 +107,7 @@ def _is_identifier(name: str, series: pd.Series) -> bool:
         # A measurement this dense would have repeated some ten times by chance; a counter never does.
         is_counter = distinct == len(values) and distinct**2 > 20 * (np.ptp(values) + 1) and distinct >= 100
         return bool(is_counter or (_IDENTIFIER_NAME.search(name) and distinct > len(values) / 2))
-    if pd.api.types.is_datetime64_any_dtype(series):
+    if series.dtype.kind in "Mm":
         return False
     cells = Distinct.of(series)
     rows, is_named_so = cells.counts.sum(), _IDENTIFIER_NAME.search(name)

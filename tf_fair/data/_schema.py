@@ -58,7 +58,7 @@ class Schema:
         }
         if len(task.sensitive) > 1 or task.protected is not None:
             for name in task.sensitive:
-                codes = Distinct.of(get_column(frame, name)).merged().codes
+                codes = Distinct.of(get_column(frame, name)).ignoring_case().codes
                 targets[f"the sensitive column {quote(name)}"] = np.where(codes < 0, np.nan, codes)
         return cls(task, infer_features(frame, task, targets), label, names, protected)
 

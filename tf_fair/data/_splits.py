@@ -51,7 +51,7 @@ def usable_rows(frame: pd.DataFrame, task: Task) -> pd.DataFrame:
 def _label_strata(series: pd.Series) -> np.ndarray:
     values = label_values(series)
     if isinstance(values[0], str):
-        return Distinct.of(series).merged().codes
+        return Distinct.of(series).ignoring_case().codes
     numbers = to_numbers(series)
     if len(values) <= _MOST_LABEL_STRATA:
         return np.searchsorted(values, numbers)

@@ -80,7 +80,7 @@ def label_values(series: pd.Series) -> list[Value]:
     if holds_numbers(series):
         numbers = to_numbers(series)
     else:
-        cells = Distinct.of(series).merged()
+        cells = Distinct.of(series).ignoring_case()
         is_number = ~np.isnan(cells.numbers())
         mostly_numbers = is_number.sum() >= 2 and cells.counts[is_number].sum() > cells.counts.sum() / 2
         numbers = to_numbers(series) if mostly_numbers and not _is_ordered(series) else None
@@ -200,7 +200,7 @@ def encode_groups(
     With `protected`, group 1 is that value and group 0 the rest.
     """
     sensitive = as_names(sensitive)
-    columns = [Distinct.of(get_column(frame, name)).merged() for name in sensitive]
+    columns = [Distinct.of(get_column(frame, name)).ignoring_case() for name in sensitive]
     cells, where = _crossed(columns), _CROSS.join(map(quote, sensitive))
     if len(cells.texts) < 2:
         found = f"only the group {quote(cells.texts[0])}" if cells.texts else "no values"
