@@ -1,3 +1,4 @@
+import hashlib
 import json
 
 import numpy as np
@@ -154,6 +155,12 @@ def test_warm_up_covers_every_signature_with_made_up_rows(version, session, peop
     assert not np.isin(rows["Hours-Per-Week"], people["Hours-Per-Week"].astype(np.float32)).any()
 
 
+def test_the_schema_is_sent_only_to_callers_who_lack_it(version, session):
+    text = (version / "assets.extra/schema.json").read_bytes()
+    digests = np.array(["", hashlib.sha256(text).hexdigest()], object)
+    assert session.run("schema", {"known_digest": digests})["schema"].tolist() == [text, b""]
+
+
 def test_card_and_example_are_shipped(version, session):
     assert (version / "assets.extra/model_card.md").read_text("utf-8") == "# Card\n\nnDCG 0.9 ± 0.1\n"
     text = (version / "assets.extra/example_request.json").read_text()
@@ -169,7 +176,7 @@ def test_a_classifier_answers_in_the_users_labels(people, tmp_path):
     classes = SignatureSession(version).run("probabilities", {"age": np.float32([30, 40])})["classes"]
     assert classes.tolist() == [[label.encode() for label in served.columns]] * 2
     assert set(served.columns) == {"red", "green", "blue"}
-    assert '"AdversarialClassifier"' in (version / "assets.extra/model_card.md").read_text()
+    assert json.loads((version / "assets.extra/model_card.json").read_text())["method"] == "classifier"
 
 
 def test_corrections_are_served_by_column(people, tmp_path):

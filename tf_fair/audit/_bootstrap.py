@@ -45,7 +45,8 @@ class Bootstrap:
 
     def total(self, per_unit: np.ndarray) -> np.ndarray:
         """Replicates of the sum over the first axis of `[units, ...]`."""
-        return np.tensordot(self.weights.astype(np.float64), per_unit, axes=1)
+        # einsum keeps off the BLAS threads, which cost more than they save on a busy machine.
+        return np.einsum("ru,u...->r...", self.weights.astype(np.float64), per_unit)
 
     def total_of(self, units: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Replicates of the sum of `values`, each of which belongs to one of the `units`."""
@@ -66,11 +67,14 @@ class Bootstrap:
         return self.total(counts.reshape(unit_count, *shape))
 
 
-def spread_around(replicates: np.ndarray, cause: str = "", *, most: float = 1.0) -> Estimate:
+def spread_around(
+    replicates: np.ndarray, cause: str = "", *, most: float = 1.0, least_error: float = 0.0
+) -> Estimate:
     """The percentile interval, moved so that the resamples' median falls on the estimate.
 
     Resampling adds noise, which a sum of absolute values such as rND turns into an upward bias. Unmoved,
-    the interval of a fair ranking would lie wholly above its own estimate.
+    the interval of a fair ranking would lie wholly above its own estimate. `least_error` is a
+    standard error to assume where resamples of very few rows cannot show theirs.
     """
     value, resampled = float(replicates[0]), replicates[1:][~np.isnan(replicates[1:])]
     if math.isnan(value):
@@ -78,7 +82,8 @@ def spread_around(replicates: np.ndarray, cause: str = "", *, most: float = 1.0)
     if len(resampled) < 2:
         return Estimate(value)
     low, middle, high = np.quantile(resampled, [_TAIL, 0.5, 1 - _TAIL])
-    return _bounded(value, value - (middle - low), value + (high - middle), most)
+    least = NORMAL_QUANTILE * least_error
+    return _bounded(value, value - max(middle - low, least), value + max(high - middle, least), most)
 
 
 def rate(successes: np.ndarray, trials: np.ndarray) -> Estimate:
@@ -135,9 +140,9 @@ def group_pairs(per_group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return per_group[..., first], per_group[..., second]
 
 
-def one_row_error(group_sizes: np.ndarray) -> np.ndarray:
-    """For every pair of groups, half of what one row weighs in the smaller."""
-    return 0.5 / np.maximum(np.minimum(*group_pairs(group_sizes)), 1)
+def one_row_error(first_sizes: np.ndarray, second_sizes: np.ndarray) -> np.ndarray:
+    """A least standard error for comparing two sets of rows: half of one row's weight in the smaller."""
+    return 0.5 / np.maximum(np.minimum(first_sizes, second_sizes), 1)
 
 
 def _bounded(value: float, low: float, high: float, most: float = 1.0) -> Estimate:

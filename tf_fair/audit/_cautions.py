@@ -13,6 +13,7 @@ from tf_fair.audit._words import joined, metric_words
 from tf_fair.data._messages import listing, quote
 
 _FEWEST_QUERIES = 20
+_FEWEST_OF_A_LABEL = 10
 _SHORTEST_LIST_FOR_RND = 11
 
 
@@ -45,7 +46,7 @@ def cautions(
 
 def _about_groups(population: Population) -> Iterator[str]:
     if unknown := population.groups.sizes[-1]:
-        yield f"Rows of unknown group: {unknown:,}. They keep their places in the ranking and count for no group."
+        yield f"Rows of unknown group: {unknown:,}. They keep their places and count for no group."
     for partition in population.partitions:
         sizes = zip(partition.names, partition.sizes.tolist(), strict=False)
         small = [f"{quote(name)} ({size})" for name, size in sizes if size < FEWEST_ROWS_TO_JUDGE]
@@ -65,6 +66,18 @@ def _about_labels(
     names = np.array(population.groups.names, dtype=object)
     if missing := int(np.isnan(population.labels).sum()):
         yield f"Rows without a label: {missing:,}. They are left out of the figures that need one."
+    if population.label.kind == "binary":
+        groups = population.groups
+        rarer = np.minimum(
+            *(np.bincount(groups.codes, population.labels == value, len(names) + 1) for value in (0, 1))
+        )
+        if (
+            thin := ((rarer > 0) & (rarer < _FEWEST_OF_A_LABEL) & (groups.sizes >= FEWEST_ROWS_TO_JUDGE))[:-1]
+        ).any():
+            yield (
+                f"Under {_FEWEST_OF_A_LABEL} rows have one of the labels in {listing(names[thin])}, "
+                "so GPA and error rates there are largely chance."
+            )
     if measurement.pairs is not None:
         across = measurement.pairs.pairs * (1 - np.eye(len(names)))
         is_binary = population.label.kind == "binary"
@@ -85,7 +98,7 @@ def _about_labels(
         seen[population.groups.codes, decisions.truths] = True
         lacking = (seen[:-1, :-1] < seen[:-1, :-1].any(axis=0)).any(axis=1)
         if lacking.any():
-            yield f"Equalised odds lacks an error rate for {listing(names[lacking])}, where a label never occurs."
+            yield f"Equalised odds lacks a rate for {listing(names[lacking])}, where a label never occurs."
 
 
 def _about_lists(sample: Sample, measurement: Measurement) -> Iterator[str]:
@@ -93,7 +106,7 @@ def _about_lists(sample: Sample, measurement: Measurement) -> Iterator[str]:
         return
     sizes = sample.ranking.sizes
     if len(sizes) < _FEWEST_QUERIES:
-        yield f"The intervals come from resampling only {len(sizes)} queries, so they are probably too narrow."
+        yield f"The intervals come from resampling only {len(sizes)} queries, so they may be too narrow."
     members = sample.ranking.total_by_group(sample.groups, sample.group_count)[:, :-1]
     measured = int(((sizes >= _SHORTEST_LIST_FOR_RND) & (np.count_nonzero(members, axis=1) > 1)).sum())
     if measured < len(sizes) and measurement.metrics["rnd"].value is not None:

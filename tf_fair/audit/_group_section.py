@@ -41,11 +41,13 @@ def pair_matrix(measurement: Measurement) -> dict[str, Any] | None:
     """The report's `gpa_matrix`, in the order of `groups`."""
     if measurement.pairs is None:
         return None
-    accuracies = measurement.pairs.accuracies
+    accuracies, errors = measurement.pairs.accuracies, measurement.pairs.least_errors
+    groups = range(len(errors))
     return {
         "accuracy": accuracies[0],
         "intervals": [
-            [spread_around(cell).interval for cell in row] for row in np.moveaxis(accuracies, 0, -1)
+            [spread_around(accuracies[:, g, h], least_error=errors[g, h]).interval for h in groups]
+            for g in groups
         ],
         "pairs": measurement.pairs.pairs.astype(np.int64),
     }
@@ -61,7 +63,7 @@ def shares_by_position(sample: Sample) -> np.ndarray:
 
 
 def score_histogram(sample: Sample) -> dict[str, Any]:
-    """Counts `[groups, bins]`. The outer bins take in the extremes, so that one outlier cannot hide the rest."""
+    """Counts `[groups, bins]`. The outer bins take in the extremes, lest an outlier hide the rest."""
     low, high = np.quantile(sample.scores, [0.002, 0.998], method="nearest")
     if high - low <= 1e-9 * abs(high):
         low, high = low - max(0.5, abs(low) / 2), high + max(0.5, abs(high) / 2)

@@ -19,7 +19,7 @@ from tf_fair.errors import UndefinedMetricError
 from tf_fair.metrics._arrays import as_codes, as_groups, as_vector
 from tf_fair.metrics._information import as_matrix
 
-_MOST_NEIGHBOR_ROWS = 1500
+_MOST_NEIGHBOR_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)

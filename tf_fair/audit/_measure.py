@@ -14,7 +14,7 @@ from tf_fair.metrics._relevance import random_ndcg
 
 _CONSTANT = "The score is the same throughout each list, so it ranks no one and cannot be called fair."
 _RANKING_FAIRNESS = ("rnd", "gpa", "exposure_ratio", "ndkl")
-_ROWS_OF_RANDOM_ORDERS = 500_000
+_ROWS_OF_RANDOM_ORDERS = 300_000
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def measure(
 
 def random_order_count(rows: int) -> int:
     """Long tables need few random orders, because each one is already close to their mean."""
-    return int(np.clip(_ROWS_OF_RANDOM_ORDERS // rows, 2, 100))
+    return int(np.clip(_ROWS_OF_RANDOM_ORDERS // rows, 2, 50))
 
 
 def measure_random_order(

@@ -2,10 +2,9 @@
 
 import base64
 import io
-import math
 import warnings
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import jinja2
@@ -31,6 +30,17 @@ _PLOT_STYLE: dict[Any, Any] = {
 
 def render_page(report: Report) -> str:
     """The page. It has no scripts and fetches nothing, and every value is escaped."""
+    data = report.to_dict()
+    return _template().render(
+        data,
+        plots=_draw_all(report, data),
+        fewest_rows=FEWEST_ROWS_TO_JUDGE,
+        most_plotted=_plots.MOST_PLOTTED_GROUPS,
+    )
+
+
+@cache
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("tf_fair.audit"),
         autoescape=True,
@@ -47,13 +57,7 @@ def render_page(report: Report) -> str:
         capitalized=capitalized,
         plain=_plain,
     )
-    data = report.to_dict()
-    return environment.get_template("report.html.jinja").render(
-        data,
-        plots=_draw_all(report, data),
-        fewest_rows=FEWEST_ROWS_TO_JUDGE,
-        most_plotted=_plots.MOST_PLOTTED_GROUPS,
-    )
+    return environment.get_template("report.html.jinja")
 
 
 def _plain(value: Any) -> str:
@@ -68,10 +72,10 @@ def _plain(value: Any) -> str:
 
 def _draw_all(report: Report, data: dict[str, Any]) -> dict[str, str]:
     shown = len(_plots.plotted_groups(data))
-    height = 2.6 + 0.17 * math.ceil(shown / 2)
+    height = max(2.7, 0.8 + 0.32 * shown)
     plots = {
         "shares": _draw(partial(_plots.plot_group_shares, report), height),
-        "scores": _draw(partial(_plots.plot_score_distributions, report), max(height, 0.7 + 0.32 * shown)),
+        "scores": _draw(partial(_plots.plot_score_distributions, report), height),
     }
     if data["baseline"] is not None:
         plots["baseline"] = _draw(partial(_plots.plot_group_shares, report, baseline=True), height)

@@ -18,6 +18,7 @@ class PairFigures(NamedTuple):
     auc: Estimate
     gpa: Estimate
     accuracies: np.ndarray
+    least_errors: np.ndarray
     pairs: np.ndarray
 
 
@@ -32,19 +33,27 @@ def measure_pairs(sample: Sample, bootstrap: Bootstrap) -> PairFigures:
         counts = count_pairs(ranking, labels[::step], groups, width, bins, sample.unit_count * width)
         return np.stack(counts, axis=-1).reshape(sample.unit_count, width, width, 2)
 
-    as_higher = by_unit(sample.ranking, sample.labels, 1)
+    as_higher = as_lower = by_unit(sample.ranking, sample.labels, 1)
     totals = bootstrap.total(as_higher)
     if sample.has_queries or len(totals) == 1:
         accuracies, overall = _accuracy(totals), _accuracy(totals.sum(axis=(1, 2)))
     else:
         upside_down = with_ties(sample.ranking.sizes, sample.scores[::-1])
-        either_side = totals + bootstrap.total(by_unit(upside_down, -sample.labels, -1).swapaxes(1, 2))
+        as_lower = by_unit(upside_down, -sample.labels, -1).swapaxes(1, 2)
+        either_side = totals + bootstrap.total(as_lower)
         accuracies, overall = _first_order(either_side), _first_order(either_side.sum(axis=(1, 2)))
+
+    # A large group can still rest on one positive row, so count the units that have pairs.
+    sides = [side[..., 1] > 0 for side in (as_higher, as_lower)]
+    least_errors = one_row_error(*(side.sum(axis=0)[:count, :count] for side in sides))
+    overall_error = float(one_row_error(*(side.any(axis=(1, 2)).sum() for side in sides)))
+    gap_errors = np.hypot(least_errors, least_errors.T)[np.triu_indices(count, 1)]
     accuracies = accuracies[:, :count, :count]
     return PairFigures(
-        spread_around(overall, NO_LABEL_DIFFERS),
-        widest_gap([(mirror_gaps(accuracies), one_row_error(sample.group_sizes))], NO_PAIRS_BOTH_WAYS),
+        spread_around(overall, NO_LABEL_DIFFERS, least_error=overall_error),
+        widest_gap([(mirror_gaps(accuracies), gap_errors)], NO_PAIRS_BOTH_WAYS),
         accuracies,
+        least_errors,
         totals[0, :count, :count, 1],
     )
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_PLOTTED_GROUPS = 12
+_MOST_GUIDE_LINES = 3
 # Neighbours differ in lightness as well as hue, so that stacked bars survive a grey printer.
 _COLORS = (
     *("#27608f", "#f0a73a", "#2c8566", "#e79ab8", "#6b4c9a", "#8ecae6"),
@@ -50,7 +51,8 @@ def plot_group_shares(report: Report, *, ax: "Axes | None" = None, baseline: boo
             ax.stairs(top[:-1], edges, baseline=(top - share)[:-1], fill=True, color=color, linewidth=0)
         )
         ax.bar(1.085, share[-1], 0.07, top[-1] - share[-1], color=color, linewidth=0)
-    ax.hlines(tops[-1, :-1], 0, 1, color="white", linewidth=1, linestyle=(0, (3, 2)))
+    if len(colors) <= _MOST_GUIDE_LINES + 1:
+        ax.hlines(tops[-1, :-1], 0, 1, color="white", linewidth=1, linestyle=(0, (3, 2)))
     ax.set(xlim=(0, 1.12), ylim=(0, 1), xlabel="Position in the ranking", ylabel="Share of the places")
     ax.set_xticks([0, 0.25, 0.5, 0.75, 1.085], ["top", "25%", "50%", "75%", "all rows"])
     ax.set_yticks([0, 0.25, 0.5, 0.75, 1], ["0%", "25%", "50%", "75%", "100%"])
@@ -75,8 +77,10 @@ def plot_score_distributions(report: Report, *, ax: "Axes | None" = None) -> "Ax
         ax.plot([low, high], [-line - 0.1] * 2, color=_INK, linewidth=1.2)
         ax.plot(median, -line - 0.1, "o", color=_INK, markersize=3.5)
     ax.axvline(histogram["median"], color=_INK, linewidth=0.8, linestyle=(0, (3, 2)))
-    names = [textwrap.fill(_short(data["groups"][index]["name"]), 18) for index in shown]
-    ax.set_yticks(0.25 - np.arange(len(shown)), names, **_LITERAL)
+    names = [textwrap.fill(_short(data["groups"][index]["name"]), 23) for index in shown]
+    ax.set_yticks(
+        0.25 - np.arange(len(shown)), names, fontsize="small" if len(shown) > 6 else None, **_LITERAL
+    )
     ax.set(xlim=(edges[0], edges[-1]), ylim=(0.7 - len(shown), 0.8))
     ax.set_xlabel(_short(data["setup"]["score"], 60), **_LITERAL)
     ax.tick_params(axis="y", length=0)

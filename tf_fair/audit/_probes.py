@@ -17,9 +17,9 @@ from threadpoolctl import threadpool_limits
 
 from tf_fair.audit._bootstrap import NORMAL_QUANTILE
 
-_TREES = 40
+_TREES = 30
 _LEAF_ROWS = 5
-_MLP_STEPS = 600
+_MLP_STEPS = 300
 
 
 @contextmanager
@@ -38,8 +38,8 @@ def group_probes(rows: int, group_count: int, seed: int) -> dict[str, Any]:
         "logistic regression": _logistic_regression(),
         "random forest": _forest(seed),
         "boosted trees": HistGradientBoostingClassifier(
-            max_iter=60 if group_count == 2 else max(15, 150 // group_count),  # One tree per group and round.
-            learning_rate=0.15,
+            max_iter=40 if group_count == 2 else max(10, 90 // group_count),  # A tree per group and round.
+            learning_rate=0.2,
             max_leaf_nodes=15,
             min_samples_leaf=int(np.clip(rows // 20, 2, 20)),
             l2_regularization=1.0,
@@ -52,8 +52,8 @@ def group_probes(rows: int, group_count: int, seed: int) -> dict[str, Any]:
                 (32,),
                 alpha=0.01,
                 batch_size=batch,
-                learning_rate_init=0.005,
-                max_iter=min(100, _MLP_STEPS * batch // rows + 10),
+                learning_rate_init=0.01,
+                max_iter=min(60, _MLP_STEPS * batch // rows + 10),
                 random_state=seed,
             ),
         ),

@@ -58,7 +58,9 @@ def measure_representation(sample: Sample, bootstrap: Bootstrap, top: int) -> Re
     rnd, ndkl, exposure, members, places = _replicate(sample, bootstrap, by_list)
     means = divide(exposure, members)
     log_ratios = np.subtract(*group_pairs(np.log(means)))
-    log_ratio = widest_gap([(log_ratios, one_row_error(sample.group_sizes))], NO_SHARED_LIST, most=np.inf)
+    log_ratio = widest_gap(
+        [(log_ratios, one_row_error(*group_pairs(sample.group_sizes)))], NO_SHARED_LIST, most=np.inf
+    )
     return Representation(
         {
             "rnd": spread_around(rnd, NO_MIXED_LIST),

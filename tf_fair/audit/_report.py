@@ -26,7 +26,7 @@ _ENTRIES: dict[str, type | tuple[type, ...]] = {
 
 
 class Report:
-    """The result of `audit_scores`. It holds totals and no person's row. Get one from there or from `load`."""
+    """The result of `audit_scores`. It holds totals, and no row of the table."""
 
     def __init__(self, data: dict[str, Any]) -> None:
         self._data = data
@@ -83,7 +83,8 @@ class Report:
             raise InputError("This is not a tf-fair report: it has no valid `format_version`.")
         if version > FORMAT_VERSION:
             raise InputError(
-                f"The report has format {version}, and this tf-fair reads up to {FORMAT_VERSION}. Upgrade tf-fair."
+                f"The report has format version {version}, and this tf-fair reads up to {FORMAT_VERSION}. "
+                "Upgrade tf-fair to open it."
             )
         lacking = [key for key, kind in _ENTRIES.items() if not isinstance(data.get(key, ...), kind)]
         if not lacking and data["budget"] is not None and not isinstance(data["budget"].get("met"), bool):

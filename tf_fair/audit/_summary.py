@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tf_fair.audit._words import capitalized, joined, metric_words, number, with_interval
-from tf_fair.data._messages import listing, quote
+from tf_fair.audit._words import joined, metric_words, number, with_interval
+from tf_fair.data._messages import quote
 
 _Data = Mapping[str, Any]
 _NOTABLE_PROXY_AUC = 0.6
+_MOST_METRICS_IN_A_SENTENCE = 2
 
 
 def summarize(data: _Data) -> list[str]:
@@ -30,24 +31,24 @@ def summarize(data: _Data) -> list[str]:
 
 
 def _compare(data: _Data, keys: list[str], opening: str) -> str | None:
-    keys = [key for key in keys if data["metrics"][key] is not None]
+    keys = [key for key in keys if data["metrics"][key] is not None][:_MOST_METRICS_IN_A_SENTENCE]
     if not keys:
         return None
     parts, baseline = [], data["baseline"] or {}
     for key in keys:
         title, now, before = metric_words(key).title, number(data["metrics"][key]), baseline.get(key)
         if before is None:
-            parts.append(f"{title} is {now}")
+            change = f"is {now}"
         elif number(before) == now:
-            parts.append(f"{title} stayed at {now}")
+            change = f"stayed at {now}"
         else:
             verb = "fell" if data["metrics"][key] < before else "rose"
-            parts.append(f"{title} {verb} from {number(before)} to {now}")
+            change = f"{verb} from {number(before)} to {now}"
+        parts.append(f"{title} {change} (a random order gets {number(data['random_order'][key])})")
     against = (
         "against the unconstrained model, " if any(baseline.get(key) is not None for key in keys) else ""
     )
-    chance = joined([number(data["random_order"][key]) for key in keys])
-    return f"{opening}: {against}{joined(parts)}. A random order gets {chance}."
+    return f"{opening}: {against}{joined(parts)}."
 
 
 def _why_undefined(data: _Data, key: str, what: str) -> str:
@@ -92,8 +93,9 @@ def _leakage(data: _Data) -> str | None:
     sentence = f"The strongest probe reads the group {joined(readings)}, where 0.50 is a guess."
     proxies = [proxy["column"] for proxy in data["proxies"] if proxy["auc"] >= _NOTABLE_PROXY_AUC]
     if proxies:
-        sentence += f" {'The strongest proxies are' if proxies[1:] else 'The strongest proxy is'} {listing(proxies[:3])}."
-    return capitalized(sentence)
+        named = joined([quote(column) for column in proxies[:3]])
+        sentence += f" The strongest {'proxies are' if proxies[1:] else 'proxy is'} {named}."
+    return sentence
 
 
 def _certificate(data: _Data) -> str | None:

@@ -69,15 +69,14 @@ def _describe(judged: Mapping[str, Any], estimate: Estimate) -> list[str]:
         return [f"{title} is undefined, so its limit of {limit:g} counts as missed. {estimate.reason}"]
     # Enough digits that a near miss does not read as "0.050, over the limit of 0.05".
     digits = next((d for d in range(3, 9) if (round(estimate.value, d) <= limit) == judged["met"]), 3)
+    found = with_interval(estimate.value, estimate.interval, digits)
     side = "within" if judged["met"] else "over"
-    sentences = [
-        f"{title} is {with_interval(estimate.value, estimate.interval, digits)}, {side} the limit of {limit:g}."
-    ]
+    sentences = [f"{title} is {found}, {side} the limit of {limit:g}."]
     if judged["interval_spans_limit"]:
         sentences.append("The interval spans that limit, so other rows could give the other verdict.")
     if judged["tighter_than_random"]:
         sentences.append(
-            f"The limit is tighter than the {number(judged['random_order'], digits)} that a random order gets "
-            "on this many rows: loosen it, or audit more rows."
+            f"The limit is tighter than the {number(judged['random_order'], digits)} that a random order "
+            "gets on this many rows: loosen it, or audit more rows."
         )
     return sentences

@@ -41,7 +41,8 @@ def number(value: float | None, digits: int = 3) -> str:
 def with_interval(value: float | None, interval: Sequence[float] | None, digits: int = 3) -> str:
     if interval is None:
         return number(value, digits)
-    return f"{number(value, digits)} (95% interval {number(interval[0], digits)} to {number(interval[1], digits)})"
+    low, high = (number(bound, digits) for bound in interval)
+    return f"{number(value, digits)} (95% interval {low} to {high})"
 
 
 def capitalized(text: str) -> str:

@@ -1,23 +1,31 @@
 """Writes `assets.extra`: warm-up requests, the schema, an example request and the model card."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
 from tf_fair._version import __version__
 from tf_fair.export._probes import Probe, made_up_rows
+from tf_fair.models import FairModel
 from tf_fair.serving._layout import EXTRA_ASSETS, SCHEMA_FILE, WARMUP_FILE
 from tf_fair.serving._manifest import Manifest
 from tf_fair.serving._tensor_protos import fill_tensor
 
 
-def write_extra_assets(folder: Path, manifest: Manifest, probes: Sequence[Probe], model_card: str) -> None:
+def write_extra_assets(
+    folder: Path, manifest: Manifest, probes: Sequence[Probe], model_card: Mapping[str, Any] | str
+) -> None:
     (folder / EXTRA_ASSETS).mkdir()
     (folder / SCHEMA_FILE).write_text(manifest.to_json(), encoding="utf-8")
-    (folder / EXTRA_ASSETS / "model_card.md").write_text(model_card, encoding="utf-8")
+    if isinstance(model_card, str):
+        (folder / EXTRA_ASSETS / "model_card.md").write_text(model_card, encoding="utf-8")
+    else:
+        facts = json.dumps(dict(model_card), indent=2, ensure_ascii=False, allow_nan=False)
+        (folder / EXTRA_ASSETS / "model_card.json").write_text(facts + "\n", encoding="utf-8")
     (folder / EXTRA_ASSETS / "example_request.json").write_text(_example_request(manifest), encoding="utf-8")
     with tf.io.TFRecordWriter(str(folder / WARMUP_FILE)) as writer:
         for probe in probes:
@@ -34,17 +42,13 @@ def _example_request(manifest: Manifest) -> str:
     return json.dumps({"instances": instances}, indent=2, allow_nan=False) + "\n"
 
 
-def minimal_model_card(method: str, manifest: Manifest) -> str:
+def minimal_model_card(model: FairModel) -> dict[str, Any]:
     """What the model itself can tell, for a caller who brings no card."""
-    task = manifest.schema.task
-    facts = {
-        "method": method,
-        "label": task.label,
-        "sensitive columns (never inputs)": task.sensitive,
-        "inputs": list(manifest.input_names),
-        "tf-fair": __version__,
-        "tensorflow": tf.__version__,
+    return {
+        "note": "This version was published without figures for relevance or fairness.",
+        "method": model.method,
+        "label": model.schema.task.label,
+        "sensitive": model.schema.task.sensitive,
+        "inputs": [feature.name for feature in model.schema.features],
+        "versions": {"tf-fair": __version__, "tensorflow": tf.__version__},
     }
-    # An indented block of JSON, so that no column name is read as Markdown.
-    block = "".join(f"    {name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in facts.items())
-    return f"# Model card\n\nThis version was published without figures for relevance or fairness.\n\n{block}"

@@ -67,7 +67,9 @@ def make_probes(model: FairModel, manifest: Manifest) -> list[Probe]:
         _rank_probe(inputs, scores, manifest.length_input),
         Probe("score_examples", {"examples": _serialised_examples(columns)}, {"score": scores}),
         Probe(
-            "schema", {"request": np.array([""], object)}, {"schema": np.array([manifest.to_json()], object)}
+            "schema",
+            {"known_digest": np.array([""], object)},
+            {"schema": np.array([manifest.to_json()], object)},
         ),
     ]
     optional = [name for name in ("probabilities", "corrections") if name in expected]

@@ -1,6 +1,8 @@
 """Publishes a model as the next version under a base path."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import tensorflow as tf
 
@@ -13,7 +15,9 @@ from tf_fair.models import FairModel
 from tf_fair.serving._layout import as_base_path
 
 
-def publish(model: FairModel, base_path: str | Path, *, model_card: str | None = None) -> Path:
+def publish(
+    model: FairModel, base_path: str | Path, *, model_card: Mapping[str, Any] | str | None = None
+) -> Path:
     """Exports a model, checks the export as a server would load it, and makes it the next version.
 
     The version appears whole or not at all, so a server may watch `base_path` and several processes may
@@ -22,7 +26,8 @@ def publish(model: FairModel, base_path: str | Path, *, model_card: str | None =
     Args:
         model: FairModel model of `tf_fair.models`.
         base_path: The folder of versions, such as `models/ranker`. It is created if need be.
-        model_card: Markdown text to ship with the version. By default, a card without any figures.
+        model_card: Facts that JSON can hold, or Markdown text, to ship with the version. By default, a
+            card without any figures.
 
     Returns:
         The new version's folder, such as `models/ranker/3`, as an absolute path.
@@ -34,7 +39,7 @@ def publish(model: FairModel, base_path: str | Path, *, model_card: str | None =
     """
     base_path = as_base_path(base_path)
     manifest = _signatures.describe(model)
-    card = minimal_model_card(type(model).__name__, manifest) if model_card is None else model_card
+    card = minimal_model_card(model) if model_card is None else model_card
     probes = make_probes(model, manifest)
     try:
         with staging_folder(base_path) as folder:

@@ -17,7 +17,7 @@ import tensorflow as tf
 from tf_fair.data import NumericColumn, Schema
 from tf_fair.export._input_names import choose_input_names
 from tf_fair.models import FairModel
-from tf_fair.serving._manifest import Manifest
+from tf_fair.serving._manifest import Manifest, digest
 
 Outputs = dict[str, tf.Tensor]
 
@@ -127,10 +127,10 @@ def _signatures(shared: Any, manifest: Manifest, dtypes: dict[str, tf.DType]) ->
         classes = [str(value) for value in manifest.schema.label.classes]
         return {"probabilities": values, "classes": tf.broadcast_to(classes, tf.shape(values))}
 
-    def schema(request: tf.Tensor) -> Outputs:
-        # One copy for each entry, as batching demands; capped, or a small request could fill the memory.
-        copies = tf.minimum(tf.size(request), _MAX_SCHEMA_COPIES)
-        return {"schema": tf.fill([copies], manifest.to_json())}
+    def schema(known_digests: tf.Tensor) -> Outputs:
+        # One reply for each entry, as batching demands; capped, or a small request could fill the memory.
+        text, asked = manifest.to_json(), known_digests[:_MAX_SCHEMA_COPIES]
+        return {"schema": tf.where(asked == digest(text), "", text)}
 
     lengths = tf.TensorSpec([None], tf.int32, manifest.length_input)
     functions: dict[str, tuple[Callable[..., Outputs], list[tf.TensorSpec]]] = {
@@ -138,7 +138,7 @@ def _signatures(shared: Any, manifest: Manifest, dtypes: dict[str, tf.DType]) ->
         "represent": (select("representation"), column_specs(None)),
         "rank": (rank, [lengths, *column_specs(None, None)]),
         "score_examples": (score_examples, [tf.TensorSpec([None], tf.string, "examples")]),
-        "schema": (schema, [tf.TensorSpec([None], tf.string, "request")]),
+        "schema": (schema, [tf.TensorSpec([None], tf.string, "known_digest")]),
     }
     if "probabilities" in shared.structured_outputs:
         functions["probabilities"] = (probabilities, column_specs(None))

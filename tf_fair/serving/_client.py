@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tf_fair.errors import InputError, ServingError
-from tf_fair.serving._manifest import Manifest
+from tf_fair.serving._manifest import Manifest, digest
 from tf_fair.serving._rest_transport import RestTransport
 from tf_fair.serving._scorer import Scorer, require_signature
 from tf_fair.serving._transport import Endpoint, NotLoadedError, Transport
@@ -57,7 +57,7 @@ class Client(Scorer):
             raise InputError("Give `version` or `label`, not both.")
         self._endpoint = _parse_address(address, model_name, timeout)
         self._chunk_rows, self._version, self._label = chunk_rows, version, label
-        self._known: tuple[int, Manifest] | None = None
+        self._known: tuple[str, Manifest] | None = None
         self._transport: Transport
         if protocol == "rest":
             self._transport = RestTransport(self._endpoint)
@@ -92,12 +92,12 @@ class Client(Scorer):
                     raise
 
     def _manifest(self, version: int) -> Manifest:
+        # Asked on every call, since a restarted server may have another model under the same number.
         known = self._known
-        if known is None or known[0] != version:
-            (text,) = self._transport.predict(
-                version, "schema", {"request": np.array([""], object)}, "schema"
-            )
-            known = self._known = version, Manifest.from_json(text)
+        request = {"known_digest": np.array([known[0] if known else ""], object)}
+        (text,) = self._transport.predict(version, "schema", request, "schema")
+        if text or known is None:
+            known = self._known = digest(text), Manifest.from_json(text)
         return known[1]
 
     def _predict(

@@ -1,5 +1,6 @@
 """What a client must know about a published version: its schema and what its inputs are called."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 
@@ -10,6 +11,11 @@ from tf_fair.data import Schema
 from tf_fair.errors import ServingError
 
 FORMAT_VERSION = 1
+
+
+def digest(text: str | bytes) -> str:
+    """Sent to the `schema` signature, which answers "" if its manifest is still this text."""
+    return hashlib.sha256(text.encode() if isinstance(text, str) else text).hexdigest()
 
 
 @dataclass(frozen=True)

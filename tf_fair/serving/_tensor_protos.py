@@ -33,6 +33,8 @@ def fill_tensor(tensor: TensorProto, values: np.ndarray, *, typed: bool = False)
 def read_tensor(tensor: TensorProto) -> np.ndarray:
     """The message's values; strings come as bytes. Raises ValueError if they do not fill its shape."""
     shape = [dim.size for dim in tensor.tensor_shape.dim]
+    if min(shape, default=0) < 0:
+        raise ValueError(f"The shape {shape} has an axis of unknown size.")
     if tensor.dtype == tf.string.as_datatype_enum and len(tensor.string_val) > 1:
         return np.array(tensor.string_val[:], object).reshape(shape)
     return tf.make_ndarray(tensor)
