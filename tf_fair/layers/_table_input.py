@@ -16,6 +16,7 @@ from tf_fair.layers._weights import add_weight, register
 MAX_WORDS = 100
 # Keeps a wild or infinite value from making a score NaN.
 _SCALED_LIMIT = 50.0
+_COLUMNS_PER_MATMUL = 32
 
 
 class Prepared(NamedTuple):
@@ -108,8 +109,8 @@ class TableInput(keras.layers.Layer):
         if layout.numeric:
             scaled = (self._filled(prepared.numbers) - layout.centre) / layout.unit
             parts.append(tf.clip_by_value(scaled, -_SCALED_LIMIT, _SCALED_LIMIT))
-        for index, categories in enumerate(layout.categories):
-            parts.append(tf.one_hot(prepared.categories[:, index], len(categories)))
+        if layout.categorical:
+            parts.append(_indicators(prepared.categories, [len(values) for values in layout.categories]))
         if layout.flagged:
             flags = tf.math.is_nan(tf.gather(prepared.numbers, layout.flagged, axis=1))
             parts.append(tf.cast(flags, tf.float32))
@@ -161,6 +162,18 @@ def _lookup_table(entries: dict[str, int], default: int) -> Any:
         list(entries), list(entries.values()), tf.string, tf.int32
     )
     return tf.lookup.StaticHashTable(initializer, default)
+
+
+def _indicators(slots: tf.Tensor, sizes: list[int]) -> tf.Tensor:
+    """Every column's one-hot code, side by side. In XLA a matmul is several times faster than a concat."""
+    parts = []
+    for start in range(0, len(sizes), _COLUMNS_PER_MATMUL):
+        block = sizes[start : start + _COLUMNS_PER_MATMUL]
+        owners = np.repeat(np.eye(len(block), dtype=np.float32), block, axis=1)
+        repeated = tf.matmul(tf.cast(slots[:, start : start + len(block)], tf.float32), owners)
+        places = np.concatenate([np.arange(size, dtype=np.float32) for size in block])
+        parts.append(tf.cast(tf.equal(repeated, places), tf.float32))
+    return tf.concat(parts, 1)
 
 
 def _as_numbers(values: tf.Tensor, column: NumericColumn) -> tf.Tensor:

@@ -17,7 +17,7 @@ from tf_fair._checks import check_number
 from tf_fair.layers._weights import add_weight
 from tf_fair.metrics import Budget
 from tf_fair.models._terms import FairnessTerm
-from tf_fair.training._batch import Batch, Outputs, differences, pair_weights
+from tf_fair.training._batch import Batch, Outputs
 from tf_fair.training._rows import Rows
 from tf_fair.training._whole_list import unfairness
 
@@ -89,6 +89,14 @@ class Constraint(FairnessTerm):
     def chance(self, rows: Rows) -> float:
         """The noise that training cannot remove. A few signed gaps can be closed exactly, so 0 by default."""
         return 0.0
+
+
+def differences(values: tf.Tensor) -> tf.Tensor:
+    return values[:, :, None] - values[:, None, :]
+
+
+def pair_weights(weights: tf.Tensor) -> tf.Tensor:
+    return weights[:, :, None] * weights[:, None, :]
 
 
 def _comparisons(logits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -1,6 +1,6 @@
 """Task heads: from a representation to scores, and the loss that makes them relevant."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
@@ -60,20 +60,28 @@ class RankingHead(Head):
 class PairwiseHead(RankingHead):
     """The DirectRanker's output, trained on every pair of unequal labels within each list."""
 
-    def __init__(self, schema: Schema, *, pair_loss: str, **options: Any) -> None:
+    def __init__(self, schema: Schema, *, pair_loss: str, list_size: int, **options: Any) -> None:
         check_choice("pair_loss", pair_loss, ("logistic", "squared"))
-        super().__init__(schema, **options)
+        check_count("list_size", list_size, least=2, most=128)
+        super().__init__(schema, list_size=list_size, **options)
         self.pair_loss = pair_loss
 
     def task_loss(self, batch: Batch, logits: tf.Tensor) -> tf.Tensor:
-        margins = differences(logits[..., 0])
+        lead = differences(batch.labels if self.pair_loss == "squared" else batch.gains)
+        margins = tf.sign(lead) * differences(logits[..., 0])
         if self.pair_loss == "squared":
-            importance = tf.cast(differences(batch.labels) > 0, tf.float32)
-            losses = tf.square(1 - tf.tanh(margins))
+            importance, losses = tf.abs(tf.sign(lead)), tf.square(1 - tf.tanh(margins))
         else:
-            importance = tf.nn.relu(differences(batch.gains))
-            losses = tf.nn.softplus(-2 * margins)  # -log((1 + tanh(margin)) / 2)
+            importance, losses = tf.abs(lead), _logistic_loss(margins)
         return weighted_mean(losses, importance * pair_weights(batch.weights))
+
+
+@tf.custom_gradient
+def _logistic_loss(margins: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+    """`-log((1 + tanh(margin)) / 2)`. Unlike `softplus`, these ops are vectorised in XLA on a CPU."""
+    verdicts = tf.tanh(margins)
+    losses = 2 * tf.nn.relu(-margins) - tf.math.log((1 + tf.abs(verdicts)) / 2)
+    return losses, lambda upstream: upstream * (verdicts - 1)
 
 
 class ListwiseHead(RankingHead):

@@ -88,7 +88,8 @@ class FlippedHead(ReversedTerm):
     def penalty(self, batch: Batch, outputs: Outputs, model: Any) -> tf.Tensor:
         members = batch.groups[..., : self.kernel.shape[1]]
         leanings = tf.reshape(tf.matmul(self.reversed_view(outputs), self.kernel), members.shape)
-        errors = tf.reduce_mean(tf.square(differences(members) - tf.tanh(differences(leanings))), -1)
+        targets, margins = (differences(tf.transpose(values, [2, 0, 1])) for values in (members, leanings))
+        errors = tf.reduce_mean(tf.square(targets - tf.tanh(margins)), 0)
         return weighted_mean(errors, pair_weights(equal_group_weights(batch)))
 
 

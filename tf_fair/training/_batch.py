@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 
@@ -33,13 +34,24 @@ def weighted_mean(values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
     return tf.reduce_sum(values * weights) / tf.maximum(tf.reduce_sum(weights), 1e-12)
 
 
+def pair_sides(items: int) -> tuple[np.ndarray, np.ndarray]:
+    """Two `[items, pairs]` matrices that pick the first and the second item of every unordered pair.
+
+    Matmuls with them halve the work of broadcasting each item against each, and run faster in XLA.
+    """
+    first, second = (np.eye(items, dtype=np.float32)[:, side] for side in np.triu_indices(items, 1))
+    return first, second
+
+
 def differences(values: tf.Tensor) -> tf.Tensor:
-    """`[lists, items, ...]` to `[lists, items, items, ...]`: item i minus item j."""
-    return values[:, :, None] - values[:, None, :]
+    """`[..., items]` to `[..., pairs]`: the first item minus the second."""
+    first, second = pair_sides(values.shape[-1])
+    return tf.tensordot(values, first - second, 1)
 
 
 def pair_weights(weights: tf.Tensor) -> tf.Tensor:
-    return weights[:, :, None] * weights[:, None, :]
+    first, second = pair_sides(weights.shape[-1])
+    return tf.matmul(weights, first) * tf.matmul(weights, second)
 
 
 def equal_group_weights(batch: Batch) -> tf.Tensor:

@@ -6,23 +6,21 @@ import numpy as np
 import tensorflow as tf
 
 _MOST_LABEL_STRATA = 12
+_MOST_TICKETS_PER_ROW = 16
 
 
 class Sampler(NamedTuple):
-    """Rows sorted by query and then by cell, where a cell is one group at one label level.
+    """A lottery for each query. A query's tickets start with one for each of its rows.
 
-    Query `q` owns the interval [q, q + 1). Each of its cells owns a part in proportion to the square root
-    of its size, so small groups and rare labels are in nearly every batch without swamping it.
+    A cell is one group at one label level. Rows of small cells get further tickets, so that a cell's share
+    follows the square root of its size: small groups and rare labels are then in nearly every batch.
     """
 
-    order: tf.Tensor
+    ticket_rows: tf.Tensor
+    ticket_weights: tf.Tensor
     query_starts: tf.Tensor
+    query_tickets: tf.Tensor
     query_sizes: tf.Tensor
-    cell_starts: tf.Tensor
-    cell_sizes: tf.Tensor
-    cell_ends: tf.Tensor
-    cell_shares: tf.Tensor
-    cell_weights: tf.Tensor
 
 
 def make_sampler(labels: np.ndarray, groups: np.ndarray, queries: np.ndarray | None) -> Sampler:
@@ -31,42 +29,33 @@ def make_sampler(labels: np.ndarray, groups: np.ndarray, queries: np.ndarray | N
     if len(levels) > _MOST_LABEL_STRATA:
         strata = np.searchsorted(np.quantile(labels, [0.25, 0.5, 0.75]), labels)
     cells = (queries * (groups.max() + 2) + groups + 1) * _MOST_LABEL_STRATA + strata
-    order = np.argsort(cells, kind="stable")
-    _, cell_starts, cell_sizes = np.unique(cells[order], return_index=True, return_counts=True)
-    cell_queries = queries[order[cell_starts]]
-    query_sizes = np.bincount(queries)
-    masses = np.sqrt(cell_sizes)
-    shares = masses / np.bincount(cell_queries, masses)[cell_queries]
+    _, cell_of_row, cell_sizes = np.unique(cells, return_inverse=True, return_counts=True)
+    sizes, query_sizes = cell_sizes[cell_of_row], np.bincount(queries)
+    largest = np.zeros(len(query_sizes), int)
+    np.maximum.at(largest, queries, sizes)
+    tickets = np.minimum(np.sqrt(largest[queries] / sizes).round().astype(int), _MOST_TICKETS_PER_ROW)
+    query_tickets = np.bincount(queries, tickets).astype(int)
+    weights = (query_tickets / query_sizes)[queries] / tickets
+
+    rows = np.arange(len(labels))
+    ticket_rows = np.concatenate([rows, np.repeat(rows, tickets - 1)])
+    ticket_rows = ticket_rows[np.argsort(queries[ticket_rows], kind="stable")]
     return Sampler(
-        order=tf.constant(order, tf.int32),
-        query_starts=tf.constant(np.cumsum(query_sizes) - query_sizes, tf.int32),
+        ticket_rows=tf.constant(ticket_rows, tf.int32),
+        ticket_weights=tf.constant(weights[ticket_rows], tf.float32),
+        query_starts=tf.constant(np.cumsum(query_tickets) - query_tickets, tf.int32),
+        query_tickets=tf.constant(query_tickets, tf.int32),
         query_sizes=tf.constant(query_sizes, tf.int32),
-        cell_starts=tf.constant(cell_starts, tf.int32),
-        cell_sizes=tf.constant(cell_sizes, tf.float64),
-        cell_ends=tf.constant(np.cumsum(shares)),
-        cell_shares=tf.constant(shares),
-        cell_weights=tf.constant(cell_sizes / query_sizes[cell_queries] / shares, tf.float32),
     )
 
 
 def draw_lists(sampler: Sampler, lists: int, items: int, seed: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Row numbers and importance weights, both `[lists, items]`. A query that fits is taken whole."""
-    uniform = tf.random.stateless_uniform([lists, items + 1], seed, dtype=tf.float64)
-    query = tf.floor(uniform[:, :1] * tf.cast(tf.size(sampler.query_sizes), tf.float64))
-    points = query + uniform[:, 1:]
-    found = tf.searchsorted(sampler.cell_ends[:-1], tf.reshape(points, [-1]), side="right")
-    cell = tf.reshape(found, [lists, items])
-    size = tf.gather(sampler.cell_sizes, cell)
-    through = (tf.gather(sampler.cell_ends, cell) - points) / tf.gather(sampler.cell_shares, cell)
-    offset = tf.cast(tf.clip_by_value(through * size, 0.0, size - 1), tf.int32)
-
-    query = tf.cast(query, tf.int32)
-    query_size, place = tf.gather(sampler.query_sizes, query), tf.range(items)[None]
-    whole = query_size <= items
-    position = tf.where(
-        whole,
-        tf.gather(sampler.query_starts, query) + tf.minimum(place, query_size - 1),
-        tf.gather(sampler.cell_starts, cell) + offset,
-    )
-    weights = tf.where(whole, tf.cast(place < query_size, tf.float32), tf.gather(sampler.cell_weights, cell))
-    return tf.gather(sampler.order, position), weights
+    draws = tf.random.stateless_uniform([lists, items + 1], seed, 0, tf.int32.max, tf.int32)
+    query = draws[:, :1] % tf.size(sampler.query_sizes)
+    size, place = tf.gather(sampler.query_sizes, query), tf.range(items)[None]
+    whole = size <= items
+    drawn = draws[:, 1:] % tf.gather(sampler.query_tickets, query)
+    ticket = tf.gather(sampler.query_starts, query) + tf.where(whole, tf.minimum(place, size - 1), drawn)
+    weights = tf.where(whole, tf.cast(place < size, tf.float32), tf.gather(sampler.ticket_weights, ticket))
+    return tf.gather(sampler.ticket_rows, ticket), weights
