@@ -101,8 +101,9 @@ def main() -> int:
         for case, result in results.items():
             large = result["large"]
             print(
-                f"{case:14} {large['rows']:,} rows: {large['seconds']:.1f} s ({large['cpu_seconds']:.1f} s of "
-                f"CPU), {large['peak_megabytes']:.0f} MB; against a tenth of the rows, "
+                f"{case:14} {large['rows']:,} rows: {large['seconds']:.1f} s "
+                f"({large['cpu_seconds']:.1f} s of CPU), {large['peak_megabytes']:.0f} MB; "
+                "against a tenth of the rows, "
                 f"{result['time_growth']:.1f} x the time and {result['memory_growth']:.1f} x the added memory"
             )
     return 0 if all(result["passed"] for result in results.values()) else 1

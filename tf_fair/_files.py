@@ -1,10 +1,10 @@
-"""Folders that appear whole or not at all, and JSON files with a format version."""
+"""Files and folders that appear whole or not at all, and JSON files with a format version."""
 
 import contextlib
 import json
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -43,24 +43,41 @@ def new_folder(path: Path, *, marker: str, overwrite: bool) -> Iterator[Path]:
             shutil.rmtree(leftover, ignore_errors=True)
 
 
+def write_text(path: Path, text: str) -> None:
+    """Replaces the file in one step, so that a failure leaves the old one."""
+    staged = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
+    try:
+        staged.write_text(text, encoding="utf-8", errors="replace")
+        staged.replace(path)
+    finally:
+        staged.unlink(missing_ok=True)
+
+
 def write_json(path: Path, content: Any) -> None:
     """Strict JSON, replaced in one step."""
-    staged = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
-    staged.write_text(json.dumps(content, indent=1, allow_nan=False), encoding="utf-8")
-    staged.replace(path)
+    write_text(path, json.dumps(content, indent=1, allow_nan=False) + "\n")
 
 
 def read_versioned_json(path: Path, newest_version: int) -> dict[str, Any]:
     try:
         content = json.loads(path.read_text(encoding="utf-8"))
-        is_newer = content["format_version"] > newest_version
     except (FileNotFoundError, NotADirectoryError) as error:
         raise InputError(f"{path} is missing. Check the path, or restore the folder from a copy.") from error
-    except (ValueError, KeyError, TypeError) as error:
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError as error:
         raise InputError(f"{path} is damaged or truncated. Restore it from a copy.") from error
-    if is_newer:
-        raise InputError(
-            f"{path} has format version {content['format_version']}, and this tf-fair reads up to "
-            f"{newest_version}. Upgrade tf-fair to open it."
-        )
+    check_format_version(content, newest_version, source=str(path))
     return content
+
+
+def check_format_version(content: Any, newest_version: int, *, source: str) -> None:
+    """Passes if `content` is a mapping whose `format_version` this tf-fair can read."""
+    version = content.get("format_version") if isinstance(content, Mapping) else None
+    if not isinstance(version, int) or version < 1:
+        raise InputError(f"{source} is damaged or not from tf-fair: it has no valid `format_version`.")
+    if version > newest_version:
+        raise InputError(
+            f"{source} has format version {version}, and this tf-fair reads up to {newest_version}. "
+            "Upgrade tf-fair to open it."
+        )

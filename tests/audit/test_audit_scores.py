@@ -161,6 +161,8 @@ def test_the_summary_says_what_was_gained_what_it_cost_and_what_leaks(model_repo
         ({"resamples": 10**9}, "`resamples`"),
         ({"evidence": ModelEvidence(baseline_scores=[1, 2])}, "each of the 40 rows"),
         ({"evidence": ModelEvidence(baseline_scores=[np.nan] * 40)}, "`baseline_scores` has 40 missing"),
+        ({"evidence": ModelEvidence(decisions=[np.nan] * 40)}, "`decisions` has 40 missing"),
+        ({"evidence": ModelEvidence(codes=[None] * 40, code_count=2)}, "`codes` has 40 missing"),
         ({"evidence": ModelEvidence(decisions=[0.3] * 40)}, "must be classes"),
         ({"evidence": ModelEvidence(codes=[0] * 40)}, "`code_count`"),
         ({"evidence": ModelEvidence(trials=pd.DataFrame({"trial": [0]}))}, "lacks the columns"),

@@ -61,6 +61,17 @@ def test_the_page_fits_the_screen_and_needs_nothing_else(page, pages, group_coun
 
 
 @pytest.mark.parametrize("group_count", [2, 12])
+def test_a_phone_shows_the_metrics_and_the_first_impact_ratio_without_scrolling(page, pages, group_count):
+    page.set_viewport_size({"width": 375, "height": 800})
+    page.goto(pages[group_count])
+    ratio = page.locator(".impact th", has_text="Impact ratio").first
+    assert ratio.evaluate("cell => cell.getBoundingClientRect().right") <= 375 - 15
+    for name in ("Metrics", "Groups"):
+        table = page.get_by_role("region", name=name, exact=True)
+        assert table.evaluate("box => box.scrollWidth <= box.clientWidth")
+
+
+@pytest.mark.parametrize("group_count", [2, 12])
 def test_no_table_is_cut_off_on_paper(page, pages, group_count):
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 688, "height": 1000})  # A4 less the page's margins.

@@ -33,11 +33,11 @@ def test_a_loaded_report_gives_the_same_page(saved, tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda text: text[:-200], "cut short"),
+        (lambda text: text[:-200], "truncated"),
         (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "Upgrade"),
         (lambda text: text.replace('"metrics"', '"figures"'), "`metrics`"),
         (lambda text: text.replace('"met": true', '"met": null'), "`budget`"),
-        (lambda text: "[]", "not a tf-fair report"),
+        (lambda text: "[]", "not from tf-fair"),
     ],
 )
 def test_a_damaged_or_newer_file_is_refused(saved, tmp_path, damage, message):
@@ -46,7 +46,10 @@ def test_a_damaged_or_newer_file_is_refused(saved, tmp_path, damage, message):
         Report.load(tmp_path)
 
 
-def test_a_missing_file_is_refused(tmp_path):
+def test_a_missing_or_unreadable_file_is_refused(tmp_path):
+    with pytest.raises(InputError, match="is missing"):
+        Report.load(tmp_path)
+    (tmp_path / "report.json").mkdir()
     with pytest.raises(InputError, match="Cannot read"):
         Report.load(tmp_path)
 

@@ -75,7 +75,7 @@ def _about_labels(
             thin := ((rarer > 0) & (rarer < _FEWEST_OF_A_LABEL) & (groups.sizes >= FEWEST_ROWS_TO_JUDGE))[:-1]
         ).any():
             yield (
-                f"Under {_FEWEST_OF_A_LABEL} rows have one of the labels in {listing(names[thin])}, "
+                f"In {listing(names[thin])}, one of the labels occurs under {_FEWEST_OF_A_LABEL} times, "
                 "so GPA and error rates there are largely chance."
             )
     if measurement.pairs is not None:

@@ -67,7 +67,7 @@ def _strongest_proxies(blocks: dict[str, np.ndarray], holdout: Holdout) -> list[
     training, test = holdout.sides(holdout.groups >= 0)
     targets = np.eye(len(holdout.probed))[holdout.groups[training]]
     targets -= targets.mean(axis=0)
-    proxies = []
+    proxies: list[dict[str, Any]] = []
     with probing():
         for name, block in blocks.items():
             design = np.hstack([_binned(block[:, 0], training), block[:, 1:]])

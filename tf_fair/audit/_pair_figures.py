@@ -46,7 +46,7 @@ def measure_pairs(sample: Sample, bootstrap: Bootstrap) -> PairFigures:
     # A large group can still rest on one positive row, so count the units that have pairs.
     sides = [side[..., 1] > 0 for side in (as_higher, as_lower)]
     least_errors = one_row_error(*(side.sum(axis=0)[:count, :count] for side in sides))
-    overall_error = float(one_row_error(*(side.any(axis=(1, 2)).sum() for side in sides)))
+    overall_error = float(one_row_error(*(np.array(side.any(axis=(1, 2)).sum()) for side in sides)))
     gap_errors = np.hypot(least_errors, least_errors.T)[np.triu_indices(count, 1)]
     accuracies = accuracies[:, :count, :count]
     return PairFigures(

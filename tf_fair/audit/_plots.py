@@ -102,17 +102,17 @@ def plot_trade_off(report: Report, *, ax: "Axes | None" = None) -> "Axes":
     ax = _axes(ax)
     trials = [trial for trial in search["trials"] if None not in (trial["unfairness"], trial["relevance"])]
 
-    def points(key: str, value: Any) -> np.ndarray:
+    def points(key: str, value: Any) -> tuple[list[float], list[float]]:
         chosen = sorted((trial["unfairness"], trial["relevance"]) for trial in trials if trial[key] == value)
-        return np.array(chosen, dtype=np.float64).reshape(-1, 2).T
+        return [x for x, _ in chosen], [y for _, y in chosen]
 
     methods = list(dict.fromkeys(trial["method"] for trial in trials))
     handles: list[Any] = [
-        ax.scatter(*points("method", method), 26, _COLORS[index % len(_COLORS)], zorder=3)
+        ax.scatter(*points("method", method), s=26, color=_COLORS[index % len(_COLORS)], zorder=3)
         for index, method in enumerate(methods)
     ]
     handles += ax.plot(*points("on_front", True), color=_GREY, linewidth=1.2, drawstyle="steps-post")
-    handles.append(ax.scatter(*points("winner", True), 150, facecolors="none", edgecolors=_INK, zorder=4))
+    handles.append(ax.scatter(*points("winner", True), s=150, facecolors="none", edgecolors=_INK, zorder=4))
     _legend(ax, handles, [*(_short(str(method)) for method in methods), "trade-off front", "winner"])
     ax.set_xlabel(f"{metric_words(search['unfairness']).title} (lower is fairer)", **_LITERAL)
     ax.set_ylabel(f"{metric_words(search['relevance']).title} (higher is better)", **_LITERAL)

@@ -60,14 +60,19 @@ class Population:
         return int(self.queries.max()) + 1
 
     def align(self, values: ArrayLike, name: str) -> np.ndarray:
-        """The usable rows of an array that follows the user's table."""
+        """The usable rows of an array that follows the user's table. None may be missing."""
         array = np.asarray(values)
         if array.ndim == 0 or len(array) != len(self.usable):
             raise InputError(
                 f"`{name}` must have one entry for each of the {len(self.usable):,} rows, "
                 f"but has shape {array.shape}."
             )
-        return array[self.usable]
+        array = array[self.usable]
+        if missing := int(pd.isna(array).sum()):
+            raise InputError(
+                f"`{name}` has {missing:,} missing values. Fill them in or leave those rows out."
+            )
+        return array
 
 
 def read_population(

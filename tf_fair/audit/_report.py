@@ -1,7 +1,6 @@
 """An audit's findings, and their two files."""
 
 import copy
-import json
 import math
 import os
 from collections.abc import Mapping
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tf_fair._files import check_format_version, read_versioned_json, write_json, write_text
 from tf_fair.errors import InputError
 
 FORMAT_VERSION = 1
@@ -78,14 +78,7 @@ class Report:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Report":
         """The inverse of `to_dict`. Refuses an incomplete report, and one from a newer format."""
-        version = data.get("format_version") if isinstance(data, Mapping) else None
-        if not isinstance(version, int) or version < 1:
-            raise InputError("This is not a tf-fair report: it has no valid `format_version`.")
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"The report has format version {version}, and this tf-fair reads up to {FORMAT_VERSION}. "
-                "Upgrade tf-fair to open it."
-            )
+        check_format_version(data, FORMAT_VERSION, source="The report")
         lacking = [key for key, kind in _ENTRIES.items() if not isinstance(data.get(key, ...), kind)]
         if not lacking and data["budget"] is not None and not isinstance(data["budget"].get("met"), bool):
             lacking = ["budget"]
@@ -98,29 +91,17 @@ class Report:
     @classmethod
     def load(cls, directory: str | os.PathLike[str]) -> "Report":
         """Reads the report.json in a directory."""
-        path = Path(directory) / "report.json"
-        try:
-            data = json.loads(path.read_bytes())
-        except OSError as error:
-            raise InputError(
-                f"Cannot read {path}: {error.strerror}. Name a run's or an audit's folder."
-            ) from error
-        except ValueError as error:
-            raise InputError(f"{path} is damaged or cut short ({error}). Run the audit again.") from error
-        return cls.from_dict(data)
+        return cls.from_dict(read_versioned_json(Path(directory) / "report.json", FORMAT_VERSION))
 
     def save(self, directory: str | os.PathLike[str]) -> None:
         """Writes report.json and report.html. Each replaces an older file whole or not at all."""
         from tf_fair.audit._page import render_page  # Loads Matplotlib and Jinja2.
 
-        files = {
-            "report.html": render_page(self),
-            "report.json": json.dumps(self._data, indent=2, ensure_ascii=False, allow_nan=False) + "\n",
-        }
+        page, folder = render_page(self), Path(directory)
         try:
-            Path(directory).mkdir(parents=True, exist_ok=True)
-            for name, text in files.items():
-                _write_atomically(Path(directory) / name, text)
+            folder.mkdir(parents=True, exist_ok=True)
+            write_text(folder / "report.html", page)
+            write_json(folder / "report.json", self._data)
         except OSError as error:
             raise InputError(f"Cannot write the report to {directory}: {error.strerror}.") from error
 
@@ -142,12 +123,3 @@ def as_json_data(value: Any) -> Any:
     if value is None or value is pd.NA or (isinstance(value, float) and not math.isfinite(value)):
         return None
     return value if isinstance(value, str | int | float) else str(value)
-
-
-def _write_atomically(path: Path, text: str) -> None:
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        partial.write_text(text, encoding="utf-8", errors="replace")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

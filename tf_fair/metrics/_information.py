@@ -60,7 +60,7 @@ def _from_histogram(points: np.ndarray, groups: np.ndarray) -> float:
             # Both sides, so that a value which many rows share gets a bin of its own.
             column = np.searchsorted(edges, column, "left") + np.searchsorted(edges, column, "right")
         cells = pd.factorize(cells * (2 * bins) + pd.factorize(column)[0])[0]
-    joint = cross_count(cells, cells.max() + 1, groups, groups.max() + 1)
+    joint = cross_count(cells, int(cells.max()) + 1, groups, int(groups.max()) + 1)
 
     def entropy(counts: np.ndarray) -> float:
         return special.entr(counts / rows).sum() + (np.count_nonzero(counts) - 1) / (2 * rows)
