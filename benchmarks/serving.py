@@ -8,6 +8,8 @@ installed. The routes take turns, one call at a time, so that a busy spell slows
 bare         arrays -> the signature from `tf.saved_model.load`, in this process -> scores
 grpc, rest   the same arrays -> one predict request -> scores, encoding and decoding included
 client-*     a DataFrame -> `Client.score`, which also finds the version and reads the columns
+
+The exit status is 1 if gRPC, at 10,000 rows or more, takes over twice the bare call.
 """
 
 import argparse
@@ -35,6 +37,8 @@ from tf_fair.export._signatures import describe
 from tf_fair.models import DirectRanker
 from tf_fair.serving import Client
 
+JUDGED_ROWS = 10_000
+MOST_TIMES_BARE = 2
 SERVE = "import sys, tf_fair.serving as s; s.serve(sys.argv[1], model_name='m', rest_port=0, grpc_port=0)"
 
 
@@ -92,7 +96,7 @@ def measure(calls: dict[str, Callable[[], np.ndarray]], expected: np.ndarray, co
         }
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rows", type=int, nargs="+", default=[1, 100, 10_000], help="rows per call")
     parser.add_argument("--calls", type=int, default=200, help="timed calls per route and size")
@@ -116,12 +120,13 @@ def main() -> None:
                 calls = routes(loaded.signatures["serving_default"], clients, frame, inputs)
                 results += measure(calls, model.predict(frame), options.calls)
 
+    largest = next(row for row in results if (row["rows"], row["route"]) == (max(options.rows), "grpc"))
     if options.json:
-        largest = next(row for row in results if (row["rows"], row["route"]) == (max(options.rows), "grpc"))
         print(json.dumps({"grpc_times_bare": largest["times_bare"], "results": results}, indent=2))
     else:
         print(pd.DataFrame(results).round(2).to_string(index=False))
+    return int(largest["rows"] >= JUDGED_ROWS and largest["times_bare"] > MOST_TIMES_BARE)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

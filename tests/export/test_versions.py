@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 import threading
@@ -85,3 +86,18 @@ def test_a_wrong_destination_is_refused_with_the_fix(ranker, version):
         publish(ranker, "gs://bucket/model")
     with pytest.raises(ExportError, match="Could not write"):
         publish(ranker, version / "saved_model.pb" / "model")
+
+
+@pytest.mark.parametrize("fact", [float("nan"), {"a set"}])
+def test_a_card_that_json_cannot_hold_is_refused(ranker, tmp_path, fact):
+    with pytest.raises(InputError, match="`model_card`"):
+        publish(ranker, tmp_path, model_card={"rnd": fact})
+    assert names(tmp_path) == []
+
+
+@pytest.mark.parametrize("file", ["assets.extra/schema.json", "saved_model.pb", "variables/variables.index"])
+def test_a_damaged_version_is_refused_in_plain_words(version, tmp_path, file):
+    copy = shutil.copytree(version, tmp_path / "1")
+    (copy / file).write_bytes((copy / file).read_bytes()[:40])
+    with pytest.raises(InputError, match="is damaged"):
+        PublishedModel(copy)

@@ -9,6 +9,7 @@ import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
 from tf_fair._version import __version__
+from tf_fair.errors import InputError
 from tf_fair.export._probes import Probe, made_up_rows
 from tf_fair.models import FairModel
 from tf_fair.serving._layout import EXTRA_ASSETS, SCHEMA_FILE, WARMUP_FILE
@@ -16,16 +17,25 @@ from tf_fair.serving._manifest import Manifest
 from tf_fair.serving._tensor_protos import fill_tensor
 
 
+def model_card_file(card: Mapping[str, Any] | str) -> tuple[str, str]:
+    """The card's file name and text."""
+    if isinstance(card, str):
+        return "model_card.md", card
+    try:
+        return "model_card.json", json.dumps(dict(card), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"`model_card` must be text, or facts that strict JSON can hold: {error}."
+        ) from error
+
+
 def write_extra_assets(
-    folder: Path, manifest: Manifest, probes: Sequence[Probe], model_card: Mapping[str, Any] | str
+    folder: Path, manifest: Manifest, probes: Sequence[Probe], card: tuple[str, str]
 ) -> None:
     (folder / EXTRA_ASSETS).mkdir()
     (folder / SCHEMA_FILE).write_text(manifest.to_json(), encoding="utf-8")
-    if isinstance(model_card, str):
-        (folder / EXTRA_ASSETS / "model_card.md").write_text(model_card, encoding="utf-8")
-    else:
-        facts = json.dumps(dict(model_card), indent=2, ensure_ascii=False, allow_nan=False)
-        (folder / EXTRA_ASSETS / "model_card.json").write_text(facts + "\n", encoding="utf-8")
+    card_name, card_text = card
+    (folder / EXTRA_ASSETS / card_name).write_text(card_text, encoding="utf-8")
     (folder / EXTRA_ASSETS / "example_request.json").write_text(_example_request(manifest), encoding="utf-8")
     with tf.io.TFRecordWriter(str(folder / WARMUP_FILE)) as writer:
         for probe in probes:

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tf_fair.errors import ExportError
 from tf_fair.export import _gate, _signatures
-from tf_fair.export._extra_assets import minimal_model_card, write_extra_assets
+from tf_fair.export._extra_assets import minimal_model_card, model_card_file, write_extra_assets
 from tf_fair.export._probes import make_probes
 from tf_fair.export._staging import promote, staging_folder
 from tf_fair.models import FairModel
@@ -24,7 +24,7 @@ def publish(
     publish to it at once.
 
     Args:
-        model: FairModel model of `tf_fair.models`.
+        model: Any model of `tf_fair.models`, or your own subclass of `FairModel`.
         base_path: The folder of versions, such as `models/ranker`. It is created if need be.
         model_card: Facts that JSON can hold, or Markdown text, to ship with the version. By default, a
             card without any figures.
@@ -33,13 +33,13 @@ def publish(
         The new version's folder, such as `models/ranker/3`, as an absolute path.
 
     Raises:
-        InputError: `base_path` is not a folder of versions.
+        InputError: `base_path` is not a folder of versions, or JSON cannot hold the card.
         ExportError: The export would fail on a server or score differently there, or it could not
             be written. Nothing was published.
     """
     base_path = as_base_path(base_path)
     manifest = _signatures.describe(model)
-    card = minimal_model_card(model) if model_card is None else model_card
+    card = model_card_file(minimal_model_card(model) if model_card is None else model_card)
     probes = make_probes(model, manifest)
     try:
         with staging_folder(base_path) as folder:

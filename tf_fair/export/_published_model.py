@@ -4,10 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import tensorflow as tf
+from google.protobuf.message import DecodeError
 
+from tf_fair._files import read_versioned_json
 from tf_fair.errors import InputError
 from tf_fair.serving._layout import SCHEMA_FILE, is_saved_model, require_versions
-from tf_fair.serving._manifest import Manifest
+from tf_fair.serving._manifest import FORMAT_VERSION, Manifest
 from tf_fair.serving._scorer import Scorer, require_signature
 from tf_fair.serving._session import SignatureSession
 
@@ -29,8 +32,11 @@ class PublishedModel(Scorer):
             folder = versions[max(versions)]
         if not (folder / SCHEMA_FILE).is_file():
             raise InputError(f"{folder} was not published by tf-fair: it has no {SCHEMA_FILE}.")
-        self._manifest = Manifest.from_json((folder / SCHEMA_FILE).read_bytes())
-        self._session = SignatureSession(folder)
+        self._manifest = Manifest.from_dict(read_versioned_json(folder / SCHEMA_FILE, FORMAT_VERSION))
+        try:
+            self._session = SignatureSession(folder)
+        except (OSError, RuntimeError, DecodeError, tf.errors.OpError) as error:
+            raise InputError(f"{folder} is damaged or incomplete. Export the model again.") from error
 
     def _fetch(self, frame: pd.DataFrame, signature: str, output: str) -> tuple[np.ndarray, Manifest]:
         require_signature(signature, self._session.signatures)

@@ -3,12 +3,13 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tf_fair._files import check_format_version
 from tf_fair.data import Schema
-from tf_fair.errors import ServingError
 
 FORMAT_VERSION = 1
 
@@ -50,12 +51,11 @@ class Manifest:
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Manifest":
-        contents = json.loads(text)
-        if contents["format_version"] != FORMAT_VERSION:
-            raise ServingError(
-                f"The model was exported in format {contents['format_version']}, and this tf-fair reads "
-                f"format {FORMAT_VERSION}. Upgrade tf-fair."
-            )
+        return cls.from_dict(json.loads(text))
+
+    @classmethod
+    def from_dict(cls, contents: dict[str, Any]) -> "Manifest":
+        check_format_version(contents, FORMAT_VERSION, source="The published model")
         return cls(
             Schema.from_dict(contents["schema"]),
             contents["input_names"],
