@@ -36,17 +36,24 @@ class QuantizedEncoder(keras.layers.Layer):
 
     def build(self, input_shape: Any) -> None:
         self.network.build(input_shape)
+        self.built = True
 
     def call(self, inputs: tf.Tensor, training: bool | None = None) -> tf.Tensor:
         """Maps `[rows, features]` to `[rows, 1]`."""
         positions = self.network(inputs)
-        if training:
-            return positions
+        return positions if training else self.cut(positions)
+
+    def cut(self, positions: tf.Tensor) -> tf.Tensor:
+        """The code of each of `[rows, 1]` positions."""
         return tf.reduce_sum(tf.cast(positions > self.cuts, tf.float32), axis=1, keepdims=True)
 
     def adapt(self, inputs: tf.Tensor) -> None:
         """Places the cuts so that these rows fill the cells about equally."""
-        positions = np.sort(self.network(inputs).numpy().ravel())
+        self.place_cuts(self.network(inputs).numpy())
+
+    def place_cuts(self, positions: np.ndarray) -> None:
+        """Like `adapt`, for positions that something else has computed."""
+        positions = np.sort(positions.ravel())
         # A cut goes in the middle of a clear gap, so that rounding on another machine moves nobody across.
         gaps = np.flatnonzero(np.diff(positions) > 2e-5)
         if len(gaps):

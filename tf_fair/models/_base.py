@@ -1,7 +1,5 @@
 """The base of every method: a scoring network, some fairness terms, and one way to train them."""
 
-import dataclasses
-import json
 import math
 import os
 from collections.abc import Iterable
@@ -17,18 +15,18 @@ from tf_fair.data import Schema
 from tf_fair.errors import InputError
 from tf_fair.layers import QuantizedEncoder
 from tf_fair.layers._table_input import Prepared
-from tf_fair.metrics import Budget
-from tf_fair.models._constraints import Constraint
 from tf_fair.models._heads import Head
-from tf_fair.models._network import Data, ScoringModel, as_frame
+from tf_fair.models._network import ScoringModel
+from tf_fair.models._settings import from_plain, to_plain
 from tf_fair.models._terms import FairnessTerm
 from tf_fair.training import _whole_list
 from tf_fair.training._batch import Batch, Outputs
 from tf_fair.training._fit import run_epochs
+from tf_fair.training._inputs import Data, as_rows
 from tf_fair.training._loop import CompiledLoop, any_length
 from tf_fair.training._rows import Rows, Tensors
-from tf_fair.training._sampling import Sampler, draw_lists
-from tf_fair.training._stream import Windows, column_batches, join_rows
+from tf_fair.training._sampling import Sampler, draw_lists, list_shape
+from tf_fair.training._stream import training_source
 
 _ROWS_FOR_VALIDATION_LOSS = 8192
 
@@ -88,13 +86,17 @@ class FairModel(ScoringModel):
 
     def add_term(self, term: FairnessTerm) -> None:
         """Adds a fairness term to the training loss. A subclass calls this in `__init__`."""
+        if term.name in [other.name for other in self.terms]:
+            raise InputError(f"The model already has a term called `{term.name}`. Give this one a `name`.")
+        if self._compile_options and term.trainable_weights:
+            raise InputError("The optimiser would not know this term's weights. Add it before `compile`.")
         term.built = True
         self.terms.append(term)
         self._loops.clear()
 
     def record_settings(self, **settings: Any) -> None:
-        """Notes the arguments that rebuild this model when it is loaded. A subclass calls this in `__init__`."""
-        self._settings.update(json.loads(json.dumps(settings, default=_as_plain)))
+        """Notes the arguments that rebuild this model on loading. A subclass calls this in `__init__`."""
+        self._settings.update(to_plain(settings))
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -106,12 +108,7 @@ class FairModel(ScoringModel):
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
-        settings = config | {"schema": Schema.from_dict(config["schema"])}
-        if settings.get("budget") is not None:
-            settings["budget"] = Budget(**settings["budget"])
-        if settings.get("encoder") is not None:
-            settings["encoder"] = keras.saving.deserialize_keras_object(settings["encoder"])
-        return cls(**settings)
+        return cls(**from_plain(config))
 
     def get_build_config(self) -> dict[str, Any]:
         return {}
@@ -134,7 +131,7 @@ class FairModel(ScoringModel):
             optimizer: Any Keras optimiser; by default Adam at a learning rate of 0.01.
             metrics: More Keras metrics for validation. Each gets all labels and all scores at once.
             steps_per_execution: How many steps one compiled call takes; by default 50. Callbacks' batch
-                hooks run, and budgets are steered, once per call.
+                hooks run once per call.
             jit_compile: `False` trains without XLA.
             loss: Must stay unset, because each method brings its own.
         """
@@ -201,14 +198,13 @@ class FairModel(ScoringModel):
             check_count("steps_per_epoch", steps_per_epoch)
         if not self._compile_options:
             self.compile()
-        source: Rows | Windows
-        if isinstance(x, tf.data.Dataset):
-            windows = Windows(self.table_input, x)
-            source = windows.first if windows.is_whole else windows
-        else:
-            source = self._rows(x, y)
+        source = training_source(self.table_input, x, y)
+        if isinstance(source, Rows):
+            source.check_learnable(by_query=self.head.uses_queries)
         if validation_data is not None and not isinstance(validation_data, tuple):
             validation_data = (validation_data,)
+        if len(validation_data or ()) > 2:
+            raise InputError("`validation_data` is `x` or `(x, y)`. Sample weights are not supported.")
         return run_epochs(
             self,
             source,
@@ -239,15 +235,14 @@ class FairModel(ScoringModel):
         measured = self._measure(self._rows(x, y), batch_size)
         return measured if return_dict else list(measured.values())
 
+    def train_on_batch(self, *args: Any, **kwargs: Any) -> Any:
+        raise InputError("A step draws its own lists of rows. Use `fit` with `steps_per_epoch=1`.")
+
+    def test_on_batch(self, x: Data, y: Any = None, return_dict: bool = False) -> Any:
+        return self.evaluate(x, y, return_dict=return_dict)
+
     def _rows(self, x: Any, y: Any = None) -> Rows:
-        if isinstance(x, Rows):
-            return x
-        if isinstance(x, tf.data.Dataset):
-            return join_rows(self.table_input, list(column_batches(self.schema, x, with_targets=True)))
-        frame = as_frame(x)
-        if y is not None:
-            frame = frame.assign(**{self.schema.task.label: np.asarray(y)})
-        return Rows.from_frame(self.table_input, frame)
+        return as_rows(self.table_input, x, y)
 
     def _has_finite_weights(self) -> bool:
         return all(np.isfinite(weight.numpy()).all() for weight in self.weights)
@@ -266,14 +261,11 @@ class FairModel(ScoringModel):
             *penalties,
         ]
 
-    def _list_shape(self, rows: Rows, batch_size: int) -> tuple[int, int]:
-        """Lists per batch and items per list. Short queries get short lists, so little is padding."""
-        longest = int(rows.sampler(by_query=self.head.uses_queries).query_sizes.numpy().max())
-        items = min(self.head.list_size, batch_size, max(2, 2 ** math.ceil(math.log2(longest))))
-        return batch_size // items, items
+    def _sampler(self, rows: Rows) -> Sampler:
+        return rows.sampler(by_query=self.head.uses_queries)
 
     def _compiled_loop(self, rows: Rows, batch_size: int) -> CompiledLoop:
-        lists, items = self._list_shape(rows, batch_size)
+        lists, items = list_shape(self._sampler(rows), self.head.list_size, batch_size)
         key = (lists, items, *map(id, self.trainable_weights))
         if key not in self._loops:
             most_steps, xla = self._compile_options["most_steps"], self._compile_options["xla"]
@@ -282,25 +274,19 @@ class FairModel(ScoringModel):
             )
         return self._loops[key]
 
-    def _steer(self, rows: Rows) -> dict[str, float]:
-        """Between compiled calls: places a quantiser's cuts, and adjusts each constraint's multiplier."""
+    def _settle(self, rows: Rows, *, is_last: bool) -> dict[str, float]:
+        """After each epoch, sets what gradients cannot, such as a quantiser's cuts. Returns logs."""
         if isinstance(self.encoder, QuantizedEncoder):
             signature = [any_length(rows.prepared)]
             features = self._trace("features", lambda prepared: self._forward(prepared)[0], signature)
             self.encoder.adapt(features(rows.prepared))
-        constraints = [term for term in self.terms if isinstance(term, Constraint)]
-        if not constraints:
-            return {}
-        results = self._run(("score", "logits"), rows.prepared)
-        return {
-            term.metric: term.steer(rows, results["score"], results["logits"].argmax(1))
-            for term in constraints
-        }
+        return {}
 
     def _measure(self, rows: Rows, batch_size: int | None = None) -> dict[str, float]:
         outputs = ("score", "logits", *["probabilities"] * self.is_classifier)
         results = self._run(outputs, rows.prepared, batch_size=batch_size)
-        measured = {"loss": self._task_loss(rows, results["logits"])}
+        has_loss = self.is_classifier or rows.has_order
+        measured = {"loss": self._task_loss(rows, results["logits"]) if has_loss else math.nan}
         measured |= _whole_list.measure(rows, results["score"], results.get("probabilities"), self.k)
         for metric in self._compile_options.get("metrics", ()):
             metric.reset_state()
@@ -310,20 +296,12 @@ class FairModel(ScoringModel):
 
     def _task_loss(self, rows: Rows, logits: np.ndarray) -> float:
         """On the same lists every time, so that epochs can be compared."""
-        lists, items = self._list_shape(rows, _ROWS_FOR_VALIDATION_LOSS)
+        lists, items = list_shape(self._sampler(rows), self.head.list_size, _ROWS_FOR_VALIDATION_LOSS)
 
         def loss(tensors: Tensors, sampler: Sampler, all_logits: tf.Tensor) -> tf.Tensor:
             index, weights = draw_lists(sampler, lists, items, tf.constant([0, 0], tf.int64))
             batch = tensors.take(index).as_batch(weights, len(self.schema.groups))
             return self.head.task_loss(batch, tf.gather(all_logits, index))
 
-        arguments = (rows.tensors, rows.sampler(by_query=self.head.uses_queries), tf.constant(logits))
+        arguments = (rows.tensors, self._sampler(rows), tf.constant(logits))
         return float(self._trace(("loss", items), loss, list(any_length(arguments)))(*arguments))
-
-
-def _as_plain(value: Any) -> Any:
-    if isinstance(value, Budget):
-        return dataclasses.asdict(value)
-    if isinstance(value, keras.layers.Layer):
-        return keras.saving.serialize_keras_object(value)
-    return np.asarray(value).item() if np.isscalar(value) else list(value)

@@ -1,4 +1,4 @@
-"""A ranker trained directly under a fairness budget."""
+"""A ranker that meets a fairness budget."""
 
 from typing import Any
 
@@ -6,21 +6,23 @@ from tf_fair.data import Schema
 from tf_fair.errors import InputError
 from tf_fair.layers._weights import register
 from tf_fair.metrics import Budget
-from tf_fair.models._constraints import DEFAULT_AIM, constraints
+from tf_fair.models._budgeted import DEFAULT_REGULARIZATION, BudgetedModel, limits_on
 from tf_fair.models._direct_ranker import DirectRanker
 
 
 @register
-class ConstrainedRanker(DirectRanker):
+class ConstrainedRanker(DirectRanker, BudgetedModel):
     """A `DirectRanker` that gives up only as much relevance as a limit on rND or GPA asks.
 
-    There is no weight to guess: one multiplier per limit follows the metric of the training rows, which
-    `fit` logs as `rnd` or `gpa`. Train it with a falling learning rate (`CosineDecay`) so that it settles.
+    It learns each person's expected gain and, from the same columns, their chance of being in each group.
+    After each epoch it solves for the shift by those chances that keeps the most nDCG within the budget.
+    `fit` logs what the training rows then have as `rnd` or `gpa`. The group itself is never an input.
 
     Args:
         budget: With `max_rnd`, `max_gpa` or both.
-        aim: The fraction of each limit at which the training rows are held. The rest is room for new rows
-            to differ, so small tables and small groups need a lower aim.
+        margin: How far below each limit the training rows are held, in standard errors, so that new rows
+            meet it too. Small tables and small groups thus get more room.
+        regularization: Times the encoder's squared weights, over the number of rows, is added to the loss.
     """
 
     method = "constrained"
@@ -30,16 +32,15 @@ class ConstrainedRanker(DirectRanker):
         schema: Schema,
         *,
         budget: Budget | None = None,
-        aim: float = DEFAULT_AIM,
-        list_size: int = 32,
+        margin: float = 1.0,
+        regularization: float = DEFAULT_REGULARIZATION,
         **options: Any,
     ) -> None:
-        super().__init__(schema, list_size=list_size, **options)
-        limits = constraints(budget or Budget(), aim, group_count=len(schema.groups))
+        super().__init__(schema, **options)
+        limits = limits_on(budget, ("rnd", "gpa"))
         if not limits:
             raise InputError(
                 "The `constrained` method needs a budget: give `--max-rnd`, `--max-gpa` or both."
             )
-        for limit in limits:
-            self.add_term(limit)
-        self.record_settings(budget=budget, aim=aim)
+        self._hold(limits, margin=margin, regularization=regularization)
+        self.record_settings(budget=budget, margin=margin, regularization=regularization)

@@ -20,11 +20,8 @@ from tf_fair.layers._schema_encoder import SchemaEncoder
 from tf_fair.layers._table_input import MAX_WORDS, Prepared
 from tf_fair.layers._word_vectors import read_word_vectors
 from tf_fair.models._heads import ClassificationHead, Head
+from tf_fair.training._inputs import Data, as_prepared
 from tf_fair.training._loop import any_length
-from tf_fair.training._rows import prepare
-from tf_fair.training._stream import column_batches
-
-Data = pd.DataFrame | Mapping[str, Any] | tf.data.Dataset
 
 _ROWS_PER_CALL = 16_384
 
@@ -78,7 +75,8 @@ class ScoringModel(keras.Model):
         )
         kinds = (tf.float32, tf.float32, tf.int32, tf.int32)
         one_row = Prepared(*(tf.zeros([1, width], kind) for width, kind in zip(widths, kinds, strict=True)))
-        self.representation_width = int(self._forward(one_row)[1].shape[1])
+        features, representation, _ = self._forward(one_row)
+        self.feature_count, self.representation_width = int(features.shape[1]), int(representation.shape[1])
         self.built = True
         _compat.untracked(self, "_traced", {})
 
@@ -88,7 +86,7 @@ class ScoringModel(keras.Model):
         return self.head.results(logits)["score"]
 
     def serve(self, inputs: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        """All that an export returns: `score`, `representation`, and any `probabilities` and `corrections`."""
+        """What an export returns: `score`, `representation`, and any `probabilities` and `corrections`."""
         results = self._results(self.table_input.prepare(inputs))
         return {name: values for name, values in results.items() if name != "logits"}
 
@@ -96,9 +94,17 @@ class ScoringModel(keras.Model):
         """One score per row; a higher score ranks earlier. `x` needs the feature columns alone."""
         return self._compute("score", x, batch_size=batch_size)
 
+    def predict_on_batch(self, x: Data) -> np.ndarray:
+        return self.predict(x)
+
     def compare(self, first: Data, second: Data) -> np.ndarray:
-        """The DirectRanker's verdict on each pair of rows, from -1 to 1: positive if the first ranks higher."""
-        return np.tanh(self.predict(first) - self.predict(second))
+        """The verdict on each pair of rows, from -1 to 1: positive if the first ranks higher."""
+        scores = self.predict(first), self.predict(second)
+        if len(scores[0]) != len(scores[1]):
+            raise InputError(
+                f"`compare` pairs rows by position, but got {len(scores[0]):,} and {len(scores[1]):,} rows."
+            )
+        return np.tanh(scores[0] - scores[1])
 
     def represent(self, x: Data, *, seed: int | None = None) -> np.ndarray:
         """The encoder's output, `[rows, representation_width]`. Fresh noise is sampled, from `seed`."""
@@ -160,19 +166,10 @@ class ScoringModel(keras.Model):
             results["corrections"] = self.encoder.corrections(features)
         return results
 
-    def _prepared_batches(self, x: Data) -> list[Prepared]:
-        if isinstance(x, tf.data.Dataset):
-            batches = column_batches(self.schema, x, with_targets=False)
-            return [prepare(self.table_input, columns) for columns in batches]
-        return [prepare(self.table_input, self.schema.inputs(as_frame(x)))]
-
     def _compute(
         self, output: str, x: Data, *, batch_size: int | None = None, noise_seed: int | None = None
     ) -> np.ndarray:
-        parts = self._prepared_batches(x)
-        if not parts:
-            raise InputError("The dataset is empty.")
-        prepared = Prepared(*(tf.concat(values, 0) for values in zip(*parts, strict=True)))
+        prepared = as_prepared(self.table_input, x)
         return self._run((output,), prepared, batch_size=batch_size, noise_seed=noise_seed)[output]
 
     def _run(
@@ -184,6 +181,8 @@ class ScoringModel(keras.Model):
         noise_seed: int | None = None,
     ) -> dict[str, np.ndarray]:
         """The named results for any number of rows in bounded memory."""
+        if batch_size is not None:
+            check_count("batch_size", batch_size)
         sampled = noise_seed is not None and self.noise_layer is not None
 
         def compute(chunk: Prepared, seed: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -208,17 +207,6 @@ class ScoringModel(keras.Model):
         if key not in self._traced:
             self._traced[key] = tf.function(function, input_signature=signature, autograph=False)
         return self._traced[key]
-
-
-def as_frame(x: Any) -> pd.DataFrame:
-    if isinstance(x, pd.DataFrame):
-        return x
-    if isinstance(x, Mapping):
-        return pd.DataFrame({name: np.asarray(values) for name, values in x.items()})
-    raise InputError(
-        f"Pass a DataFrame, a dict of columns or a tf.data.Dataset of such dicts, not {type(x).__name__}: "
-        "columns are matched by name."
-    )
 
 
 def index_of(x: Data) -> pd.Index | None:

@@ -1,40 +1,26 @@
 """A representation whose leakage can be certified."""
 
-from collections.abc import Sequence
-from itertools import combinations
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 from tf_fair._checks import check_count, check_number
 from tf_fair.data import Schema
 from tf_fair.layers import QuantizedEncoder
+from tf_fair.layers._table_input import Prepared
 from tf_fair.layers._weights import register
 from tf_fair.models._base import FairModel
-from tf_fair.models._constraints import RndConstraint
+from tf_fair.models._budgeted import DEFAULT_REGULARIZATION, BudgetedModel
+from tf_fair.models._gauges import CodeGauge, Gauge
 from tf_fair.models._heads import PairwiseHead
+from tf_fair.training._loop import any_length
 from tf_fair.training._rows import Rows
 
 
-class CodeConstraint(RndConstraint):
-    """Equal shares at every depth give every group the same codes, so rND's force serves here too."""
-
-    metric = "code_gap"
-
-    def measure(self, rows: Rows, scores: np.ndarray, decisions: np.ndarray | None) -> float:
-        """The largest total variation distance between two groups' codes. Each code has its own score."""
-        codes, groups = np.unique(scores, return_inverse=True)[1], rows.targets.groups
-        shares = [
-            np.bincount(codes[groups == group], minlength=codes.max() + 1) / np.sum(groups == group)
-            for group in np.unique(groups[groups >= 0])
-        ]
-        return max(
-            (np.abs(first - second).sum() / 2 for first, second in combinations(shares, 2)), default=np.nan
-        )
-
-
 @register
-class QuantizedRanker(FairModel):
+class QuantizedRanker(BudgetedModel):
     """Gives each person one of a few ordered codes, trained to keep the label and lose the group.
 
     With finitely many codes, counts on untouched rows bound the statistical parity gap of any model built
@@ -63,12 +49,40 @@ class QuantizedRanker(FairModel):
         super().__init__(
             schema,
             QuantizedEncoder(code_count, hidden_units=hidden_units, seed=seed, name="encoder"),
-            PairwiseHead(schema, pair_loss="logistic", list_size=32, seed=seed),
+            PairwiseHead(schema, pair_loss="logistic", list_size=16, seed=seed),
             seed=seed,
             **options,
         )
         # Held fixed, so that a higher code is always the better one.
         self.head.kernel.assign([[1.0]])
         self.head.trainable = False
-        self.add_term(CodeConstraint(code_gap, len(schema.groups)))
+        self._hold({"code_gap": code_gap}, margin=0.0, regularization=DEFAULT_REGULARIZATION)
         self.record_settings(code_count=code_count, code_gap=code_gap, hidden_units=hidden_units)
+
+    def _unadjusted(self, prepared: Prepared, seed: tf.Tensor | None = None) -> tuple[tf.Tensor, tf.Tensor]:
+        features = FairModel._forward(self, prepared, seed=seed)[0]
+        return features, self.encoder.network(features)
+
+    def _gauge(self, rows: Rows, expected: np.ndarray, metrics: Collection[str]) -> Gauge:
+        return CodeGauge(rows, expected, self.encoder.code_count)
+
+    def _forward(
+        self, prepared: Prepared, *, training: bool = False, seed: tf.Tensor | None = None
+    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """The cuts come after the adjustment, so that the codes are what is even between groups."""
+        if training or self._adjustment is None:
+            return super()._forward(prepared, training=training, seed=seed)
+        features, positions = self._unadjusted(prepared, seed)
+        codes = self.encoder.cut(self._adjustment.adjust(features, positions))
+        return features, codes, codes
+
+    def _settle(self, rows: Rows, *, is_last: bool) -> dict[str, float]:
+        logs, adjustment = super()._settle(rows, is_last=is_last), self._adjustment
+        assert adjustment is not None
+
+        def positions(prepared: Prepared) -> tf.Tensor:
+            return adjustment.adjust(*self._unadjusted(prepared))
+
+        adjusted = self._trace("positions", positions, [any_length(rows.prepared)])(rows.prepared)
+        self.encoder.place_cuts(adjusted.numpy())
+        return logs

@@ -43,25 +43,29 @@ def run_epochs(
     )
     loop = model._compiled_loop(source if isinstance(source, Rows) else source.first, batch_size)
     model.stop_training = False
-    hooks.on_train_begin()
+    first_epoch = _compat.begin_training(model, hooks, initial_epoch, steps_per_epoch or 0)
     logs: dict[str, float] = {}
-    for epoch in range(_compat.restored_epoch(model, initial_epoch, steps_per_epoch or 0), epochs):
+    for epoch in range(first_epoch, epochs):
         hooks.on_epoch_begin(epoch)
         sums: Counter[str] = Counter()
-        done = 0
+        done, longest = 0, None
         for rows, steps in _calls(source, steps_per_epoch, batch_size, loop.most_steps):
             hooks.on_train_batch_begin(done)
             sums.update({name: mean * steps for name, mean in loop.run(rows, steps).items()})
             done += steps
             logs = {name: total / done for name, total in sums.items()}
-            diverged = not math.isfinite(logs["loss"])
-            if not diverged:
-                logs |= model._steer(rows.monitored)
-            hooks.on_train_batch_end(done - 1, dict(logs))
-            if model.stop_training or diverged:
+            if not math.isfinite(logs["loss"]):
                 break
-        if diverged or not model._has_finite_weights():
-            # Other callbacks do not see this epoch end, so none of them saves the broken weights.
+            # A stream's last window may hold a mere handful of rows.
+            longest = max(rows, longest or rows, key=len)
+            hooks.on_train_batch_end(done - 1, dict(logs))
+            if model.stop_training:
+                break
+        if longest is None or not math.isfinite(logs["loss"]):
+            # Other callbacks see neither this batch nor its epoch end, so none saves the broken weights.
+            for hook in hooks.callbacks:
+                if isinstance(hook, keras.callbacks.TerminateOnNaN):
+                    hook.on_batch_end(done - 1, dict(logs))
             if not model.stop_training:
                 raise DivergedError(
                     f"Training diverged in epoch {epoch + 1}: the loss or a weight is no longer finite. "
@@ -69,6 +73,7 @@ def run_epochs(
                 )
             model.history.on_epoch_end(epoch, logs)
             break
+        logs |= model._settle(longest.monitored, is_last=epoch + 1 == epochs or model.stop_training)
         if validation is not None and (epoch + 1) % validation_freq == 0:
             hooks.on_test_begin()
             measured = model._measure(validation)
