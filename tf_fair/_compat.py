@@ -1,5 +1,8 @@
 """Every difference between the two stacks: Keras 2 with TF-Ranking, and Keras 3 with KerasRS."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 import keras
@@ -34,14 +37,32 @@ def tf_variables(layer: keras.layers.Layer) -> list[tf.Variable]:
 
 def named_weights(layer: keras.layers.Layer) -> dict[str, Any]:
     """A layer's weights by a path that is the same on both stacks, which order and name them differently."""
+    children = [(child.name, child) for child in layer._flatten_layers(include_self=False, recursive=False)]
     named = {
-        f"{child.name}/{path}": weight
-        for child in layer._flatten_layers(include_self=False, recursive=False)
+        f"{name}/{path}": weight
+        for name, child in _renumbered(children)
         for path, weight in named_weights(child).items()
     }
     inherited = {id(weight) for weight in named.values()}
-    own = [weight for weight in layer.weights if id(weight) not in inherited]
-    return named | {weight.name.split("/")[-1].removesuffix(":0"): weight for weight in own}
+    own = [
+        (weight.name.split("/")[-1].removesuffix(":0"), weight)
+        for weight in layer.weights
+        if id(weight) not in inherited
+    ]
+    return named | dict(_renumbered(own))
+
+
+def _renumbered(parts: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """Counts `dense`, `dense_1`, ... among these parts alone. Keras counts through the whole process."""
+    by_stem = defaultdict(list)
+    for name, part in parts:
+        stem, _, number = name.rpartition("_")
+        if not number.isdecimal():
+            stem, number = name, "-1"
+        by_stem[stem].append((int(number), part))
+    for stem, numbered in by_stem.items():
+        for index, (_, part) in enumerate(sorted(numbered, key=itemgetter(0))):
+            yield f"{stem}_{index}" if index else stem, part
 
 
 def build_optimizer(model: keras.Model) -> None:
@@ -50,11 +71,12 @@ def build_optimizer(model: keras.Model) -> None:
         model.optimizer.build(model.trainable_weights)
 
 
-def restored_epoch(model: keras.Model, initial_epoch: int, steps_per_epoch: int) -> int:
-    """The epoch to start from, once `BackupAndRestore` has had its `on_train_begin`."""
+def begin_training(model: keras.Model, hooks: Any, initial_epoch: int, steps_per_epoch: int) -> int:
+    """Calls `on_train_begin` and returns the first epoch, which `BackupAndRestore` may have moved."""
+    setattr(model, "_initial_epoch" if KERAS_3 else "_training_state", None)  # Left over from the last fit.
+    hooks.on_train_begin()
     if KERAS_3:
-        restored, model._initial_epoch = getattr(model, "_initial_epoch", None), None
-        return restored or initial_epoch
+        return model._initial_epoch or initial_epoch
     return int(model._maybe_load_initial_counters_from_ckpt(steps_per_epoch, initial_epoch)[0])
 
 

@@ -35,6 +35,7 @@ class Schema:
         label: The outcome.
         groups: The groups' names.
         protected: The index in `groups` of the group that the task names, else of the smallest.
+        group_sizes: How many training rows each group has.
     """
 
     task: Task
@@ -42,6 +43,7 @@ class Schema:
     label: Label
     groups: tuple[str, ...]
     protected: int
+    group_sizes: tuple[int, ...]
 
     @classmethod
     def infer(cls, frame: pd.DataFrame, task: Task) -> "Schema":
@@ -50,7 +52,8 @@ class Schema:
         check_width(frame.shape[1])
         labels, label = encode_label(get_column(frame, task.label), task.positive)
         groups, names = encode_groups(frame, task.sensitive, task.protected)
-        protected = 1 if task.protected is not None else int(np.bincount(groups[groups >= 0]).argmin())
+        sizes = np.bincount(groups[groups >= 0])
+        protected = 1 if task.protected is not None else int(sizes.argmin())
 
         targets = {
             f"the label {quote(label.name)}": labels,
@@ -60,7 +63,7 @@ class Schema:
             for name in task.sensitive:
                 codes = Distinct.of(get_column(frame, name)).ignoring_case().codes
                 targets[f"the sensitive column {quote(name)}"] = np.where(codes < 0, np.nan, codes)
-        return cls(task, infer_features(frame, task, targets), label, names, protected)
+        return cls(task, infer_features(frame, task, targets), label, names, protected, tuple(sizes.tolist()))
 
     def inputs(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
         """One array per feature, with an entry for every row.
@@ -111,6 +114,7 @@ class Schema:
             "label": _with_sequences(list, asdict(self.label)),
             "groups": list(self.groups),
             "protected": self.protected,
+            "group_sizes": list(self.group_sizes),
         }
 
     @classmethod
@@ -124,6 +128,7 @@ class Schema:
                 Label(**_with_sequences(tuple, data["label"])),
                 tuple(data["groups"]),
                 int(data["protected"]),
+                tuple(data["group_sizes"]),
             )
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"The saved schema is damaged, or from a newer tf-fair: {error!r}.") from error

@@ -57,6 +57,7 @@ class CorrectionEncoder(SchemaEncoder):
 
     def build(self, input_shape: Any) -> None:
         self.network.build(input_shape)
+        self.built = True
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
         shift = self.corrections(inputs) / self._units()

@@ -1,6 +1,7 @@
 """The pair of RealNVP flows behind FairNF (thesis section 5.4)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import keras
@@ -17,6 +18,14 @@ from tf_fair.layers._weights import add_weight, register
 _LEAST_DEQUANTIZATION = 0.05
 
 
+def _shift_and_log_scale(network: MLP, kept: tf.Tensor) -> list[tf.Tensor]:
+    """The two halves of the network's output. Cutting its last kernel is cheaper than cutting the output."""
+    for kernel, bias in zip(network.kernels[:-1], network.biases[:-1], strict=True):
+        kept = tf.tanh(tf.nn.bias_add(tf.matmul(kept, kernel), bias))
+    halves = zip(tf.split(network.kernels[-1], 2, axis=1), tf.split(network.biases[-1], 2), strict=True)
+    return [tf.nn.bias_add(tf.matmul(kept, kernel), bias) for kernel, bias in halves]
+
+
 class Flow(keras.layers.Layer):
     """A bijection from features to a standard normal: RealNVP couplings that alternate halves."""
 
@@ -31,7 +40,7 @@ class Flow(keras.layers.Layer):
             self.curve = add_weight(self, "curve", np.zeros(4))
         else:
             for index in range(self.couplings):
-                kept = abs(self._mask(index))
+                kept = (width + index % 2) // 2
                 network = MLP(
                     self.hidden_units,
                     output_units=2 * (width - kept),
@@ -44,33 +53,42 @@ class Flow(keras.layers.Layer):
         self.built = True
 
     def forward(self, inputs: tf.Tensor) -> tf.Tensor:
-        for bijector in self._bijectors():
-            inputs = bijector.forward(inputs)
-        return inputs
+        return tf.concat(self._transform(inputs)[0], 1)
 
     def inverse(self, latent: tf.Tensor) -> tf.Tensor:
-        for bijector in reversed(self._bijectors()):
-            latent = bijector.inverse(latent)
-        return latent
+        halves = self._halves(latent)
+        for side, coupling in reversed(self._couplings()):
+            for bijector in reversed(coupling(halves[1 - side])):
+                halves[side] = bijector.inverse(halves[side])
+        return tf.concat(halves, 1)
 
     def log_density(self, inputs: tf.Tensor) -> tf.Tensor:
         """`log p(x)` for each row, by the change of variables."""
-        log_determinant = 0.0
-        for bijector in self._bijectors():
-            log_determinant += bijector.forward_log_det_jacobian(inputs, event_ndims=1)
-            inputs = bijector.forward(inputs)
-        return log_determinant - 0.5 * tf.reduce_sum(tf.square(inputs) + np.log(2 * np.pi), axis=1)
+        halves, log_determinant = self._transform(inputs, with_determinant=True)
+        squares = tf.add_n([tf.reduce_sum(tf.square(half), 1) for half in halves])
+        return log_determinant - 0.5 * (squares + self.width * np.log(2 * np.pi))
 
-    def _mask(self, index: int) -> int:
-        """How many leading (or, if negative, trailing) features a coupling leaves unchanged."""
-        return self.width // 2 - (self.width if index % 2 else 0)
+    def _transform(self, inputs: tf.Tensor, *, with_determinant: bool = False) -> tuple[list[tf.Tensor], Any]:
+        halves, log_determinant = self._halves(inputs), 0.0
+        for side, coupling in self._couplings():
+            for bijector in coupling(halves[1 - side]):
+                if with_determinant:
+                    log_determinant += bijector.forward_log_det_jacobian(halves[side], event_ndims=1)
+                halves[side] = bijector.forward(halves[side])
+        return halves, log_determinant
 
-    def _bijectors(self) -> list[Any]:
-        """New ones for every use: bijectors cache results, which must not outlive a weight update."""
+    def _halves(self, inputs: tf.Tensor) -> list[tf.Tensor]:
+        """They stay apart throughout. `tfb.RealNVP` joins them after each coupling, which is slow in XLA."""
+        return tf.split(inputs, [self.width // 2, self.width - self.width // 2], axis=1)
+
+    def _couplings(self) -> list[tuple[int, Callable[[tf.Tensor], list[Any]]]]:
+        """Which half each coupling changes, and the bijectors that it makes from the other half.
+
+        They are new for every use: bijectors cache results, which must not outlive a weight update.
+        """
         import tensorflow_probability as tfp  # Takes seconds, and only flows need it.
 
-        if self.width == 1:
-            # A coupling needs two halves, so a single feature gets a monotone curve instead.
+        def curve(_: tf.Tensor) -> list[Any]:
             shift, log_scale, skewness, log_tail = tf.unstack(tf.convert_to_tensor(self.curve))
             return [
                 tfp.bijectors.Shift(shift),
@@ -78,16 +96,14 @@ class Flow(keras.layers.Layer):
                 tfp.bijectors.SinhArcsinh(skewness, tf.exp(0.5 * tf.tanh(log_tail))),
             ]
 
-        def coupling(index: int, network: MLP) -> Any:
-            def shift_and_log_scale(kept: tf.Tensor, _: int) -> tuple[tf.Tensor, tf.Tensor]:
-                shift, log_scale = tf.split(network.call(kept), 2, axis=1)
-                return shift, tf.tanh(log_scale)
+        def affine(network: MLP, kept: tf.Tensor) -> list[Any]:
+            shift, log_scale = _shift_and_log_scale(network, kept)
+            return [tfp.bijectors.Scale(log_scale=tf.tanh(log_scale)), tfp.bijectors.Shift(shift)]
 
-            return tfp.bijectors.RealNVP(
-                num_masked=self._mask(index), shift_and_log_scale_fn=shift_and_log_scale
-            )
-
-        return [coupling(index, network) for index, network in enumerate(self.networks)]
+        if self.width == 1:
+            # A coupling needs two halves, so a single feature gets a monotone curve instead.
+            return [(1, curve)]
+        return [(1 - index % 2, partial(affine, network)) for index, network in enumerate(self.networks)]
 
 
 @register
@@ -120,6 +136,7 @@ class FlowEncoder(SchemaEncoder):
     def build(self, input_shape: Any) -> None:
         self.all_flow.build(input_shape)
         self.pivot_flow.build(input_shape)
+        self.built = True
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
         return self.pivot_flow.inverse(self.all_flow.forward(inputs))

@@ -48,6 +48,7 @@ class NoiseLayer(keras.layers.Layer):
             random = np.random.default_rng(self.seed)
             eta = getattr(random, self.distribution)(size=width)
             self.eta = add_weight(self, "eta", eta, trainable=False)
+        self.built = True
 
     def call(self, inputs: tf.Tensor, training: bool | None = None, seed: Any = None) -> tf.Tensor:
         """Maps `[..., features]` to the same shape. A `seed` of two integers makes fresh noise repeatable."""

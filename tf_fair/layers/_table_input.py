@@ -127,8 +127,12 @@ class TableInput(keras.layers.Layer):
         return tf.where(tf.math.is_nan(numbers), self.layout.statistic("median"), numbers)
 
     def _slots(self, index: int, values: tf.Tensor) -> tf.Tensor:
-        if values.dtype != tf.string:
-            values = tf.strings.as_string(values, shortest=values.dtype.is_floating)
+        if values.dtype.is_floating:
+            # A column of codes turns into floats as soon as one is missing.
+            whole = tf.strings.as_string(values, precision=0)
+            values = tf.where(values == tf.round(values), whole, tf.strings.as_string(values, shortest=True))
+        elif values.dtype != tf.string:
+            values = tf.strings.as_string(values)
         # Lower-casing Unicode is slow, and a column has few distinct values.
         distinct, position = tf.unique(values)
         keys = tf.strings.lower(tf.strings.strip(distinct), encoding="utf-8")
@@ -182,7 +186,7 @@ def _as_numbers(values: tf.Tensor, column: NumericColumn) -> tf.Tensor:
 
 def _days_since_1970(dates: tf.Tensor) -> tf.Tensor:
     """NaN for anything that does not start as `YYYY-MM-DD`."""
-    valid = tf.strings.regex_full_match(dates, r"\d{4}-\d\d-\d\d.*")
+    valid = tf.strings.regex_full_match(dates, r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01]).*")
     dates = tf.where(valid, dates, "1970-01-01")
     year, month, day = (
         tf.strings.to_number(tf.strings.substr(dates, start, length))

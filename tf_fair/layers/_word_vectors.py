@@ -8,9 +8,17 @@ import numpy as np
 from tf_fair.errors import InputError
 
 
-@functools.lru_cache(maxsize=1)  # A search builds many models from one large file.
 def read_word_vectors(path: Path, vocabulary: tuple[str, ...]) -> np.ndarray:
     """One row per word, after a first row for padding. A word that the file lacks is all zeros."""
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise InputError(f"Cannot read the word vectors in {path}: {error.strerror}.") from error
+    return _read(path, (status.st_mtime_ns, status.st_size), vocabulary)
+
+
+@functools.lru_cache(maxsize=1)  # A search builds many models from one large file.
+def _read(path: Path, revision: tuple[int, int], vocabulary: tuple[str, ...]) -> np.ndarray:
     rows = {word: index + 1 for index, word in enumerate(vocabulary)}
     found: dict[int, np.ndarray] = {}
     try:
@@ -20,7 +28,7 @@ def read_word_vectors(path: Path, vocabulary: tuple[str, ...]) -> np.ndarray:
                 is_word2vec_header = number == 0 and word.isdigit() and values.isdigit()
                 row = rows.get(word.lower())
                 # These files list frequent spellings first, so the first match stands for all cases.
-                if row and row not in found and not is_word2vec_header:
+                if row and values and row not in found and not is_word2vec_header:
                     found[row] = np.array(values.split(), np.float32)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {path} as UTF-8 lines of a word and its numbers: {error}") from error

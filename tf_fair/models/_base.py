@@ -120,7 +120,7 @@ class FairModel(ScoringModel):
         self,
         optimizer: Any = None,
         *,
-        metrics: Iterable[keras.metrics.Metric] | None = None,
+        metrics: Iterable[Any] | None = None,
         steps_per_execution: int | None = None,
         jit_compile: bool | None = None,
         loss: None = None,
@@ -142,7 +142,7 @@ class FairModel(ScoringModel):
         with self.distribute_strategy.scope():
             super().compile(optimizer=keras.optimizers.Adam(0.01) if optimizer is None else optimizer)
             _compat.build_optimizer(self)
-        extra_metrics = [keras.metrics.get(metric) for metric in metrics or ()]
+        extra_metrics = [_whole_list.as_metric(metric) for metric in metrics or ()]
         self._compile_options.update(most_steps=steps, xla=jit_compile is not False, metrics=extra_metrics)
         self._loops.clear()
 

@@ -14,8 +14,9 @@ from tf_fair.layers import FlowEncoder
 from tf_fair.layers._weights import register
 from tf_fair.models._base import FairModel
 from tf_fair.models._heads import ClassificationHead, Head, PairwiseHead
-from tf_fair.models._network import Data, index_of
+from tf_fair.models._network import index_of
 from tf_fair.models._terms import FlowLikelihood
+from tf_fair.training._inputs import Data, as_prepared
 
 
 @register
@@ -51,7 +52,7 @@ class FairNF(FairModel):
     ) -> None:
         check_count("seed", seed, least=0)
         check_choice("head", head, ("ranking", "classification"))
-        pivot = schema.groups[int(schema.protected == 0)] if pivot is None else str(pivot)
+        pivot = schema.groups[int(np.argmax(schema.group_sizes))] if pivot is None else str(pivot)
         check_choice("pivot", pivot, schema.groups)
         task_head: Head
         if head == "ranking":
@@ -70,14 +71,14 @@ class FairNF(FairModel):
 
     def log_densities(self, x: Data) -> pd.DataFrame:
         """Each row's log-density among `all` rows and among the `pivot` group's, in standardised units."""
-        features = tf.concat([self.table_input.expand(part) for part in self._prepared_batches(x)], 0)
+        features = self.table_input.expand(as_prepared(self.table_input, x))
         flows = {"all": self.encoder.all_flow, "pivot": self.encoder.pivot_flow}
         return pd.DataFrame(
             {name: flow.log_density(features).numpy() for name, flow in flows.items()}, index_of(x)
         )
 
     def translate(self, x: Data) -> pd.DataFrame:
-        """Each row as a member of the pivot group, in the user's numeric and categorical columns and units."""
+        """Each row as a member of the pivot group, in the user's own columns and units, without text."""
         translated = self.encoder.layout.to_columns(self.represent(x))
         return translated if index_of(x) is None else translated.set_axis(index_of(x))
 
@@ -86,6 +87,7 @@ class FairNF(FairModel):
         translated = tf.constant(np.asarray(representation), tf.float32)
         if translated.shape.rank != 2 or translated.shape[1] != self.representation_width:
             raise InputError(
-                f"`representation` must have the shape [rows, {self.representation_width}], not {translated.shape}."
+                f"`representation` must have the shape [rows, {self.representation_width}], "
+                f"not {translated.shape}."
             )
         return self.encoder.layout.to_columns(self.encoder.inverse(translated).numpy())

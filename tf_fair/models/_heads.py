@@ -32,6 +32,7 @@ class Head(keras.layers.Layer):
         width = self.hidden.compute_output_shape(input_shape)[-1]
         start = np.random.default_rng(self.seed + 102).normal(0, 0.5 / width**0.5, (width, self.outputs))
         self.kernel = add_weight(self, "kernel", start)
+        self.built = True
 
     def call(self, representation: tf.Tensor) -> tf.Tensor:
         return tf.matmul(self.hidden(representation), self.kernel)
@@ -51,8 +52,9 @@ class RankingHead(Head):
     ) -> None:
         if schema.label.kind == "nominal":
             raise InputError(
-                f"The label `{schema.label.name}` has {len(schema.label.classes)} values without an order, so "
-                "there is nothing to rank by. Name the best one with `--positive`, or use `--method classifier`."
+                f"The label `{schema.label.name}` has {len(schema.label.classes)} values without an order, "
+                "so there is nothing to rank by. Name the best one with `--positive`, or use "
+                "`--method classifier`."
             )
         super().__init__(outputs=1, hidden_units=hidden_units, list_size=list_size, seed=seed)
 
@@ -106,8 +108,8 @@ class ClassificationHead(Head):
         label = schema.label
         if label.kind == "real":
             raise InputError(
-                f"A classifier needs classes, but the label `{label.name}` is a number from {label.minimum:g} "
-                f"to {label.maximum:g}. Use a ranking method, or cut the label into classes."
+                f"A classifier needs classes, but the label `{label.name}` is a number from "
+                f"{label.minimum:g} to {label.maximum:g}. Use a ranking method, or cut it into classes."
             )
         super().__init__(outputs=len(label.classes), hidden_units=hidden_units, list_size=16, seed=seed)
         self.values = None if label.kind == "nominal" else class_values(schema).astype(np.float32)

@@ -1,5 +1,6 @@
 """The papers' fairness terms, each added to the task loss with a weight."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,8 +29,14 @@ _ADVERSARY_GAIN = 3.0
 class FairnessTerm(keras.layers.Layer):
     """A part of the training loss. Subclass it, and hand it to `FairModel.add_term`.
 
-    Create weights in `__init__`. `fit` logs the term as `<name>_loss`.
+    Create weights in `__init__`. `fit` logs the term as `<name>_loss`; the name of a `ScoreGap` is
+    `score_gap` unless you give another.
     """
+
+    def __init__(self, name: str | None = None, **kwargs: Any) -> None:
+        # Keras would number the name, and the log's key would change from one model to the next.
+        default = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(self).__name__).lower().strip("_")
+        super().__init__(name=name or default, **kwargs)
 
     def penalty(self, batch: Batch, outputs: Outputs, model: Any) -> tf.Tensor:
         """The scalar to add to this step's loss. It runs inside XLA."""

@@ -1,5 +1,6 @@
 """The compiled training loop: one call draws many batches and takes an optimiser step on each."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -45,7 +46,10 @@ class CompiledLoop:
         )
 
     def run(self, rows: Rows, steps: int) -> dict[str, float]:
-        """Takes `steps` steps, at most `most_steps`, and returns the mean of each loss."""
+        """Takes `steps` steps, at most `most_steps`, and returns the mean of each loss.
+
+        The losses are NaN if a weight is no longer finite, which the last step's loss cannot show yet.
+        """
         sampler = rows.sampler(by_query=self.model.head.uses_queries)
         sums = self._run(rows.tensors, sampler, steps, self.model.seed).numpy()
         _compat.count_training_steps(self.model, steps)
@@ -99,7 +103,9 @@ class CompiledLoop:
             (0, tf.zeros(len(self.model._loss_names))),
             parallel_iterations=1,
         )
-        return sums
+        variables = map(_compat.tf_variable, self.model.trainable_weights)
+        finite = tf.reduce_all([tf.reduce_all(tf.math.is_finite(variable)) for variable in variables])
+        return tf.where(finite, sums, math.nan)
 
     def _step(self, tensors: Tensors, weights: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
         model = self.model

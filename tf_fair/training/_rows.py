@@ -20,6 +20,10 @@ from tf_fair.training._sampling import Sampler, make_sampler
 _MOST_MONITORED_ROWS = 30_000
 
 
+class NoLabelledRowsError(InputError):
+    """A table cannot be used without them, but one window of a stream can be skipped."""
+
+
 class Tensors(NamedTuple):
     """One entry per row."""
 
@@ -46,7 +50,8 @@ class Rows:
         if targets.queries is not None:
             usable &= targets.queries >= 0
         if not usable.any():
-            raise InputError(f"No row has a value in the label column `{schema.label.name}`.")
+            needed = " and ".join(f"`{name}`" for name in (schema.task.label, schema.task.query) if name)
+            raise NoLabelledRowsError(f"No row has a value in {needed}.")
         if not usable.all():
             prepared, targets = _take(prepared, targets, np.flatnonzero(usable))
         self.prepared, self.targets = prepared, targets
@@ -82,6 +87,27 @@ class Rows:
             tf.constant(self.gains, tf.float32),
             tf.constant(self.targets.groups, tf.int32),
         )
+
+    @functools.cached_property
+    def has_order(self) -> bool:
+        """Whether any list holds two different labels."""
+        labels, queries = self.targets.labels, self.targets.queries
+        if queries is None:
+            return bool(np.ptp(labels))
+        one_label_of_each = np.zeros(queries.max() + 1)
+        one_label_of_each[queries] = labels
+        return not np.array_equal(one_label_of_each[queries], labels)
+
+    def check_learnable(self, *, by_query: bool) -> None:
+        """Refuses rows from which training would silently learn nothing."""
+        task = self.schema.task
+        if not np.ptp(self.targets.labels):
+            raise InputError(f"All training rows have the same `{task.label}`. Add rows with another one.")
+        if by_query and not self.has_order:
+            raise InputError(
+                f"No `{task.query}` has two rows that differ in `{task.label}`, so there is no order to "
+                "learn. Name another column with --query, or leave it out to rank one list."
+            )
 
     def sampler(self, *, by_query: bool) -> Sampler:
         if by_query not in self._samplers:

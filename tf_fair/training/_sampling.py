@@ -1,5 +1,6 @@
 """Drawing lists of rows inside the graph. Pairs are formed within each list, so they are never listed."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +48,13 @@ def make_sampler(labels: np.ndarray, groups: np.ndarray, queries: np.ndarray | N
         query_tickets=tf.constant(query_tickets, tf.int32),
         query_sizes=tf.constant(query_sizes, tf.int32),
     )
+
+
+def list_shape(sampler: Sampler, list_size: int, batch_size: int) -> tuple[int, int]:
+    """Lists per batch and items per list. Short queries get short lists, so little is padding."""
+    longest = int(sampler.query_sizes.numpy().max())
+    items = min(list_size, batch_size, max(2, 2 ** math.ceil(math.log2(longest))))
+    return batch_size // items, items
 
 
 def draw_lists(sampler: Sampler, lists: int, items: int, seed: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -1,9 +1,9 @@
 """Training from a `tf.data.Dataset`, a window of rows at a time, so that memory stays bounded."""
 
-import itertools
 import math
 import os
-from collections.abc import Callable, Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,19 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_fair.data import Schema
-from tf_fair.data._names import find_column
+from tf_fair.data._names import find_columns, get_column
 from tf_fair.errors import InputError
 from tf_fair.layers import TableInput
-from tf_fair.training._rows import Rows, prepare
+from tf_fair.training._inputs import (
+    Columns,
+    as_rows,
+    join_rows,
+    pieces,
+    read_pieces,
+    refuse_labels_beside_dataset,
+    target_names,
+)
+from tf_fair.training._rows import NoLabelledRowsError, Rows
 
 _WINDOW_ROWS = 2**17
 
@@ -40,18 +49,32 @@ def stream_parquet(
     import pyarrow.parquet
 
     random = np.random.default_rng(seed)
-    targets = _target_names(schema)
+    targets = target_names(schema)
+    try:
+        headers = pyarrow.parquet.read_schema(path).names
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {path} as a Parquet file: {error}") from error
+    needed = find_columns(
+        pd.DataFrame(columns=headers), [*(column.name for column in schema.features), *targets]
+    )
 
-    def pieces() -> Iterator[dict[str, np.ndarray]]:
+    # `keep` may look at any column.
+    columns = needed if keep is None else None
+
+    def read() -> Iterator[dict[str, np.ndarray]]:
         with pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
             sizes = [file.metadata.row_group(number).num_rows for number in range(file.num_row_groups)]
             for number in random.permutation(len(sizes)).tolist():
                 start = sum(sizes[:number])
-                for piece in file.iter_batches(_WINDOW_ROWS // 4, row_groups=[number]):
-                    frame = piece.to_pandas().set_axis(pd.RangeIndex(start, start + len(piece)))
+                for piece in file.iter_batches(_WINDOW_ROWS // 4, row_groups=[number], columns=columns):
+                    frame = piece.to_pandas(ignore_metadata=True).set_axis(
+                        pd.RangeIndex(start, start + len(piece))
+                    )
                     start += len(piece)
                     frame = frame if keep is None else frame[keep(frame)]
-                    texts = {name: frame[find_column(frame, name)].astype("string") for name in targets}
+                    if frame.empty:
+                        continue
+                    texts = {name: get_column(frame, name).astype("string") for name in targets}
                     yield schema.inputs(frame) | {
                         name: values.to_numpy(object, na_value="") for name, values in texts.items()
                     }
@@ -60,85 +83,72 @@ def stream_parquet(
     kinds = {name: tf.string if values.dtype == object else tf.float32 for name, values in example.items()}
     kinds |= dict.fromkeys(targets, tf.string)
     signature = {name: tf.TensorSpec([None], kind) for name, kind in kinds.items()}
-    return tf.data.Dataset.from_generator(pieces, output_signature=signature).prefetch(1)
+    return tf.data.Dataset.from_generator(read, output_signature=signature).prefetch(1)
 
 
 class Windows:
     """A dataset's batches, joined into windows from which training draws its own lists and pairs."""
 
     def __init__(self, table_input: TableInput, dataset: tf.data.Dataset) -> None:
-        self._table_input, self._dataset = table_input, dataset
-        self._pending = self._read()
-        first = next(self._pending, None)
-        if first is None:
-            raise InputError("The dataset is empty.")
-        self.first = first
-        self.is_whole = len(first) < _WINDOW_ROWS and self._exhausted
-        self._pending = itertools.chain([first], self._pending)
-        self._current, self._steps_left = first, 0
+        self._table_input = table_input
+        self._is_endless = bool(dataset.cardinality() == tf.data.INFINITE_CARDINALITY)
+        self._pieces = pieces(table_input.schema, dataset, with_targets=True)
+        self._pending = self._read("The dataset is empty, or none of its rows has a label.")
+        self.first = self._current = next(self._pending)
+        self.is_whole = self._exhausted
+        self._steps_taken = 0
 
     def epoch(self, steps: int | None, batch_size: int) -> Iterator[tuple[Rows, int]]:
-        """Windows and their steps: one pass or, if `steps` is given, that many from where the last epoch ended."""
-        if steps is None:
-            if self._dataset.cardinality() == tf.data.INFINITE_CARDINALITY:
-                raise InputError("The dataset repeats for ever, so `fit` needs `steps_per_epoch`.")
-            yield from ((rows, math.ceil(len(rows) / batch_size)) for rows in self._pending)
-            self._pending = self._read()
-            return
-        while steps:
-            if not self._steps_left:
-                following = next(self._pending, None)
-                if following is None:
-                    self._pending = self._read()
-                    following = next(self._pending)
-                self._current, self._steps_left = following, math.ceil(len(following) / batch_size)
-            taken = min(steps, self._steps_left)
-            steps, self._steps_left = steps - taken, self._steps_left - taken
-            yield self._current, taken
+        """Windows and their steps: one pass, or `steps` steps from where the last epoch ended."""
+        if steps is None and self._is_endless:
+            raise InputError("The dataset repeats for ever, so `fit` needs `steps_per_epoch`.")
+        wanted, has_trained = steps or sys.maxsize, False
+        while wanted:
+            if taken := min(wanted, math.ceil(len(self._current) / batch_size) - self._steps_taken):
+                wanted, has_trained = wanted - taken, True
+                self._steps_taken += taken
+                yield self._current, taken
+            elif (following := next(self._pending, None)) is not None:
+                self._current, self._steps_taken = following, 0
+            elif steps is None and has_trained:
+                return
+            else:
+                self._pending = self._read(
+                    "The dataset gave no rows on its second pass. Build it so that it can be read again."
+                )
 
-    def _read(self) -> Iterator[Rows]:
+    def _read(self, complaint_if_empty: str) -> Iterator[Rows]:
+        is_empty = True
+        for parts in self._gather():
+            try:
+                rows = join_rows(self._table_input, parts)
+            except NoLabelledRowsError:
+                if self._is_endless and is_empty:
+                    raise
+                continue
+            is_empty = False
+            yield rows
+        if is_empty:
+            raise InputError(complaint_if_empty)
+
+    def _gather(self) -> Iterator[list[Columns]]:
         self._exhausted = False
-        batches, count = [], 0
-        for columns in column_batches(self._table_input.schema, self._dataset, with_targets=True):
-            batches.append(columns)
+        parts, count = [], 0
+        for columns in read_pieces(self._pieces):
+            parts.append(columns)
             count += len(next(iter(columns.values())))
             if count >= _WINDOW_ROWS:
-                yield join_rows(self._table_input, batches)
-                batches, count = [], 0
+                yield parts
+                parts, count = [], 0
         self._exhausted = True
         if count:
-            yield join_rows(self._table_input, batches)
+            yield parts
 
 
-def column_batches(
-    schema: Schema, dataset: tf.data.Dataset, *, with_targets: bool
-) -> Iterator[dict[str, Any]]:
-    """The needed columns of each element, which is `columns`, `(columns, label)` or `(columns, label, group)`."""
-    needed = [column.name for column in schema.features] + (_target_names(schema) if with_targets else [])
-    for element in dataset:
-        columns, *targets = element if isinstance(element, tuple) else (element,)
-        if not isinstance(columns, Mapping):
-            raise InputError("A dataset must yield a dict of columns by name, alone or first in a tuple.")
-        columns = {**columns, **dict(zip(_target_names(schema), targets, strict=False))}
-        if absent := [name for name in needed if name not in columns]:
-            raise InputError(f"The dataset lacks the columns {absent}. It has {list(columns)}.")
-        yield {name: tf.reshape(columns[name], [-1]) for name in needed}
-
-
-def join_rows(table_input: TableInput, batches: list[dict[str, tf.Tensor]]) -> Rows:
-    schema = table_input.schema
-    columns = {name: tf.concat([batch[name] for batch in batches], 0) for name in batches[0]}
-    targets = pd.DataFrame({name: _to_pandas(columns.pop(name)) for name in _target_names(schema)})
-    return Rows(schema, prepare(table_input, columns), schema.targets(targets))
-
-
-def _to_pandas(values: tf.Tensor) -> Any:
-    if values.dtype != tf.string:
-        return values.numpy()
-    distinct, position = tf.unique(values)
-    return np.array([value.decode() for value in distinct.numpy()], object)[position.numpy()]
-
-
-def _target_names(schema: Schema) -> list[str]:
-    task = schema.task
-    return [task.label, *task.sensitive, *([task.query] if task.query else [])]
+def training_source(table_input: TableInput, x: Any, y: Any) -> Rows | Windows:
+    """Rows held in memory, unless `x` is a dataset too long for one window."""
+    if not isinstance(x, tf.data.Dataset):
+        return as_rows(table_input, x, y)
+    refuse_labels_beside_dataset(y)
+    windows = Windows(table_input, x)
+    return windows.first if windows.is_whole else windows

@@ -4,7 +4,9 @@ import concurrent.futures
 import functools
 import math
 from collections.abc import Callable
+from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -46,6 +48,14 @@ def measure(rows: Rows, scores: np.ndarray, probabilities: np.ndarray | None, k:
         for name in ("statistical_parity", "equalized_odds"):
             measured[name] = unfairness(name, rows, scores, decisions)
     return measured
+
+
+def as_metric(identifier: Any) -> keras.metrics.Metric:
+    """A metric object, from one, from its name or from a function of labels and scores."""
+    metric = keras.metrics.get(identifier)
+    if isinstance(metric, keras.metrics.Metric):
+        return metric
+    return keras.metrics.MeanMetricWrapper(metric, name=metric.__name__)
 
 
 def or_nan(compute: Callable[[], float]) -> float:
