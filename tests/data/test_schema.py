@@ -165,6 +165,12 @@ def test_inputs_take_any_order_case_and_index(schema):
     assert [cells.tolist() for cells in inputs.values()] == [["Rome", "Bern"], ["2024-01-05", ""], ["", "Hi"]]
 
 
+def test_group_sizes_count_the_rows_that_have_a_group():
+    schema = Schema.infer(people(gender=["x", "f", "m", "m", None, "m"]), Task("hired", "gender"))
+    assert dict(zip(schema.groups, schema.group_sizes, strict=True)) == {"f": 5, "m": 15, "x": 5}
+    assert Schema.from_dict(schema.to_dict()) == schema
+
+
 def test_absent_features_are_named_together(schema):
     with pytest.raises(InputError, match='no columns "city", "day", "note"'):
         schema.inputs(people())

@@ -66,7 +66,7 @@ def test_cosine_decay_follows_the_cosine(model, fit):
         on_epoch_end=lambda *_: rates.append(model.optimizer.learning_rate.numpy())
     )
     fit(CosineDecay(0.04), note)
-    assert rates == pytest.approx([0.04, 0.03, 0.01])
+    assert rates == pytest.approx([0.02 + 0.01 * 3**0.5, 0.02, 0.02 - 0.01 * 3**0.5])  # At 30, 90 and 150°.
 
 
 def test_csv_logger_and_the_progress_bar_show_the_history(fit, tmp_path, capsys):

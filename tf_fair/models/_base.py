@@ -130,14 +130,14 @@ class FairModel(ScoringModel):
         Args:
             optimizer: Any Keras optimiser; by default Adam at a learning rate of 0.01.
             metrics: More Keras metrics for validation. Each gets all labels and all scores at once.
-            steps_per_execution: How many steps one compiled call takes; by default 50. Callbacks' batch
+            steps_per_execution: How many steps one compiled call takes; by default 128. Callbacks' batch
                 hooks run once per call.
             jit_compile: `False` trains without XLA.
             loss: Must stay unset, because each method brings its own.
         """
         if loss is not None:
             raise InputError(f"`{type(self).__name__}` brings its own loss, so `compile` takes none.")
-        steps = 50 if steps_per_execution is None else steps_per_execution
+        steps = 128 if steps_per_execution is None else steps_per_execution
         check_count("steps_per_execution", steps)
         with self.distribute_strategy.scope():
             super().compile(optimizer=keras.optimizers.Adam(0.01) if optimizer is None else optimizer)

@@ -39,11 +39,12 @@ class CompiledLoop:
             distributed = tf.distribute.has_strategy()
         self._steps_in_xla = tf.function(self._take_steps, jit_compile=xla, autograph=False)
         data = any_length((rows.tensors, rows.sampler(by_query=model.head.uses_queries)))
+        signature = (*data, tf.TensorSpec([], tf.int32), tf.TensorSpec([], tf.int64))
+        run = self._run_distributed if distributed else self._run_alone
+        # Checking nested arguments in Python would cost as much as ten steps in every call.
         self._run = tf.function(
-            self._run_distributed if distributed else self._run_alone,
-            input_signature=[*data, tf.TensorSpec([], tf.int32), tf.TensorSpec([], tf.int64)],
-            autograph=False,
-        )
+            lambda *flat: run(*tf.nest.pack_sequence_as(signature, flat)), autograph=False
+        ).get_concrete_function(*tf.nest.flatten(signature))
 
     def run(self, rows: Rows, steps: int) -> dict[str, float]:
         """Takes `steps` steps, at most `most_steps`, and returns the mean of each loss.
@@ -51,16 +52,17 @@ class CompiledLoop:
         The losses are NaN if a weight is no longer finite, which the last step's loss cannot show yet.
         """
         sampler = rows.sampler(by_query=self.model.head.uses_queries)
-        sums = self._run(rows.tensors, sampler, steps, self.model.seed).numpy()
+        arguments = (rows.tensors, sampler, tf.constant(steps), tf.constant(self.model.seed, tf.int64))
+        sums = self._run(*tf.nest.flatten(arguments)).numpy()
         _compat.count_training_steps(self.model, steps)
         return dict(zip(self.model._loss_names, (sums / steps).tolist(), strict=True))
 
     def _draw(
-        self, tensors: Tensors, sampler: Sampler, steps: int, seed: tf.Tensor
+        self, tensors: Tensors, sampler: Sampler, steps: int | tf.Tensor, seed: tf.Tensor
     ) -> tuple[Tensors, tf.Tensor]:
         index, weights = draw_lists(sampler, steps * self.lists, self.items, seed)
-        return tensors.take(tf.reshape(index, [steps, -1])), tf.reshape(
-            weights, [steps, self.lists, self.items]
+        return tensors.take(tf.reshape(index, [-1, self.lists * self.items])), tf.reshape(
+            weights, [-1, self.lists, self.items]
         )
 
     def _seed(self, model_seed: tf.Tensor) -> tf.Tensor:
@@ -69,7 +71,14 @@ class CompiledLoop:
 
     def _run_alone(self, tensors: Tensors, sampler: Sampler, steps: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
         seed = self._seed(seed)
-        return self._steps_in_xla(*self._draw(tensors, sampler, self.most_steps, seed), steps, seed)
+        padded = tf.nest.map_structure(self._padded, self._draw(tensors, sampler, steps, seed))
+        return self._steps_in_xla(*padded, steps, seed)
+
+    def _padded(self, drawn: tf.Tensor) -> tf.Tensor:
+        """`[steps, ...]` to `[most_steps, ...]`, so that XLA sees one shape however many steps are due."""
+        shape = [self.most_steps, *drawn.shape[1:]]
+        missing = self.most_steps - tf.shape(drawn)[0]
+        return tf.reshape(tf.concat([drawn, tf.zeros([missing, *shape[1:]], drawn.dtype)], 0), shape)
 
     def _take_steps(self, drawn: Tensors, weights: tf.Tensor, steps: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
         def step(number: tf.Tensor) -> tf.Tensor:

@@ -57,7 +57,9 @@ def list_shape(sampler: Sampler, list_size: int, batch_size: int) -> tuple[int, 
     return batch_size // items, items
 
 
-def draw_lists(sampler: Sampler, lists: int, items: int, seed: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def draw_lists(
+    sampler: Sampler, lists: int | tf.Tensor, items: int, seed: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
     """Row numbers and importance weights, both `[lists, items]`. A query that fits is taken whole."""
     draws = tf.random.stateless_uniform([lists, items + 1], seed, 0, tf.int32.max, tf.int32)
     query = draws[:, :1] % tf.size(sampler.query_sizes)
