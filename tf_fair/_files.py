@@ -10,6 +10,8 @@ from typing import Any
 
 from tf_fair.errors import InputError
 
+RUN_MARKER = "run.json"
+
 
 def check_replaceable(path: Path, *, marker: str, overwrite: bool) -> None:
     """Passes if nothing is at `path` or, with `overwrite`, if it is a folder that holds the file `marker`."""

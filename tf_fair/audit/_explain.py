@@ -57,7 +57,7 @@ def explain_scores(
     check_count("reasons", reasons)
     check_count("permutations", permutations, least=2, most=10_000)
     check_count("seed", seed, least=0)
-    reference = _reference_row(schema, reference)
+    reference = reference_row(schema, reference)
     people, typical = schema.inputs(frame), schema.inputs(reference)
     names = list(people)
     coalitions, weights = _design(len(names), permutations, seed)
@@ -90,7 +90,7 @@ def explain_scores(
     )
 
 
-def _reference_row(schema: Schema, reference: pd.DataFrame | Mapping[str, Any] | None) -> pd.DataFrame:
+def reference_row(schema: Schema, reference: pd.DataFrame | Mapping[str, Any] | None) -> pd.DataFrame:
     if isinstance(reference, pd.DataFrame):
         if len(reference) != 1:
             raise InputError(f"`reference` must have one row, but has {len(reference):,}.")

@@ -8,6 +8,9 @@ MAX_NUMERIC_GROUPS = 30  # A sensitive column with more distinct numbers is a me
 MAX_CLASSES = 100
 MAX_CELL_CHARACTERS = 10_000_000
 
+# Training streams a Parquet file with more rows.
+MAX_LOADED_ROWS = 500_000
+
 # The limits of the xlsx format, less the header's row.
 MAX_WORKSHEET_ROWS = 1_048_575
 MAX_WORKSHEET_CHARACTERS = 32_767

@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 
 from tf_fair.data import _formats
 from tf_fair.data._conversion import Spelling, convert_columns
-from tf_fair.data._limits import check_width
+from tf_fair.data._limits import MAX_LOADED_ROWS, check_width
 from tf_fair.data._messages import quote
 from tf_fair.data._task import as_names
 from tf_fair.errors import InputError
@@ -209,3 +209,11 @@ def read_chunks(
             start += len(batch)
         if start == 0:
             yield _from_arrow(parquet.schema_arrow.empty_table(), spelling)
+
+
+def is_streamed(path: Path) -> bool:
+    """Whether training reads this file in pieces instead of loading it."""
+    if path.suffix.lower() not in _formats.PARQUET_SUFFIXES:
+        return False
+    with _opened(path) as (file, _):
+        return bool(pq.ParquetFile(file).metadata.num_rows > MAX_LOADED_ROWS)

@@ -110,7 +110,7 @@ class Adjustment(FairnessTerm):
         return {metric: gauge.exact(metric, outputs) for metric in limits}
 
     def _free_shifts(self, base: np.ndarray, propensities: np.ndarray) -> list[tuple[int, int, np.ndarray]]:
-        """Each unknown's group, output and value at the knots, scaled to move scores by about their spread."""
+        """Each unknown's group, output and value at the knots. A unit moves scores by their spacing."""
         sizes, knots = self.schema.group_sizes, self.knots.numpy()
         spread = 1.0 if self.classes else base.std()
         # Where scores are dense a small shift passes many people, so each bend's unit follows their spacing.

@@ -2,13 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from tf_fair.data._names import find_column
-from tf_fair.data._targets import encode_queries
+from tf_fair.data._ranks import Ranker
 from tf_fair.errors import InputError
 from tf_fair.serving._manifest import Manifest
 
@@ -38,12 +37,11 @@ class Scorer(ABC):
             query: The column that says which list a row is in. By default it is the model's own query
                 column if the frame has it; otherwise all rows are one list.
         """
-        lists = None if query is None else encode_queries(frame[find_column(frame, query)])
+        header = None if query is None else find_column(frame, query)
         scores, manifest = self._fetch(frame, "serving_default", "score")
-        if lists is None:
-            lists = _default_lists(frame, manifest.schema.task.query)
-        ranks = pd.Series(scores).groupby(lists).rank(method="first", ascending=False)
-        return pd.DataFrame({"score": scores, "rank": ranks.to_numpy(np.int64)}, index=frame.index)
+        ranker = Ranker(header or manifest.schema.task.query)
+        ranker.add(frame, scores)
+        return pd.DataFrame({"score": scores, "rank": ranker.ranks().astype(np.int64)}, index=frame.index)
 
     def represent(self, frame: pd.DataFrame) -> np.ndarray:
         """The learned representation, of shape `[rows, width]`."""
@@ -63,10 +61,3 @@ class Scorer(ABC):
 def require_signature(signature: str, signatures: Collection[str]) -> None:
     if signature not in signatures:
         raise InputError(f"This kind of model gives no {signature}.")
-
-
-def _default_lists(frame: pd.DataFrame, query: str | None) -> np.ndarray:
-    if query is not None:
-        with suppress(InputError):
-            return encode_queries(frame[find_column(frame, query)])
-    return np.zeros(len(frame), np.int64)

@@ -35,9 +35,9 @@ class ReversalSchedule(keras.callbacks.Callback):
 
 
 class CosineDecay(keras.callbacks.Callback):
-    """Lowers the learning rate from `learning_rate` toward zero over the epochs of a `fit`.
+    """Lowers the learning rate from `learning_rate` toward zero over the course of a `fit`.
 
-    Adversaries and budgets pull against the task, and only settle as the steps shrink.
+    An adversary pulls against the task, and only settles as the steps shrink.
     """
 
     def __init__(self, learning_rate: float) -> None:
@@ -46,5 +46,9 @@ class CosineDecay(keras.callbacks.Callback):
         self.learning_rate = learning_rate
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        remaining = (1 + math.cos(math.pi * epoch / self.params["epochs"])) / 2
+        self._epoch = epoch
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        epochs = self._epoch + batch / (self.params["steps"] or math.inf)
+        remaining = (1 + math.cos(math.pi * epochs / self.params["epochs"])) / 2
         self.model.optimizer.learning_rate.assign(self.learning_rate * remaining)

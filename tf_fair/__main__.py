@@ -1,0 +1,5 @@
+import sys
+
+from tf_fair.cli import main
+
+sys.exit(main())

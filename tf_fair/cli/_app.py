@@ -1,0 +1,60 @@
+"""The commands, and what an error turns into."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from tf_fair._version import __version__
+from tf_fair.cli import _applying, _auditing, _deploying, _training
+from tf_fair.cli._options import command
+from tf_fair.cli._terminal import complain, showing_notices
+from tf_fair.errors import DivergedError, ExportError, InputError, ServingError, UndefinedMetricError
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+for _function in (
+    *(_training.train, _training.tune),
+    *(_applying.score, _applying.transform, _applying.explain),
+    *(_auditing.audit, _deploying.export, _deploying.serve),
+):
+    app.command()(command(_function))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"tf-fair {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Fair ranking and classification: meet a fairness budget, show the evidence, serve the model.
+
+    Start with `tf-fair tune adult --out runs/adult`.
+
+    Exit status: 0 done, 1 failed, 2 bad input, 3 done but the fairness budget was missed.
+    Set TF_FAIR_VERBOSE=1 to see TensorFlow's own messages.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs one command and returns its exit status."""
+    try:
+        with showing_notices():
+            app(arguments, prog_name="tf-fair")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except (InputError, UndefinedMetricError) as error:
+        complain(str(error))
+        return 2
+    except (DivergedError, ExportError, ServingError, OSError) as error:
+        complain(str(error))
+        return 1
+    return 0

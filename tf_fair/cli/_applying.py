@@ -1,0 +1,150 @@
+"""`score`, `transform` and `explain`: one output row for each input row, in order."""
+
+import dataclasses
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tf_fair.cli._options import Data, RunFolder, Spelling, Trial, flag
+from tf_fair.cli._recipe import assignments
+from tf_fair.cli._terminal import quiet_tensorflow, say
+from tf_fair.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from tf_fair.runs import Run
+
+
+@dataclasses.dataclass(frozen=True)
+class Files:
+    run: RunFolder
+    data: Data
+    out: Annotated[Path, flag("A .csv, .tsv, .jsonl, .parquet or .xlsx file.", metavar="FILE")]
+    carried: Annotated[
+        list[str] | None, flag("Copy this column through unchanged. Repeatable.", "--id", metavar="COL")
+    ] = None
+    trial: Trial = None
+
+
+def score(files: Files, spelling: Spelling) -> None:
+    """Write each row's score and rank. A classifier adds its prediction and probabilities."""
+    import pandas as pd
+
+    from tf_fair.data._ranks import Ranker
+
+    # A rank needs every score, so pieces wait on disk until the last is scored.
+    with quiet_tensorflow(), tempfile.TemporaryDirectory() as waiting:
+        run = _open(files)
+        ranker, paths = Ranker(run.model.schema.task.query), []
+
+        def scored(piece: pd.DataFrame) -> pd.DataFrame:
+            result = run._score_without_rank(piece)
+            ranker.add(piece, result["score"].to_numpy())
+            result.insert(1, "rank", 0)
+            return result
+
+        for number, piece in enumerate(_results(run, files, spelling, scored)):
+            paths.append(Path(waiting) / str(number))
+            piece.to_pickle(paths[-1])
+
+        def ranked() -> Iterator[pd.DataFrame]:
+            ranks, start = ranker.ranks(), 0
+            for piece in map(pd.read_pickle, paths):
+                yield piece.assign(rank=ranks[start : (start := start + len(piece))])
+
+        _write(ranked(), files.out)
+
+
+def transform(
+    files: Files,
+    spelling: Spelling,
+    seed: Annotated[int | None, flag("Seeds fresh noise. By default the model's seed.", metavar="N")] = None,
+) -> None:
+    """Write each row's representation, in columns z0, z1, ..., to hand to another party."""
+    import itertools
+
+    with quiet_tensorflow():
+        run = _open(files)
+        # One seed for all pieces would give each of them the same noise.
+        seeds = itertools.count(run.model.seed if seed is None else seed)
+        _write(
+            _results(run, files, spelling, lambda piece: run.transform(piece, seed=next(seeds))), files.out
+        )
+
+
+def explain(
+    context: typer.Context,
+    files: Files,
+    spelling: Spelling,
+    reference: Annotated[
+        list[str] | None, flag("Change the reference person, as in age=40. Repeatable.", metavar="COL=VALUE")
+    ] = None,
+) -> None:
+    """Write which columns raised or lowered each person's score, against a reference person."""
+    from tf_fair.audit._explain import reference_row
+
+    changes = assignments(context, "reference", reference)
+    with quiet_tensorflow():
+        run = _open(files)
+        person = reference_row(run.model.schema, changes)
+        _write(_results(run, files, spelling, lambda piece: run.explain(piece, reference=person)), files.out)
+    described = ", ".join(
+        f"{name} {value:g}" if isinstance(value, float) else f"{name} {value}"
+        for name, value in person.iloc[0].items()
+    )
+    say(
+        f"The reference person has {described}."
+    )
+
+
+def _open(files: Files) -> "Run":
+    from tf_fair._files import RUN_MARKER
+
+    source, out = Path(files.data).expanduser(), files.out.expanduser()
+    if source.exists() and out.exists() and source.samefile(out):
+        raise InputError(f"--out would replace the input, {source}. Choose another file.")
+    if not (files.run.expanduser() / RUN_MARKER).exists():
+        raise InputError(
+            f"{files.run} is not a run: it has no {RUN_MARKER}. Name the --out of `train` or `tune`."
+        )
+    from tf_fair.runs import load_run
+
+    return load_run(files.run, trial=files.trial)
+
+
+def _results(
+    run: "Run", files: Files, spelling: Spelling, compute: Callable[["pd.DataFrame"], "pd.DataFrame"]
+) -> Iterator["pd.DataFrame"]:
+    import pandas as pd
+
+    from tf_fair.cli._reading import table_pieces
+    from tf_fair.data import NumericColumn
+    from tf_fair.data._names import find_columns
+
+    carried = files.carried or []
+    worded = [column.name for column in run.model.schema.features if not isinstance(column, NumericColumn)]
+    for piece in table_pieces(files.data, spelling, [*worded, *carried]):
+        copied, result = piece[list(dict.fromkeys(find_columns(piece, carried)))], compute(piece)
+        if clashes := [name for name in copied if name in result]:
+            raise InputError(
+                f"The output has its own column `{clashes[0]}`. Rename yours to carry it with --id."
+            )
+        yield pd.concat([copied, result], axis=1)
+
+
+def _write(pieces: Iterator["pd.DataFrame"], out: Path) -> None:
+    from tf_fair.data import write_table
+
+    counts = []
+
+    def counted() -> Iterator["pd.DataFrame"]:
+        for piece in pieces:
+            counts.append(len(piece))
+            yield piece
+
+    write_table(counted(), out)
+    say(f"Wrote {sum(counts):,} rows to {out}.")

@@ -1,0 +1,98 @@
+"""Groups of flags that several commands share."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def flag(help_text: str, *names: str, metavar: str | None = None, **options: Any) -> Any:
+    return typer.Option(*names, help=help_text, metavar=metavar, **options)
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Lets a command take a dataclass, whose fields become flags. Typer has no option groups of its own."""
+    groups, parameters = {}, []
+    for name, parameter in inspect.signature(function).parameters.items():
+        if isinstance(parameter.annotation, type) and dataclasses.is_dataclass(parameter.annotation):
+            groups[name] = parameter.annotation
+            parameters += inspect.signature(parameter.annotation).parameters.values()
+        else:
+            parameters.append(parameter)
+
+    @functools.wraps(function)
+    def run(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(
+                **{field.name: values.pop(field.name) for field in dataclasses.fields(group)}
+            )
+        function(**values)
+
+    run.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+        [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+    )
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+Data = Annotated[
+    str, typer.Argument(metavar="DATA", help="A file, or the name of a known data set such as adult.")
+]
+RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="The folder that `train` or `tune` wrote.")]
+Trial = Annotated[int | None, flag("Use this point of the search's front, not the winner.", metavar="N")]
+Seed = Annotated[int, flag("One seed gives one result.", metavar="N")]
+Cutoff = Annotated[int, flag("The cut-off of nDCG.", "--k", metavar="N")]
+Overwrite = Annotated[bool, flag("Replace what an earlier command wrote to --out.", "--overwrite")]
+
+
+@dataclasses.dataclass(frozen=True)
+class Roles:
+    label: Annotated[str | None, flag("The column of outcomes.", metavar="COL")] = None
+    sensitive: Annotated[
+        list[str] | None, flag("The column of groups. Repeat it to cross several.", metavar="COL")
+    ] = None
+    protected: Annotated[str | None, flag("Make two groups: this value and the rest.", metavar="VALUE")] = (
+        None
+    )
+    positive: Annotated[str | None, flag("The label value that ranks first.", metavar="VALUE")] = None
+    query: Annotated[
+        str | None, flag("The column that says which rows compete in one list.", metavar="COL")
+    ] = None
+    high_is_bad: Annotated[bool, flag("A high score harms the person, as a risk does.", "--high-is-bad")] = (
+        False
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Limits:
+    max_rnd: Annotated[float | None, flag("The budget for rND.", metavar="X")] = None
+    max_gpa: Annotated[float | None, flag("The budget for GPA.", metavar="X")] = None
+    max_parity: Annotated[float | None, flag("The budget for the gap in decision rates.", metavar="X")] = None
+    max_equalized_odds: Annotated[
+        float | None, flag("The budget for the gap in error rates.", metavar="X")
+    ] = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Spelling:
+    separator: Annotated[str | None, flag("The character between cells, or `tab`.", metavar="CHAR")] = None
+    decimal: Annotated[str | None, flag("The decimal mark, `.` or `,`.", metavar="CHAR")] = None
+    encoding: Annotated[str | None, flag("Such as cp1252. By default UTF-8.", metavar="NAME")] = None
+    date_format: Annotated[str | None, flag("Such as %d/%m/%Y.", metavar="FORMAT")] = None
+    header_row: Annotated[int | None, flag("The row with the column names, from 1.", metavar="N")] = None
+    sheet: Annotated[str | None, flag("The worksheet of an xlsx file.", metavar="NAME")] = None
+    missing: Annotated[
+        list[str] | None, flag("Another value that means missing. Repeatable.", metavar="VALUE")
+    ] = None
+
+
+def given(group: Any) -> dict[str, Any]:
+    """The flags of a group that the user set."""
+    values = dataclasses.asdict(group)
+    return {
+        name: value for name, value in values.items() if not (value is None or value is False or value == [])
+    }

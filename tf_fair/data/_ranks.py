@@ -1,0 +1,36 @@
+"""Ranks for a table that may come in pieces."""
+
+import numpy as np
+import pandas as pd
+
+from tf_fair.data._cells import Distinct
+from tf_fair.data._names import get_column, name_key
+
+
+class Ranker:
+    """Keeps only each row's score and list. A table without the `query` column is one list."""
+
+    def __init__(self, query: str | None) -> None:
+        self._query = query
+        self._scores: list[np.ndarray] = []
+        self._lists: list[np.ndarray] = []
+        self._numbers: dict[str, int] = {}
+
+    def add(self, piece: pd.DataFrame, scores: np.ndarray) -> None:
+        self._scores.append(-scores)
+        if self._query is not None and name_key(self._query) in map(name_key, piece.columns):
+            queries = Distinct.of(get_column(piece, self._query))
+            numbers = [self._numbers.setdefault(value, len(self._numbers)) for value in queries.texts]
+            self._lists.append(queries.per_row(numbers, -1).astype(np.int32))
+
+    def ranks(self) -> np.ndarray:
+        """From 1 for the best of each list. Of two equal scores the earlier row comes first."""
+        scores, lists = np.concatenate(self._scores), np.concatenate(self._lists) if self._lists else None
+        order = np.argsort(scores, kind="stable") if lists is None else np.lexsort((scores, lists))
+        places = np.arange(1, len(order) + 1, dtype=np.int32)
+        if lists is not None and len(lists):
+            sizes = np.bincount(lists + 1)
+            places -= np.repeat((np.cumsum(sizes) - sizes).astype(np.int32), sizes)
+        ranks = np.empty_like(places)
+        ranks[order] = places
+        return ranks

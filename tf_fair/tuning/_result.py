@@ -1,0 +1,89 @@
+"""What a search found."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tf_fair._files import read_versioned_json
+from tf_fair.errors import DivergedError, InputError
+from tf_fair.models import FairModel, load_model
+
+FORMAT_VERSION = 1
+# Objectives below this belong to scorers that are no better than chance.
+_LEAST_REAL_OBJECTIVE = -2
+
+
+def trial_folder(directory: Path, number: int) -> Path:
+    return directory / "trials" / str(number)
+
+
+def finished_trials(directory: Path) -> list[int]:
+    return sorted(int(path.parent.name) for path in directory.glob("trials/*/result.json"))
+
+
+class SearchResult:
+    """A search's trials, read from its directory. All figures are from validation rows.
+
+    Attributes:
+        trials: One row per trial, indexed by its number: `method`, `status`, `objective`, the metrics, the
+            searched settings, `seconds`, `on_front` and `winner`. A trial that failed has a `message`.
+        axes: The two metrics of the front: relevance, then unfairness.
+    """
+
+    def __init__(self, directory: str | os.PathLike[str]) -> None:
+        self.directory = Path(directory)
+        relevance, unfairness = read_versioned_json(self.directory / "search.json", FORMAT_VERSION)["axes"]
+        self.axes: tuple[str, str] = (relevance, unfairness)
+        self._results = {
+            number: read_versioned_json(trial_folder(self.directory, number) / "result.json", FORMAT_VERSION)
+            for number in finished_trials(self.directory)
+        }
+        rows = [
+            {name: result.get(name) for name in ("method", "status", "objective")}
+            | dict.fromkeys(self.axes)
+            | result.get("metrics", {})
+            | result["settings"]
+            | {name: result[name] for name in ("seconds", "message") if name in result}
+            for result in self._results.values()
+        ]
+        trials = pd.DataFrame(rows, pd.Index(self._results, name="trial"))
+        if trials.empty or trials["objective"].isna().all():
+            cause = f" The last one said: {rows[-1]['message']}" if rows else ""
+            raise DivergedError(f"No trial of the search finished.{cause}")
+        trials = trials.astype(dict.fromkeys(("objective", *self.axes), float))
+        is_real = trials["objective"] >= _LEAST_REAL_OBJECTIVE
+        self.trials = trials.assign(
+            on_front=_unbeaten(trials[relevance].where(is_real).to_numpy(), trials[unfairness].to_numpy()),
+            winner=trials.index == trials["objective"].idxmax(),
+        )
+
+    @property
+    def winner(self) -> int:
+        """The number of the trial with the highest objective."""
+        return int(self.trials["winner"].idxmax())
+
+    @property
+    def front(self) -> pd.DataFrame:
+        """The trials that no other beats on both axes, fairest first. None of them is at chance."""
+        return self.trials[self.trials["on_front"]].sort_values(self.axes[1])
+
+    def settings(self, trial: int | None = None) -> dict[str, object]:
+        """A trial's searched settings; by default the winner's."""
+        return dict(self._results[self._completed(trial)]["settings"])
+
+    def model(self, trial: int | None = None) -> FairModel:
+        """A trial's trained model; by default the winner's."""
+        return load_model(trial_folder(self.directory, self._completed(trial)) / "model")
+
+    def _completed(self, trial: int | None) -> int:
+        if trial is not None and self._results.get(trial, {}).get("status") != "completed":
+            raise InputError(f"There is no finished trial {trial}. The front has {list(self.front.index)}.")
+        return self.winner if trial is None else trial
+
+
+def _unbeaten(relevance: np.ndarray, unfairness: np.ndarray) -> np.ndarray:
+    as_good = (relevance >= relevance[:, None]) & (unfairness <= unfairness[:, None])
+    better = (relevance > relevance[:, None]) | (unfairness < unfairness[:, None])
+    return ~(as_good & better).any(axis=1) & ~np.isnan(relevance + unfairness)

@@ -1,0 +1,122 @@
+"""What a search varies, for each method."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import keras_tuner
+import numpy as np
+
+from tf_fair.errors import InputError
+from tf_fair.tuning._settings import settings_of
+
+_GRID_POINTS = 3
+
+
+@dataclass(frozen=True)
+class Range:
+    """Numbers from `low` to `high`, on a log scale where that is possible. Two ints give whole numbers."""
+
+    low: float
+    high: float
+    default: float | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        return isinstance(self.low, int) and isinstance(self.high, int)
+
+    def declare(self, hp: keras_tuner.HyperParameters, name: str) -> Any:
+        kind = hp.Int if self.is_whole else hp.Float
+        sampling = "log" if self.low > 0 else "linear"
+        default = self.grid()[1] if self.default is None else self.default
+        return kind(name, self.low, self.high, sampling=sampling, default=default)
+
+    def grid(self) -> list[float]:
+        points = (np.geomspace if self.low > 0 else np.linspace)(self.low, self.high, _GRID_POINTS)
+        return [round(point) if self.is_whole else point for point in points.tolist()]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Any JSON values. KerasTuner takes only plain ones of one type, so others travel as JSON text."""
+
+    values: Sequence[Any]
+
+    def declare(self, hp: keras_tuner.HyperParameters, name: str) -> Any:
+        if {type(value) for value in self.values} in ({int}, {float}, {str}):
+            return hp.Choice(name, list(dict.fromkeys(self.values)))
+        chosen = hp.Choice(name, list(dict.fromkeys(map(json.dumps, self.values))))
+        return None if chosen is None else json.loads(chosen)
+
+
+Space = dict[str, Range | Choice]
+
+_SHARED: Space = {
+    "learning_rate": Range(0.003, 0.03, 0.01),
+    "steps": Range(150, 2500, 1000),
+    "hidden_units": Choice([[32, 16], [64, 32]]),
+}
+_REVERSED: Space = {"fairness_weight": Range(0.05, 20.0, 1.0)}
+_BUDGETED: Space = {"margin": Range(0.6, 2.0, 1.0), "regularization": Range(0.5, 16.0, 2.0)}
+_DEFAULT: dict[str, Space] = {
+    "adversarial": _REVERSED,
+    "flipped": _REVERSED,
+    "adversarial-flipped": _REVERSED,
+    "classifier": _REVERSED,
+    "corrections": _REVERSED,
+    "deltr": {"fairness_weight": Range(0.05, 200.0, 3.0)},
+    # A flow's step costs as much as thirty of a ranker's, and each shape takes long to compile.
+    "fairnf": {
+        "fairness_weight": Range(0.01, 100.0, 1.0),
+        "learning_rate": Range(0.001, 0.01, 0.003),
+        "steps": Range(100, 600, 300),
+        "hidden_units": Choice([[32, 16]]),
+    },
+    "constrained": _BUDGETED,
+    "quantized": {},
+}
+
+
+def _two_layers(widths: Sequence[int]) -> Choice:
+    return Choice([[first, second] for first in widths for second in widths])
+
+
+# Table 5.1 of the thesis, with each range of widths cut to a few so that trials can share graphs.
+_THESIS: Space = {
+    "hidden_units": _two_layers((5, 20, 50, 100)),
+    "adversary_units": _two_layers((2, 15, 50)),
+    "steps": Range(500, 10_000),
+    "fairness_weight": Choice([0.1, 1.0, 2.0, 5.0, 10.0, 100.0]),
+}
+PRESETS = ("default", "thesis")
+
+
+def preset(name: str, method: str, *, solves_for_budget: bool) -> Space:
+    space = (
+        _THESIS
+        if name == "thesis"
+        else _SHARED | (_BUDGETED if solves_for_budget else _DEFAULT.get(method, {}))
+    )
+    return {setting: values for setting, values in space.items() if setting in settings_of(method)}
+
+
+def parse_space(space: Mapping[str, Any]) -> Space:
+    """A list is a choice, and a `(low, high)` tuple or a `{"low": ..., "high": ...}` dict is a range."""
+    parsed: Space = {}
+    for name, values in space.items():
+        bounds = (values.get("low"), values.get("high")) if isinstance(values, Mapping) else values
+        is_pair = isinstance(bounds, tuple) and len(bounds) == 2
+        if is_pair and all(isinstance(bound, int | float) for bound in bounds) and bounds[0] < bounds[1]:
+            parsed[name] = Range(*bounds)
+        elif isinstance(values, list) and values:
+            parsed[name] = Choice(values)
+        else:
+            raise InputError(
+                f"The space of `{name}` must be a list or a rising (low, high) range, not {values!r}."
+            )
+    return parsed
+
+
+def as_grid(space: Space) -> Space:
+    return {name: Choice(one.grid()) if isinstance(one, Range) else one for name, one in space.items()}
