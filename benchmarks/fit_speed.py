@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
+from unittest import mock
 
 import keras
 import numpy as np
@@ -65,8 +66,9 @@ def fit_speedup(epochs: int = 20, repeats: int = 3) -> dict[str, float]:
 def method_steps(methods: Iterable[str] = METHODS, epochs: int = 4, repeats: int = 3) -> dict[str, dict]:
     """Each method's step in our `fit`, and in stock `fit` calling that same step on one batch at a time.
 
-    Both start from prepared rows. Ours also draws its batches and, under a budget, solves for it after each
-    epoch; Keras is handed drawn ones. `direct-ranker` adds the time of its matmuls at large-matmul speed.
+    Both start from prepared rows. Ours also draws its batches, and Keras is handed drawn ones. Solving for a
+    budget after each epoch is no part of a step, so only `with_solving_us_per_step` includes it.
+    `direct-ranker` adds the time of its matmuls at large-matmul speed.
     """
     frame, schema = _adult()
     steps, results = len(frame) // BATCH_SIZE, {}
@@ -74,9 +76,11 @@ def method_steps(methods: Iterable[str] = METHODS, epochs: int = 4, repeats: int
         ours, driven = (METHODS[method](schema, **SETTINGS.get(method, {})) for _ in range(2))
         rows = ours._rows(frame)
         fits = {
-            "ours": partial(ours.fit, rows, batch_size=BATCH_SIZE, verbose=0),
+            "ours": partial(_fit_without_solving, ours, rows),
             "stock": _stock_fit_of_own_step(driven, rows, steps),
         }
+        if method in ("constrained", "quantized"):
+            fits["with_solving"] = partial(ours.fit, rows, batch_size=BATCH_SIZE, verbose=0)
         seconds = _race(fits, epochs, repeats)
         result = {f"{name}_us_per_step": value / (epochs * steps) * 1e6 for name, value in seconds.items()}
         result["speedup"] = seconds["stock"] / seconds["ours"]
@@ -151,6 +155,11 @@ def _check_same_loss(
     plain_loss = float(plain.test_on_batch(features[:BATCH_SIZE], first, return_dict=True)["loss"])
     if not math.isclose(our_loss, plain_loss, rel_tol=1e-4):
         raise RuntimeError(f"The rival computes another loss: {plain_loss} against our {our_loss}.")
+
+
+def _fit_without_solving(model: FairModel, rows: Any, epochs: int) -> None:
+    with mock.patch.object(type(model), "_settle", return_value={}):
+        model.fit(rows, batch_size=BATCH_SIZE, epochs=epochs, verbose=0)
 
 
 def _stock_fit_of_own_step(model: FairModel, rows: Any, steps: int) -> Callable[..., Any]:

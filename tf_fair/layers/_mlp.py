@@ -62,7 +62,7 @@ class MLP(keras.layers.Layer):
                 inputs = _ACTIVATIONS[self.activation](inputs)
         return inputs
 
-    def compute_output_shape(self, input_shape: Any) -> tuple[int | None, ...]:
+    def compute_output_shape(self, input_shape: Any) -> tuple[Any, ...]:
         return (*input_shape[:-1], self.output_units or (input_shape[-1], *self.hidden_units)[-1])
 
     def get_config(self) -> dict[str, Any]:

@@ -24,4 +24,5 @@ class SchemaEncoder(keras.layers.Layer):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**config | {"schema": Schema.from_dict(config["schema"])})
+        options = dict(config)
+        return cls(Schema.from_dict(options.pop("schema")), **options)

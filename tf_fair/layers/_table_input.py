@@ -156,7 +156,8 @@ class TableInput(keras.layers.Layer):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "TableInput":
-        return cls(**config | {"schema": Schema.from_dict(config["schema"])})
+        options = dict(config)
+        return cls(Schema.from_dict(options.pop("schema")), **options)
 
 
 def _lookup_table(entries: dict[str, int], default: int) -> Any:

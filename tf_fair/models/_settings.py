@@ -17,7 +17,7 @@ def to_plain(settings: dict[str, Any]) -> dict[str, Any]:
 
 def from_plain(config: dict[str, Any]) -> dict[str, Any]:
     """The arguments that a model's config stands for."""
-    settings = config | {"schema": Schema.from_dict(config["schema"])}
+    settings: dict[str, Any] = config | {"schema": Schema.from_dict(config["schema"])}
     if settings.get("budget") is not None:
         settings["budget"] = Budget(**settings["budget"])
     if settings.get("encoder") is not None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from tf_fair.layers import TableInput
 from tf_fair.layers._table_input import Prepared
 from tf_fair.training._rows import Rows, prepare
 
-Data = pd.DataFrame | Mapping[str, Any] | tf.data.Dataset
+Data: TypeAlias = pd.DataFrame | Mapping[str, Any] | tf.data.Dataset
 Columns = dict[str, tf.Tensor]
 
 # Small batches are joined inside tf.data, which spares Python a round for each.
