@@ -1,31 +1,5 @@
 import numpy as np
-import pandas as pd
 import pytest
-
-from tf_fair.data import Schema, Task
-
-
-@pytest.fixture(scope="session")
-def people():
-    """`skill` is the same in both groups. `network` gives the group away, and helps to get hired."""
-    random, rows = np.random.default_rng(0), 1500
-    is_male = random.random(rows) < 0.65
-    skill, network = random.normal(size=rows), 1.5 * is_male + random.normal(0, 0.5, rows)
-    return pd.DataFrame(
-        {
-            "skill": skill,
-            "network": network,
-            "years": random.integers(0, 9, rows),
-            "job": random.choice(["clerk", "nurse", "driver"], rows),
-            "sex": np.where(is_male, "m", "f"),
-            "hired": np.where(skill + network + random.normal(0, 0.3, rows) > 1.5, "yes", "no"),
-        }
-    )
-
-
-@pytest.fixture(scope="session")
-def schema(people):
-    return Schema.infer(people, Task("hired", "sex"))
 
 
 @pytest.fixture(scope="session")

@@ -96,9 +96,7 @@ def explain(
         f"{name} {value:g}" if isinstance(value, float) else f"{name} {value}"
         for name, value in person.iloc[0].items()
     )
-    say(
-        f"The reference person has {described}."
-    )
+    say(f"The reference person has {described}.")
 
 
 def _open(files: Files) -> "Run":

@@ -22,7 +22,9 @@ from tf_fair.models._solver import Unknown, moved, solve
 from tf_fair.models._terms import FairnessTerm
 from tf_fair.training._batch import Batch, Outputs, weighted_mean
 
-_KNOT_QUANTILES = (0.02, 0.25, 0.5, 0.65, 0.8, 0.9, 0.98)
+_KNOT_QUANTILES = (0.01, 0.1, 0.25, 0.42, 0.58, 0.72, 0.84, 0.93, 0.98)
+# Expected gains crowd near 0 and 1. Some of their logit keeps people apart there, for shifts to pass.
+_LOGIT_SHARE = 0.1
 _LEAST_KNOT_SPACING = 1e-3
 # A smaller group gets one shift for the whole list, since its rows cannot pin down a line's every bend.
 _LEAST_ROWS_FOR_A_LINE = 200
@@ -71,9 +73,9 @@ class Adjustment(FairnessTerm):
 
     def adjust(self, features: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
         """A ranker's expected gain or a classifier's logits, plus the shift."""
-        base, expected = self._expected(logits)
+        base, level, _ = self._scales(logits)
         lines = tf.tensordot(self.propensities(features), tf.convert_to_tensor(self.shifts), 1)
-        return base + tf.reduce_sum(lines * self._hats(expected), -1)
+        return base + tf.reduce_sum(lines * self._hats(level), -1)
 
     def settle(
         self,
@@ -87,19 +89,22 @@ class Adjustment(FairnessTerm):
         """Sets the shifts from these rows' outputs, and returns the metrics that they then have."""
         if not self.classes:
             self.link.assign(_fit_link(logits[:, 0], gains))
-        base, expected = (values.numpy().astype(float) for values in self._expected(logits))
+        base, level, expected = (values.numpy().astype(float) for values in self._scales(logits))
         if not self.classes:
             spacing = _LEAST_KNOT_SPACING * np.arange(len(_KNOT_QUANTILES))
-            knots = np.maximum.accumulate(np.quantile(expected, _KNOT_QUANTILES) - spacing) + spacing
+            knots = np.maximum.accumulate(np.quantile(level, _KNOT_QUANTILES) - spacing) + spacing
             self.knots.assign(knots.astype(np.float32))
         limits = dict(zip(self.limited, self.limits.numpy().tolist(), strict=True))
         gauge = make_gauge(expected, limits)
-        hats = self._hats(tf.constant(expected, tf.float32)).numpy()
+        hats = self._hats(tf.constant(level, tf.float32)).numpy()
         unknowns, patterns = [], []
-        for group, output, line in self._free_shifts(base, propensities):
-            unknowns.append(Unknown(group, output, propensities[:, group] * (hats[:, output] @ line)))
+        spread = 1.0 if self.classes else base.std()
+        for group, output, line in self._free_shifts(spread):
+            unit = 1 / max(4 * propensities[:, group].std(), 0.05)
+            effect = unit * propensities[:, group] * np.sum(hats[:, output] * line, 1)
+            unknowns.append(Unknown(group, output, effect, spread / line.max() if spread else 0.0))
             patterns.append(np.zeros(tuple(self.shifts.shape)))
-            patterns[-1][group, output] = line
+            patterns[-1][group, output] = unit * line
         basis = np.array(patterns).reshape(len(patterns), -1)
         start = np.linalg.lstsq(basis.T, self.shifts.numpy().ravel(), rcond=None)[0]
         values = solve(
@@ -109,14 +114,13 @@ class Adjustment(FairnessTerm):
         outputs = moved(base, unknowns, values)
         return {metric: gauge.exact(metric, outputs) for metric in limits}
 
-    def _free_shifts(self, base: np.ndarray, propensities: np.ndarray) -> list[tuple[int, int, np.ndarray]]:
+    def _free_shifts(self, spread: float) -> list[tuple[int, int, np.ndarray]]:
         """Each unknown's group, output and value at the knots. A unit moves scores by their spacing."""
         sizes, knots = self.schema.group_sizes, self.knots.numpy()
-        spread = 1.0 if self.classes else base.std()
         # Where scores are dense a small shift passes many people, so each bend's unit follows their spacing.
         bends = np.diag(np.ones(len(knots)) if self.classes else np.gradient(knots))
         return [
-            (group, output, line / max(4 * propensities[:, group].std(), 0.05))
+            (group, output, line)
             for group, size in enumerate(sizes)
             if self.classes or group != np.argmax(sizes)  # Only differences between groups change an order.
             for output in (range(1, self.classes) if self.classes else [0])
@@ -126,18 +130,21 @@ class Adjustment(FairnessTerm):
     def _group_logits(self, features: tf.Tensor) -> tf.Tensor:
         return self.network(features) + np.log(self.schema.group_sizes, dtype=np.float32)
 
-    def _expected(self, logits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """What the shift is added to, and what it depends on."""
+    def _scales(self, logits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """What the shift is added to, the level that it depends on, and the expected gain or class."""
         if self.classes:
-            return tf.convert_to_tensor(logits), tf.nn.softmax(logits)
-        gain = tf.sigmoid(logits * self.link[0] + self.link[1])
-        return gain, gain
+            probabilities = tf.nn.softmax(logits)
+            return tf.convert_to_tensor(logits), probabilities, probabilities
+        logits = logits * self.link[0] + self.link[1]
+        gain = tf.sigmoid(logits)
+        level = gain + _LOGIT_SHARE * logits
+        return level, level, gain
 
-    def _hats(self, expected: tf.Tensor) -> tf.Tensor:
+    def _hats(self, level: tf.Tensor) -> tf.Tensor:
         """`[rows, outputs, knots]`: each knot's weight in a linear interpolation."""
         knots = tf.convert_to_tensor(self.knots)
-        passed = tf.clip_by_value((expected[..., None] - knots[:-1]) / (knots[1:] - knots[:-1]), 0.0, 1.0)
-        ones = tf.ones_like(expected)[..., None]
+        passed = tf.clip_by_value((level[..., None] - knots[:-1]) / (knots[1:] - knots[:-1]), 0.0, 1.0)
+        ones = tf.ones_like(level)[..., None]
         return tf.concat([ones, passed], -1) - tf.concat([passed, 0 * ones], -1)
 
 
@@ -158,7 +165,7 @@ def _fit_link(scores: np.ndarray, gains: np.ndarray) -> np.ndarray:
         value = np.mean(np.logaddexp(0, logits) - gains * logits)
         return value, np.array([np.mean(errors * standard), np.mean(errors)])
 
-    # The bounds keep the order, and keep float32 from rounding the best scores to a tie at 1.
+    # The bounds keep the order, and keep the fit finite where scores part the labels cleanly.
     bounds = [(0.05, 5), (-10, 10)]
     slope, offset = optimize.minimize(loss, [1, 0], jac=True, bounds=bounds).x
     return np.array([slope / spread, offset - slope * centre / spread], np.float32)

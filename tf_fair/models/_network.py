@@ -197,7 +197,7 @@ class ScoringModel(keras.Model):
                 prepared
                 if count <= size
                 else Prepared(*(values[start : start + size] for values in prepared)),
-                np.array([noise_seed or 0, start]),
+                tf.constant([noise_seed or 0, start], tf.int64),
             )
             for start in range(0, max(count, 1), size)
         ]
@@ -205,7 +205,8 @@ class ScoringModel(keras.Model):
 
     def _trace(self, key: Any, function: Callable[..., Any], signature: list[Any]) -> Callable[..., Any]:
         if key not in self._traced:
-            self._traced[key] = tf.function(function, input_signature=signature, autograph=False)
+            # A concrete function, since TensorFlow takes one trace per model for a retracing fault and warns.
+            self._traced[key] = tf.function(function, autograph=False).get_concrete_function(*signature)
         return self._traced[key]
 
 

@@ -22,16 +22,22 @@ _NOISE_ON_NEW_ROWS = {"rnd": 1.5}
 # Closing a gap much further than its noise only fits the sample.
 _LEAST_ROOM = 0.25
 _LARGEST_STEP, _SMALLEST_STEP = 0.5, 0.005
+_STALLED = 0.95
+_LEAPS = (-4, -2, -1, -0.5, 0.5, 1, 2, 4)
 # With many groups, each round works on the worst of them.
-_MOST_UNKNOWNS_PER_ROUND, _MOST_GAPS_PER_METRIC = 40, 300
+_MOST_UNKNOWNS_PER_ROUND, _MOST_GAPS_PER_METRIC, _MOST_LEAPING_GROUPS = 40, 300, 5
 
 
 class Unknown(NamedTuple):
-    """Adds `value * effect`, one number per row, to one output. It mostly moves the people of `group`."""
+    """Adds `value * effect`, one number per row, to one output. It mostly moves the people of `group`.
+
+    When all of a group's unknowns are at `even`, its people move alike, by about the spread of the scores.
+    """
 
     group: int
     output: int
     effect: np.ndarray
+    even: float
 
 
 class _State(NamedTuple):
@@ -82,7 +88,9 @@ def solve(
     if unadjusted.merit >= state.merit:
         values, state, step = np.zeros(len(unknowns)), unadjusted, _LARGEST_STEP / 2
     owners = np.array([unknown.group for unknown in unknowns])
+    has_leapt = False
     for _ in range(rounds):
+        before = state
         chosen = np.argsort(-state.excess[owners], kind="stable")[:_MOST_UNKNOWNS_PER_ROUND]
         proposal = np.zeros(len(unknowns))
         # Steps grow with the value, so that one which has overshot by far can come back in a few rounds.
@@ -96,9 +104,23 @@ def solve(
                 break
         else:
             step /= 2
+        # Where propensity mostly follows the score, a small shift reorders nobody and slopes say nothing.
+        if not has_leapt and state.excess.sum() > _STALLED * before.excess.sum():
+            has_leapt = True
+            for direction in _even_shifts(unknowns, chosen):
+                leaps = [(size, judge(moved(state.outputs, unknowns, size * direction))) for size in _LEAPS]
+                size, reached = max(leaps, key=lambda leap: leap[1].merit)
+                if reached.merit > state.merit:
+                    values, state, step = values + size * direction, reached, _LARGEST_STEP / 2
         if step < _SMALLEST_STEP:
             break
     return values
+
+
+def _even_shifts(unknowns: Sequence[Unknown], chosen: np.ndarray) -> list[np.ndarray]:
+    """For the first few groups among `chosen`, the values that move all their people alike."""
+    targets = list(dict.fromkeys(unknowns[index][:2] for index in chosen))[:_MOST_LEAPING_GROUPS]
+    return [np.array([one.even * (one[:2] == target) for one in unknowns]) for target in targets]
 
 
 def moved(
@@ -122,10 +144,11 @@ def _best_move(gauge: Gauge, state: _State, unknowns: list[Unknown], steps: np.n
     ]
     up, down = np.split(np.array([reading.relevance - state.relevance for reading in readings]), 2)
     bend = np.maximum(up + down, 0) / 2 + 1e-7  # A move up and down at once must not look like a gain.
+    all_gaps = [state.gaps, *(reading.gaps for reading in readings)]
     gaps, slopes, sums, rooms = [], [], [], []
     for metric, room in state.room.items():
         parts = state.gaps[metric].shape[-1]
-        now, *probed = (np.nan_to_num(one.gaps[metric]).reshape(-1, parts) for one in (state, *readings))
+        now, *probed = (np.nan_to_num(found[metric]).reshape(-1, parts) for found in all_gaps)
         worst = np.argsort(room.ravel() - sizes(now), kind="stable")[: max(_MOST_GAPS_PER_METRIC // parts, 2)]
         raised, lowered = np.split(np.array(probed)[:, worst].reshape(len(readings), -1), 2)
         gaps.append(now[worst].ravel())

@@ -4,6 +4,7 @@ import dataclasses
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from tf_fair.data._reading import is_streamed
 from tf_fair.errors import InputError
 from tf_fair.training import stream_parquet
 
-Table = pd.DataFrame | str | os.PathLike[str]
+Table: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
 _SAMPLED_ROWS = 200_000
 

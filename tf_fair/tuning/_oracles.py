@@ -22,6 +22,8 @@ _MOST_RANDOM_TRIALS = 12
 
 
 class _Durable(keras_tuner.Oracle):
+    trials: dict[str, Any]
+
     def save(self) -> None:
         write_text(Path(self._get_oracle_fname()), json.dumps(self.get_state()))
 

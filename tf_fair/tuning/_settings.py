@@ -20,6 +20,7 @@ BATCH_SIZE = 512
 _FIT_SETTINGS = ("learning_rate", "steps", "batch_size")
 _NOT_SETTINGS = {"self", "schema", "options", "name", "budget", "seed", "k"}
 _DECISION_METRICS = {"statistical_parity", "equalized_odds"}
+_STEPS_PER_CALL = 64  # The learning rate falls between calls.
 _PASSES, _LEAST_STEPS = 30, 300
 
 
@@ -68,7 +69,7 @@ def build_model(
         )
     rate = (default_settings(method, 0) | dict(settings))["learning_rate"]
     check_number("learning_rate", rate)
-    model.compile(keras.optimizers.Adam(float(rate)))
+    model.compile(keras.optimizers.Adam(float(rate)), steps_per_execution=_STEPS_PER_CALL)
     return model
 
 

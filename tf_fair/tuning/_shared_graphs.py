@@ -29,7 +29,7 @@ class SharedGraphs:
         if shape not in self._stand_ins:
             with model.distribute_strategy.scope():
                 stand_in = type(model).from_config(model.get_config())
-                stand_in.compile_from_config(model.get_compile_config())
+                stand_in.compile_from_config(model.get_compile_config() or {})
             self._stand_ins[shape] = stand_in
             if len(self._stand_ins) > _MOST_GRAPHS:
                 self._stand_ins.popitem(last=False)
@@ -47,7 +47,7 @@ def _shape_of(model: FairModel) -> str:
     options = {
         name: value for name, value in optimizer["config"].items() if name not in ("name", "learning_rate")
     }
-    compiled = [optimizer["class_name"], options, {**model.get_compile_config(), "optimizer": None}]
+    compiled = [optimizer["class_name"], options, {**(model.get_compile_config() or {}), "optimizer": None}]
     return json.dumps([model.method, id(model.distribute_strategy), settings, compiled], default=str)
 
 

@@ -105,7 +105,7 @@ def parse_space(space: Mapping[str, Any]) -> Space:
     """A list is a choice, and a `(low, high)` tuple or a `{"low": ..., "high": ...}` dict is a range."""
     parsed: Space = {}
     for name, values in space.items():
-        bounds = (values.get("low"), values.get("high")) if isinstance(values, Mapping) else values
+        bounds: Any = (values.get("low"), values.get("high")) if isinstance(values, Mapping) else values
         is_pair = isinstance(bounds, tuple) and len(bounds) == 2
         if is_pair and all(isinstance(bound, int | float) for bound in bounds) and bounds[0] < bounds[1]:
             parsed[name] = Range(*bounds)

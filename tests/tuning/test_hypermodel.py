@@ -1,0 +1,86 @@
+import keras
+import keras_tuner
+import numpy as np
+import pytest
+
+from tf_fair.errors import InputError
+from tf_fair.metrics import Budget
+from tf_fair.models import METHODS
+from tf_fair.tuning import FairHyperModel
+from tf_fair.tuning._settings import fit_options
+
+
+@pytest.mark.parametrize("space", ["default", "thesis"])
+def test_every_method_has_a_space_that_builds_it(schema, space):
+    hypermodel = FairHyperModel(
+        schema, list(METHODS), budget=Budget(max_rnd=0.1), space=space, settings={"couplings": 2}
+    )
+    for method in METHODS:
+        hp = keras_tuner.HyperParameters()
+        hp.values = {"method": method}
+        assert hypermodel.build(hp).method == method
+        assert {name.partition(".")[0] for name in hp.values} == {"method", method}
+
+
+def test_the_thesis_space_is_its_table(schema):
+    hp = keras_tuner.HyperParameters()
+    FairHyperModel(schema, "adversarial", space="thesis").declare_hyperparameters(hp)
+    space = {one.name: one for one in hp.space}
+    assert space["fairness_weight"].values == [0.1, 1, 2, 5, 10, 100]
+    assert (space["steps"].min_value, space["steps"].max_value) == (500, 10_000)
+    assert {"[5, 5]", "[100, 100]"} <= set(space["hidden_units"].values)
+
+
+@pytest.mark.parametrize(
+    ("method", "earlier", "later"),
+    [
+        ("adversarial", {"fairness_weight": 9.0, "learning_rate": 0.03}, {"fairness_weight": 0.5}),
+        ("constrained", {"margin": 2.0, "regularization": 9.0}, {"margin": 0.5, "max_rnd": 0.2}),
+    ],
+)
+def test_a_reused_graph_gives_what_a_fresh_one_does(hypermodel, halves, method, earlier, later):
+    options = {"budget": Budget(max_rnd=0.1), "settings": {"noise": "fresh"}, "space": {}}
+    used, reusing = hypermodel(method, seed=5, **options), hypermodel(method, seed=6, **options)
+
+    def fit(model):
+        model.fit(halves[0], **fit_options(model, {"steps": 50}, ()))
+
+    with used._graphs.standing_in_for(used._build_model(method, earlier)) as first:
+        fit(first)
+    reused, fresh = (reusing._build_model(method, later) for _ in range(2))
+    with reusing._graphs.standing_in_for(reused) as second:
+        fit(second)
+    fit(fresh)
+    assert second is first
+    np.testing.assert_array_equal(reused.predict(halves[1]), fresh.predict(halves[1]))
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        (keras_tuner.BayesianOptimization, {"max_trials": 2}),
+        (keras_tuner.Hyperband, {"max_epochs": 2, "factor": 2}),
+    ],
+)
+def test_a_stock_tuner_finds_and_reloads_the_best_model(hypermodel, halves, tmp_path, kind, options):
+    made = hypermodel()
+    tuner = kind(made, made.objective, seed=1, directory=tmp_path, **options)
+    stop = keras.callbacks.EarlyStopping("val_objective", mode="max", patience=2)
+    tuner.search(halves[0], validation_data=halves[1], callbacks=[stop], verbose=0)
+    found = tuner.get_best_models()[0].evaluate(halves[1], return_dict=True)
+    expected = (found["ndcg@50"] + 1 - found["rnd"] + 1 - found["gpa"]) / 3
+    assert tuner.oracle.get_best_trials()[0].score == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"methods": "adverserial"}, "`method` must be one of"),
+        ({"settings": {"code_count": 4}}, 'no setting "code_count"'),
+        ({"space": {"steps": (9, 3)}}, "rising"),
+        ({"space": "paper"}, "`space` must be one of"),
+    ],
+)
+def test_bad_arguments_name_the_fix(schema, options, message):
+    with pytest.raises(InputError, match=message):
+        FairHyperModel(schema, **options)

@@ -1,0 +1,130 @@
+import json
+
+import filelock
+import keras
+import numpy as np
+import pandas as pd
+import pytest
+
+from tf_fair.errors import DivergedError, InputError
+from tf_fair.metrics import Budget
+from tf_fair.tuning import SearchResult, cross_validate, search, sweep
+
+
+@pytest.mark.parametrize("algorithm", ["bayesian", "hyperband", "random", "grid"])
+def test_a_search_resumes_as_if_it_had_never_stopped(hypermodel, halves, tmp_path, algorithm):
+    made = hypermodel(space={"fairness_weight": (0.1, 10.0), "learning_rate": (0.005, 0.02)})
+
+    def run(name, trials):
+        found = search(made, *halves, directory=tmp_path / name, trials=trials, algorithm=algorithm)
+        return found.trials.drop(columns="seconds")
+
+    whole = run("whole", 7)
+    run("parts", 3)
+    pd.testing.assert_frame_equal(run("parts", 7), whole)
+    assert len(whole.drop_duplicates(["fairness_weight", "learning_rate"])) == 7
+
+
+def test_the_result_holds_the_front_and_every_model(hypermodel, halves, tmp_path):
+    counts = []
+    search(
+        hypermodel(["adversarial", "flipped"]), *halves, directory=tmp_path, trials=6, progress=counts.append
+    )
+    result = SearchResult(tmp_path)
+    trials = result.trials
+    assert counts == list(range(7))
+    assert set(trials["method"]) == {"adversarial", "flipped"}
+    assert result.winner == ((trials["ndcg@50"] + 2 - trials["rnd"] - trials["gpa"]) / 3).idxmax()
+    real = trials[trials["objective"] >= 0]
+    for number, trial in real.iterrows():
+        as_good = real[(real["ndcg@50"] >= trial["ndcg@50"]) & (real["rnd"] <= trial["rnd"])]
+        assert trial["on_front"] == (len(as_good) == 1)
+        assert result.model(number).evaluate(halves[1], return_dict=True)["rnd"] == trial["rnd"]
+
+
+def test_a_budget_picks_the_most_relevant_trial_that_meets_it_whatever_the_method(
+    hypermodel, halves, tmp_path
+):
+    made = hypermodel(
+        ["direct-ranker", "constrained"], budget=Budget(max_rnd=0.2), space={"margin": [1.0, 3.0]}
+    )
+    result = search(made, *halves, directory=tmp_path, algorithm="grid")
+    trials = result.trials
+    assert list(trials["method"]) == ["direct-ranker", "constrained", "constrained"]
+    assert trials["rnd"][0] > 0.2
+    assert result.winner == trials[trials["rnd"] <= 0.2]["ndcg@50"].idxmax()
+
+
+def test_diverging_trials_are_recorded_and_the_search_goes_on(hypermodel, halves, tmp_path):
+    made = hypermodel(space={"learning_rate": [1e38, 2e38, 3e38, 2.5e38, 0.01]})
+    result = search(made, *halves, directory=tmp_path / "a", algorithm="grid")
+    assert list(result.trials["status"]) == ["diverged"] * 4 + ["completed"]
+    assert result.winner == 4
+    with pytest.raises(DivergedError, match="No trial"):
+        search(made, *halves, directory=tmp_path / "b", algorithm="grid", trials=1)
+
+
+def test_callbacks_run_in_every_trial(hypermodel, halves, tmp_path):
+    log = keras.callbacks.CSVLogger(str(tmp_path / "log.csv"), append=True)
+    search(hypermodel(), *halves, directory=tmp_path / "search", trials=2, callbacks=[log])
+    assert pd.read_csv(tmp_path / "log.csv")["val_rnd"].notna().sum() == 2 * 5
+
+
+def test_resuming_with_other_data_or_settings_is_refused(hypermodel, halves, tmp_path):
+    search(hypermodel(), *halves, directory=tmp_path, trials=1)
+    with pytest.raises(InputError, match="differs in its data"):
+        search(hypermodel(), halves[0][1:], halves[1], directory=tmp_path)
+    with pytest.raises(InputError, match="differs in its seed, algorithm"):
+        search(hypermodel(seed=1), *halves, directory=tmp_path, algorithm="random")
+    with filelock.FileLock(tmp_path / ".lock"), pytest.raises(InputError, match="Another search"):
+        search(hypermodel(), *halves, directory=tmp_path)
+
+
+def test_a_kill_between_two_files_loses_only_the_running_trial(hypermodel, halves, tmp_path):
+    search(hypermodel(), *halves, directory=tmp_path, trials=1)
+    oracle = (tmp_path / "oracle/oracle.json").read_text()
+    before = search(hypermodel(), *halves, directory=tmp_path, trials=2).trials
+    (tmp_path / "oracle/oracle.json").write_text(oracle)
+    running = tmp_path / "oracle/trial_1/trial.json"
+    running.write_text(json.dumps(json.loads(running.read_text()) | {"status": "RUNNING"}))
+    (tmp_path / "trials/1/result.json").unlink()
+    after = search(hypermodel(), *halves, directory=tmp_path, trials=2).trials
+    assert after["objective"].tolist() == before["objective"].tolist()
+    assert after["seconds"][0] == before["seconds"][0]
+
+
+def test_a_sweep_traces_the_trade_off(hypermodel, halves, tmp_path):
+    made = hypermodel("constrained", budget=Budget(max_rnd=0.1), space={})
+    curve = sweep(made, *halves, "max_rnd", np.array([0.1, 0.25, 0.4]), directory=tmp_path).trials
+    assert curve["max_rnd"].tolist() == [0.1, 0.25, 0.4]
+    assert curve["rnd"].is_monotonic_increasing
+    assert curve["auc"].is_monotonic_increasing
+    assert (curve["rnd"] - curve["max_rnd"]).abs().max() < 0.1
+
+
+def test_outer_test_rows_touch_nothing_before_their_test(people, schema, tmp_path, monkeypatch):
+    """Whatever the test rows hold, the stored schema, the weights and the choice of the winner stay the same."""
+    training, test = people[:1000], people[1000:]
+    spoiled = test.assign(skill=test["skill"] * -50 + 9, job="pilot", hired=test["hired"].to_numpy()[::-1])
+    monkeypatch.setattr(
+        "tf_fair.tuning._cross_validation.folds", lambda *_, **__: [(training, test), (training, spoiled)]
+    )
+    table = cross_validate(
+        people,
+        schema.task,
+        directory=tmp_path,
+        inner_folds=2,
+        trials=2,
+        callbacks=[keras.callbacks.EarlyStopping(patience=1, restore_best_weights=True)],
+        methods="direct-ranker",
+        space={"learning_rate": (0.003, 0.03)},
+        settings={"steps": 100},
+    )
+    first, second = SearchResult(tmp_path / "fold_0"), SearchResult(tmp_path / "fold_1")
+    pd.testing.assert_frame_equal(first.trials.drop(columns="seconds"), second.trials.drop(columns="seconds"))
+    assert first.model().schema == second.model().schema
+    np.testing.assert_array_equal(first.model().predict(people), second.model().predict(people))
+    auc = table.loc["auc"]
+    assert auc["fold_0"] > 0.95 > 0.6 > auc["fold_1"]
+    assert auc["mean"] == pytest.approx((auc["fold_0"] + auc["fold_1"]) / 2)
+    assert auc["std"] == pytest.approx((auc["fold_0"] - auc["fold_1"]) / 2**0.5)
