@@ -30,6 +30,11 @@ def test_score_takes_any_order_and_carries_ids_as_text(cli, run, table, tmp_path
     assert scores["rank"].tolist() == [int((expected > score).sum()) + 1 for score in expected]
 
 
+def test_a_renamed_category_is_pointed_out(run, table):
+    with pytest.warns(tf_fair.errors.DataWarning, match='"class".*"Nursing"'):
+        run.score(table.replace({"nurse": "Nursing"}))
+
+
 def test_pieces_give_the_ranks_of_the_whole(cli, run, table, tmp_path, monkeypatch):
     monkeypatch.setattr("tf_fair.cli._reading.read_chunks", functools.partial(read_chunks, rows=400))
     table.to_parquet(tmp_path / "all.parquet")

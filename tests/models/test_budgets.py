@@ -1,3 +1,4 @@
+import keras
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,7 +68,9 @@ def test_a_loose_budget_changes_no_order_and_the_group_is_never_read():
 @pytest.mark.parametrize("seed", [0, 1])
 def test_a_small_third_group_is_held_too_whatever_the_seed(seed):
     shares = (0.66, 0.3, 0.04)
-    model, _ = fitted(ConstrainedRanker, applicants(10_000, 2, shares), budget=Budget(max_rnd=0.12), seed=seed)
+    model, _ = fitted(
+        ConstrainedRanker, applicants(10_000, 2, shares), budget=Budget(max_rnd=0.12), seed=seed
+    )
     found = model.evaluate(applicants(20_000, 3, shares), return_dict=True)
     assert found["rnd"] <= 0.12
     assert found["auc"] > 0.77
@@ -77,6 +80,15 @@ def test_a_budget_holds_within_queries():
     task = Task("hired", "group", query="opening")
     model, _ = fitted(ConstrainedRanker, TRAINING, task, budget=Budget(max_rnd=0.18), k=20)
     assert metrics.rnd(model.predict(NEW), NEW["group"], queries=NEW["opening"]) <= 0.18
+
+
+def test_a_fit_that_a_callback_ends_early_still_meets_its_budget():
+    model = ConstrainedRanker(
+        Schema.infer(TRAINING, Task("hired", "group", drop="opening")), budget=Budget(max_rnd=0.08)
+    )
+    stop = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: setattr(model, "stop_training", True))
+    history = model.fit(TRAINING, epochs=9, steps_per_epoch=200, callbacks=[stop], verbose=0).history
+    assert history["rnd"][0] > 0.08 >= model.evaluate(TRAINING, return_dict=True)["rnd"]
 
 
 def test_a_limit_of_zero_does_not_collapse_the_scorer():

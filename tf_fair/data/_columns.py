@@ -13,6 +13,7 @@ from tf_fair.data._limits import MAX_CATEGORIES, MAX_VOCABULARY
 from tf_fair.data._messages import notify, quote
 
 _QUANTILE_COUNT = 129
+_NOTABLE_UNSEEN_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -130,3 +131,14 @@ def describe_text(name: str, cells: Distinct) -> TextColumn:
     words, counts = _tally(pc.split_pattern_regex(pc.utf8_lower(pieces), r"[^\pL\pN]+"), counts)
     ranked = sorted(zip((-counts).tolist(), words.to_pylist(), strict=True))
     return TextColumn(name, tuple([word for _, word in ranked if word][:MAX_VOCABULARY]))
+
+
+def notify_unseen(column: CategoricalColumn, series: pd.Series) -> None:
+    """A few new values are normal. Many mean that the column is spelt or coded differently now."""
+    cells = Distinct.of(series)
+    counts = cells.counts * (np.array(match_texts(cells.texts, column.categories)) < 0)
+    if len(column.categories) < MAX_CATEGORIES and counts.sum() > _NOTABLE_UNSEEN_SHARE * len(series):
+        notify(
+            f"Column {quote(column.name)} has values that training never saw, such as "
+            f"{quote(cells.texts[counts.argmax()])}. They count as none of its known categories."
+        )

@@ -31,6 +31,7 @@ _LEAST_ROWS_FOR_A_LINE = 200
 _PROPENSITY_UNITS = (32, 16)
 # A network that memorised its rows' groups would meet the budget on those rows alone.
 _PROPENSITY_REGULARIZATION = 10.0
+_LEAST_ROWS_FOR_PRIOR = 500  # On fewer rows the full prior would leave a constant scorer.
 
 
 class Adjustment(FairnessTerm):
@@ -66,7 +67,7 @@ class Adjustment(FairnessTerm):
         loss = -weighted_mean(tf.reduce_sum(batch.groups * tf.nn.log_softmax(logits), -1), known)
         prior = _PROPENSITY_REGULARIZATION * _squared_kernels(self.network)
         prior += self.regularization * _squared_kernels(model.encoder)
-        return loss + prior / sum(self.schema.group_sizes)
+        return loss + prior / max(sum(self.schema.group_sizes), _LEAST_ROWS_FOR_PRIOR)
 
     def propensities(self, features: tf.Tensor) -> tf.Tensor:
         return tf.nn.softmax(self._group_logits(features))

@@ -11,6 +11,8 @@ import pandas as pd
 from tf_fair._files import RUN_MARKER, new_folder, read_versioned_json, write_json
 from tf_fair._version import __version__
 from tf_fair.audit import Report, explain_scores
+from tf_fair.data._columns import CategoricalColumn, notify_unseen
+from tf_fair.data._names import find_columns
 from tf_fair.data._ranks import Ranker
 from tf_fair.errors import InputError
 from tf_fair.export import publish
@@ -49,12 +51,14 @@ class Run:
 
     def transform(self, frame: pd.DataFrame, *, seed: int | None = None) -> pd.DataFrame:
         """The representation, in columns `z0`, `z1`, ... Fresh noise is sampled from `seed`."""
+        self._notify_unseen(frame)
         return pd.DataFrame(self.model.represent(frame, seed=seed), frame.index).add_prefix("z")
 
     def explain(
         self, frame: pd.DataFrame, *, reference: pd.DataFrame | Mapping[str, Any] | None = None
     ) -> pd.DataFrame:
         """`tf_fair.audit.explain_scores` for this model, with a `correction_` for each column it corrects."""
+        self._notify_unseen(frame)
         explained = explain_scores(self.model.predict, frame, self.model.schema, reference=reference)
         if not self.model.correction_names:
             return explained
@@ -86,12 +90,19 @@ class Run:
         return publish(self.model, Path(to), model_card=card | ({"missed_budget": missed} if missed else {}))
 
     def _score_without_rank(self, frame: pd.DataFrame) -> pd.DataFrame:
+        self._notify_unseen(frame)
         scored = pd.DataFrame({"score": self.model.predict(frame)}, frame.index)
         if not self.model.is_classifier:
             return scored
         probabilities = self.model.predict_probabilities(frame)
         scored["prediction"] = probabilities.columns[probabilities.to_numpy().argmax(axis=1)]
         return pd.concat([scored, probabilities.add_prefix("probability_")], axis=1)
+
+    def _notify_unseen(self, frame: pd.DataFrame) -> None:
+        features = self.model.schema.features
+        for column, header in zip(features, find_columns(frame, [one.name for one in features]), strict=True):
+            if isinstance(column, CategoricalColumn):
+                notify_unseen(column, frame[header])
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r}, method={self.model.method!r})"

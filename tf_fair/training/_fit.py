@@ -45,6 +45,7 @@ def run_epochs(
     model.stop_training = False
     first_epoch = _compat.begin_training(model, hooks, initial_epoch, steps_per_epoch or 0)
     logs: dict[str, float] = {}
+    unsettled = None
     for epoch in range(first_epoch, epochs):
         hooks.on_epoch_begin(epoch)
         sums: Counter[str] = Counter()
@@ -81,8 +82,12 @@ def run_epochs(
             logs |= {f"val_{name}": value for name, value in measured.items()}
         hooks.on_epoch_end(epoch, logs)
         if model.stop_training:
+            unsettled = longest
             break
     hooks.on_train_end(logs)
+    if unsettled is not None:
+        # A callback ended the fit, and may have put earlier weights back. A budget still gets its full solve.
+        model._settle(unsettled.monitored, is_last=True)
     return model.history
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -147,5 +148,10 @@ def _claimed(job: Job, **plan: Any) -> Iterator[None]:
             axes = hypermodel._objective.axes
             write_json(marker, {"format_version": FORMAT_VERSION, "axes": axes, "identity": identity})
         yield
+    except InputError:
+        # Without a trial there is nothing to resume, and the folder would refuse the corrected call.
+        if not finished_trials(directory):
+            shutil.rmtree(directory, ignore_errors=True)
+        raise
     finally:
         lock.release()
