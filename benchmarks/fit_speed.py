@@ -44,7 +44,7 @@ def fit_speedup(epochs: int = 20, repeats: int = 3) -> dict[str, float]:
     rows = ours._rows(frame)
     features = ours.table_input.expand(rows.prepared).numpy()
     targets = [rows.gains.astype(np.float32)[:, None], np.eye(2, dtype=np.float32)[rows.targets.groups]]
-    stock, tuned = plain_model(ours), _plain_model(ours, jit_compile=True, steps_per_execution=128)
+    stock, tuned = plain_model(ours), plain_model(ours, jit_compile=True, steps_per_execution=128)
     _check_same_loss(ours, frame, stock, features, targets)
 
     options = {"batch_size": BATCH_SIZE, "verbose": 0}

@@ -47,7 +47,10 @@ def test_pieces_give_the_ranks_of_the_whole(cli, run, table, tmp_path, monkeypat
 def test_ranks_count_within_each_query_across_pieces():
     ranker = Ranker("Opening")
     ranker.add(pd.DataFrame({"opening": [7, 8, 7]}), np.array([0.1, 0.5, 0.9]))
-    ranker.add(pd.DataFrame({"opening": [8.0, np.nan, 7.0]}), np.array([0.5, 0.0, 0.4]))
+    with pytest.warns(tf_fair.errors.DataWarning, match="one list of their own"):
+        ranker.add(pd.DataFrame({"opening": [8.0, np.nan, 7.0]}), np.array([0.5, 0.0, 0.4]))
+    with pytest.warns(tf_fair.errors.DataWarning, match="no query column"):
+        Ranker("opening").add(pd.DataFrame({"qid": [7]}), np.array([0.1]))
     assert ranker.ranks().tolist() == [3, 1, 1, 2, 1, 2]
 
 

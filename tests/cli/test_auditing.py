@@ -10,7 +10,8 @@ FLAGS = ("--score", "network", "--sensitive", "sex", "--label", "hired", "--resa
 
 def test_help_and_audit_never_load_tensorflow(csv, table, tmp_path):
     script = (
-        "import sys, tf_fair; from tf_fair.cli import main; main(['tune', '--help']); status = main(sys.argv[1:]);"
+        "import sys, tf_fair; from tf_fair.cli import main;"
+        "main(['tune', '--help']); status = main(sys.argv[1:]);"
         "assert not {'tensorflow', 'keras'} & set(sys.modules); sys.exit(status)"
     )
     arguments = ["audit", csv, *FLAGS, "--max-rnd", "0.1", "--out", tmp_path]

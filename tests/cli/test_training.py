@@ -119,6 +119,13 @@ def test_a_single_group_or_label_value_exits_2(cli, table, tmp_path, column, val
     assert f'"{value}"' in outcome.err
 
 
+def test_the_command_line_wins_over_a_recipe(cli, csv, tmp_path):
+    (tmp_path / "recipe.toml").write_text('label = "hired"\nsensitive = "sex"\nsteps = -7')
+    command = ("train", csv, "--config", tmp_path / "recipe.toml", "--out", tmp_path / "run")
+    assert "not -7" in cli(*command).err
+    assert "not -40" in cli(*command, "--set", "steps=-40").err
+
+
 def test_a_diverged_fit_saves_nothing(cli, csv, tmp_path):
     flags = ("--method", "direct-ranker", "--set", "learning_rate=1e38")
     outcome = cli("train", csv, *ROLES, *flags, "--out", tmp_path / "run")

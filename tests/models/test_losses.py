@@ -46,6 +46,14 @@ def test_logistic_pair_loss_weighs_pairs_by_gain(schema):
     np.testing.assert_allclose(tape.gradient(loss, scores)[0, :, 0], np.array([-4 - pull, 4, pull]) / 6, 1e-5)
 
 
+def test_lambda_pair_loss_weighs_pairs_by_their_places_too(schema):
+    head = DirectRanker(schema, pair_loss="lambda").head
+    first, second, third = (0.03 / (0.03 + place / 3) for place in range(3))
+    loss = head.task_loss(one_list([0, 1, 0], [0, 0, 0]), logits(2, 1, 0))
+    expected = (first - second) * log(1 + e**2) + (second - third) * log(1 + e**-2)
+    assert float(loss) == pytest.approx(expected / (first - third))
+
+
 def test_classification_loss_is_a_weighted_cross_entropy(schema):
     batch, odds = one_list([1, 0], [0, 0], [3, 1]), tf.math.log([[[1.0, 4], [1, 1]]])
     loss = AdversarialClassifier(schema).head.task_loss(batch, odds)

@@ -22,6 +22,14 @@ def test_every_method_has_a_space_that_builds_it(schema, space):
         assert {name.partition(".")[0] for name in hp.values} == {"method", method}
 
 
+def test_only_counts_are_searched_in_whole_numbers(schema):
+    hp = keras_tuner.HyperParameters()
+    FairHyperModel(schema, space={"fairness_weight": (0, 1), "steps": (10.0, 90.0)}).declare_hyperparameters(
+        hp
+    )
+    assert hp.values == {"method": "adversarial", "fairness_weight": 0.5, "steps": 30}
+
+
 def test_the_thesis_space_is_its_table(schema):
     hp = keras_tuner.HyperParameters()
     FairHyperModel(schema, "adversarial", space="thesis").declare_hyperparameters(hp)
@@ -78,6 +86,8 @@ def test_a_stock_tuner_finds_and_reloads_the_best_model(hypermodel, halves, tmp_
         ({"methods": "adverserial"}, "`method` must be one of"),
         ({"settings": {"code_count": 4}}, 'no setting "code_count"'),
         ({"space": {"steps": (9, 3)}}, "rising"),
+        ({"space": {"steps": [9]}, "settings": {"steps": 3}}, "both fixed and varied"),
+        ({"budget": {"max_rnd": 0.1}}, "must be a Budget"),
         ({"space": "paper"}, "`space` must be one of"),
     ],
 )

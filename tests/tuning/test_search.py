@@ -28,7 +28,11 @@ def test_a_search_resumes_as_if_it_had_never_stopped(hypermodel, halves, tmp_pat
 def test_the_result_holds_the_front_and_every_model(hypermodel, halves, tmp_path):
     counts = []
     search(
-        hypermodel(["adversarial", "flipped"]), *halves, directory=tmp_path, trials=6, progress=counts.append
+        hypermodel(["adversarial", "flipped"]),
+        *halves,
+        directory=tmp_path,
+        trials=6,
+        progress=lambda _, done, total: counts.append(done),
     )
     result = SearchResult(tmp_path)
     trials = result.trials
@@ -62,6 +66,31 @@ def test_diverging_trials_are_recorded_and_the_search_goes_on(hypermodel, halves
     assert result.winner == 4
     with pytest.raises(DivergedError, match="No trial"):
         search(made, *halves, directory=tmp_path / "b", algorithm="grid", trials=1)
+    assert search(hypermodel(seed=20240101), *halves, directory=tmp_path / "b", trials=1).winner == 0
+
+
+@pytest.mark.parametrize("name", ["thesis.txt", "search.json"])
+def test_a_folder_that_is_no_search_is_left_as_it_is(hypermodel, halves, tmp_path, name):
+    (tmp_path / name).write_text('{"format_version": 1}')
+    with pytest.raises(InputError, match="not a search"):
+        search(hypermodel(), *halves, directory=tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_a_bad_value_in_the_space_is_refused_before_any_trial(hypermodel, halves, tmp_path):
+    with pytest.raises(InputError, match="fairness_weight"):
+        search(hypermodel(space={"fairness_weight": [1.0, -2.0]}), *halves, directory=tmp_path, workers=2)
+    assert not list(tmp_path.iterdir())
+
+
+def test_trials_do_not_train_a_users_encoder_for_each_other(hypermodel, halves, tmp_path):
+    encoder = keras.layers.Dense(4, "tanh")
+    encoder.build((None, 9))
+    start = encoder.get_weights()[0].copy()
+    made = hypermodel("direct-ranker", space={}, settings={"encoder": encoder, "steps": 20})
+    trials = sweep(made, *halves, "learning_rate", [0.01, 0.01], directory=tmp_path).trials
+    assert trials["auc"][0] == trials["auc"][1]
+    np.testing.assert_array_equal(encoder.get_weights()[0], start)
 
 
 def test_callbacks_run_in_every_trial(hypermodel, halves, tmp_path):
@@ -103,7 +132,7 @@ def test_a_sweep_traces_the_trade_off(hypermodel, halves, tmp_path):
 
 
 def test_outer_test_rows_touch_nothing_before_their_test(people, schema, tmp_path, monkeypatch):
-    """Whatever the test rows hold, the stored schema, the weights and the choice of the winner stay the same."""
+    """Whatever the test rows hold, the schema, the weights and the winner stay the same."""
     training, test = people[:1000], people[1000:]
     spoiled = test.assign(skill=test["skill"] * -50 + 9, job="pilot", hired=test["hired"].to_numpy()[::-1])
     monkeypatch.setattr(

@@ -62,7 +62,7 @@ def score(files: Files, spelling: Spelling) -> None:
 def transform(
     files: Files,
     spelling: Spelling,
-    seed: Annotated[int | None, flag("Seeds fresh noise. By default the model's seed.", metavar="N")] = None,
+    seed: Annotated[int | None, flag("Seeds fresh noise. By default a secret one.", metavar="N")] = None,
 ) -> None:
     """Write each row's representation, in columns z0, z1, ..., to hand to another party."""
     import itertools
@@ -70,7 +70,7 @@ def transform(
     with quiet_tensorflow():
         run = _open(files)
         # One seed for all pieces would give each of them the same noise.
-        seeds = itertools.count(run.model.seed if seed is None else seed)
+        seeds = itertools.repeat(None) if seed is None else itertools.count(seed)
         _write(
             _results(run, files, spelling, lambda piece: run.transform(piece, seed=next(seeds))), files.out
         )

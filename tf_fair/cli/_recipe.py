@@ -11,7 +11,7 @@ from tf_fair.data._messages import listing, quote
 from tf_fair.errors import InputError
 
 # A recipe's tables, and the repeatable `NAME=VALUE` flag that each one stands for.
-_TABLES = {"settings": "set", "weights": "weight", "vary": "vary"}
+_TABLES = {"settings": "set", "objective": "objective", "vary": "vary"}
 
 
 def read_recipe(context: typer.Context, path: Path | None) -> Path | None:
@@ -44,6 +44,12 @@ def read_recipe(context: typer.Context, path: Path | None) -> Path | None:
         else:
             context.default_map[str(flags[name].name)] = _as_typed(value)
     return path
+
+
+def is_typed(context: typer.Context, name: str) -> bool:
+    """Whether a flag's value comes from the command line, and not from a recipe or its default."""
+    source = context.get_parameter_source(name)
+    return source is not None and source.name == "COMMANDLINE"
 
 
 def _as_typed(value: Any) -> str:

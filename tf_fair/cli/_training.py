@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tf_fair.cli._options import Cutoff, Data, Limits, Overwrite, Roles, Seed, Spelling, flag, given
-from tf_fair.cli._recipe import assignments, read_recipe
+from tf_fair.cli._recipe import assignments, is_typed, read_recipe
 from tf_fair.cli._terminal import progress_bar, quiet_tensorflow, say
 from tf_fair.errors import InputError
 
@@ -108,8 +108,8 @@ def tune(
             "Search only these: fairness_weight=[0.1,1] or steps={low=100,high=900}.", metavar="NAME=VALUES"
         ),
     ] = None,
-    weight: Annotated[
-        list[str] | None, flag("A part of the objective, as in ndcg=2. Repeatable.", metavar="NAME=X")
+    objective: Annotated[
+        list[str] | None, flag("Weight a part of the objective, as in ndcg=2. Repeatable.", metavar="NAME=X")
     ] = None,
     outer_folds: Annotated[
         int | None, flag("Add a nested cross-validation with N outer folds.", metavar="N")
@@ -123,8 +123,10 @@ def tune(
 
     If it is interrupted, the same command resumes.
     """
-    varied, weights = assignments(context, "vary", vary), assignments(context, "weight", weight)
-    if varied and space != "default":
+    varied, weights = assignments(context, "vary", vary), assignments(context, "objective", objective)
+    if is_typed(context, "space") and not vary:
+        varied = {}
+    elif varied and space != "default":
         raise InputError("--vary replaces the space, so leave --space out.")
     arguments = _arguments(context, data, roles, limits, job, settings, features, spelling)
     with quiet_tensorflow():
@@ -192,12 +194,19 @@ def _arguments(
         "task": task,
         "out": out,
         "budget": budget or None,
-        "settings": assignments(context, "set", job.assigned) | given(settings),
+        "settings": _fixed_settings(context, job, settings),
         "held_out": job.held_out,
         "k": job.k,
         "seed": job.seed,
         "overwrite": job.overwrite,
     }
+
+
+def _fixed_settings(context: typer.Context, job: Job, settings: Settings) -> dict[str, Any]:
+    """The command line wins over a recipe, whichever way each of them names a setting."""
+    named = given(settings)
+    typed = {name: value for name, value in named.items() if is_typed(context, name)}
+    return named | assignments(context, "set", job.assigned) | typed
 
 
 def _usual_roles(known: Any, roles: Roles) -> dict[str, Any]:
@@ -220,12 +229,15 @@ def _usual_roles(known: Any, roles: Roles) -> dict[str, Any]:
 
 def _describe_search(run: "Run") -> None:
     assert run.search is not None
-    trials, shown = run.search.trials, run.search.settings()
+    trials, final = run.search.trials, run.report.to_dict()["model_card"]["settings"]
+    shown = {name: final[name] for name in run.search.settings() if name in final}
     chosen = ", ".join(
         f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}"
         for name, value in shown.items()
     )
     say(f"\nThe winner of {len(trials)} trials is number {run.search.winner}, {run.model.method}: {chosen}.")
+    if run.report.budget_met is not None and trials["objective"].max() < 0:
+        say("No trial met the budget on the validation rows, so the winner is the nearest miss.")
     if failed := int((trials["status"] != "completed").sum()):
         say(f"{failed} of the trials diverged or crashed.")
     for name, found in (run.report.to_dict()["cross_validation"] or {}).items():

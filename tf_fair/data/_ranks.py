@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tf_fair.data._cells import Distinct
+from tf_fair.data._messages import notify, quote
 from tf_fair.data._names import get_column, name_key
 
 
@@ -18,10 +19,16 @@ class Ranker:
 
     def add(self, piece: pd.DataFrame, scores: np.ndarray) -> None:
         self._scores.append(-scores)
-        if self._query is not None and name_key(self._query) in map(name_key, piece.columns):
-            queries = Distinct.of(get_column(piece, self._query))
-            numbers = [self._numbers.setdefault(value, len(self._numbers)) for value in queries.texts]
-            self._lists.append(queries.per_row(numbers, -1).astype(np.int32))
+        if self._query is None:
+            return
+        if name_key(self._query) not in map(name_key, piece.columns):
+            notify(f"The table has no query column {quote(self._query)}, so all its rows rank as one list.")
+            return
+        queries = Distinct.of(get_column(piece, self._query))
+        if (queries.codes < 0).any():
+            notify(f"The rows without a {quote(self._query)} rank as one list of their own.")
+        numbers = [self._numbers.setdefault(text, len(self._numbers)) for text in queries.texts]
+        self._lists.append(queries.per_row(numbers, -1).astype(np.int32))
 
     def ranks(self) -> np.ndarray:
         """From 1 for the best of each list. Of two equal scores the earlier row comes first."""

@@ -50,6 +50,7 @@ class DirectRanker(FairModel):
         encoder: Your own layer from `[rows, features]` to `[rows, width]`, in place of that encoder.
         pair_loss: `"squared"` is the papers' `(1 - output)^2` on every pair alike. `"logistic"` is the
             output's cross-entropy, with pairs weighted by their difference in gain, which suits nDCG.
+            `"lambda"` also weights them by their difference in place, as LambdaRank does, for the very top.
         list_size: How many rows of one query are drawn together. All their pairs train.
     """
 

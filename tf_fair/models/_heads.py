@@ -15,6 +15,8 @@ from tf_fair.layers._weights import add_weight
 from tf_fair.training._batch import Batch, differences, pair_weights, weighted_mean
 from tf_fair.training._rows import class_values
 
+_HALF_ATTENTION_DEPTH = 0.03
+
 
 class Head(keras.layers.Layer):
     """Maps `[rows, width]` to `[rows, outputs]` logits. `list_size` rows of one query train together."""
@@ -63,7 +65,7 @@ class PairwiseHead(RankingHead):
     """The DirectRanker's output, trained on every pair of unequal labels within each list."""
 
     def __init__(self, schema: Schema, *, pair_loss: str, list_size: int, **options: Any) -> None:
-        check_choice("pair_loss", pair_loss, ("logistic", "squared"))
+        check_choice("pair_loss", pair_loss, ("logistic", "lambda", "squared"))
         check_count("list_size", list_size, least=2, most=128)
         super().__init__(schema, list_size=list_size, **options)
         self.pair_loss = pair_loss
@@ -75,7 +77,16 @@ class PairwiseHead(RankingHead):
             importance, losses = tf.abs(tf.sign(lead)), tf.square(1 - tf.tanh(margins))
         else:
             importance, losses = tf.abs(lead), _logistic_loss(margins)
+        if self.pair_loss == "lambda":
+            importance *= tf.abs(differences(_attention(logits[..., 0], batch.weights)))
         return weighted_mean(losses, importance * pair_weights(batch.weights))
+
+
+def _attention(scores: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    """Falls with the share of its list that outscores an item, so it suits a sample of a longer list."""
+    above = tf.cast(scores[:, None, :] > scores[:, :, None], tf.float32)
+    depth = tf.reduce_sum(above * weights[:, None, :], 2) / tf.reduce_sum(weights, 1, keepdims=True)
+    return _HALF_ATTENTION_DEPTH / (_HALF_ATTENTION_DEPTH + depth)
 
 
 @tf.custom_gradient

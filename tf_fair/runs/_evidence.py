@@ -34,8 +34,6 @@ def unconstrained_twin(model: FairModel, settings: Mapping[str, Any]) -> FairMod
         return None
     method = "classifier" if model.is_classifier else "deltr" if model.method == "deltr" else "direct-ranker"
     plain: dict[str, Any] = {**settings, "noise": None, "fairness_weight": 0.0}
-    if plain.get("encoder") is not None:
-        plain["encoder"] = type(plain["encoder"]).from_config(plain["encoder"].get_config())
     return build_model(model.schema, method, plain, budget=None, k=model.k, seed=model.seed)
 
 

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,16 +19,16 @@ from tf_fair.runs._evidence import audit_run, unconstrained_twin
 from tf_fair.runs._parts import Parts, Table, divide
 from tf_fair.runs._run import Run, load_run, write_run
 from tf_fair.tuning import FairHyperModel, SearchResult, cross_validate, search
+from tf_fair.tuning._search import Progress
 from tf_fair.tuning._settings import (
     BATCH_SIZE,
     build_model,
+    check_budget_type,
     check_settings,
     default_method,
     default_settings,
     fit_options,
 )
-
-Progress = Callable[[str, int, int], None]
 
 
 def train(
@@ -66,6 +66,7 @@ def train(
         progress: Called with what is being done, how much of it is done and how much there is.
     """
     folder, progress = _free_folder(out, overwrite), progress or _ignore
+    check_budget_type(budget)
     parts = divide(data, task, _fractions(held_out, validates=bool(callbacks)), seed)
     method = method or default_method(parts.schema, budget)
     check_settings([method], settings or {})
@@ -132,7 +133,7 @@ def tune(
         parts.training,
         parts.validation,
         directory=workplace,
-        progress=lambda done: progress("Searching", done, trials),
+        progress=progress,
         **how,
     )
     folds = None
@@ -142,7 +143,7 @@ def tune(
             task,
             directory=workplace / "folds",
             outer_folds=outer_folds,
-            progress=lambda done: progress("Cross-validating", done, outer_folds * trials),
+            progress=progress,
             methods=hypermodel.methods,
             seed=seed,
             **what,
@@ -151,7 +152,7 @@ def tune(
     model = result.model()
     chosen = default_settings(model.method, len(parts.training)) | hypermodel.settings | result.settings()
     if parts.streamed_file is not None:
-        chosen |= _one_pass(parts, chosen)
+        chosen |= _one_pass(parts, chosen) | hypermodel.settings
         model = hypermodel._build_model(model.method, chosen)
         _fit(model, parts, chosen, (), "Training on the whole file", progress)
     run = _finish(

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow.parquet
 import tensorflow as tf
 
+from tf_fair._checks import check_count
 from tf_fair.data import Schema, Task, fingerprint, read_chunks, read_table, split, usable_rows
 from tf_fair.data._messages import notify
 from tf_fair.data._names import get_column
@@ -21,6 +22,7 @@ from tf_fair.training import stream_parquet
 Table: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
 _SAMPLED_ROWS = 200_000
+_LEAST_QUERIES = 5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Parts:
 
 def divide(data: Table, task: Task, fractions: Sequence[float], seed: int) -> Parts:
     """Two fractions leave the validation rows empty."""
+    check_count("seed", seed, least=0)
     streamed_file, as_text = None, [*task.categorical, *task.text]
     if isinstance(data, pd.DataFrame):
         frame = data
@@ -76,19 +79,27 @@ def _row_count(path: Path) -> int:
 
 
 def _sample(path: Path, task: Task, as_text: list[str], seed: int) -> pd.DataFrame:
-    """Rows, or whole queries, chosen by a hash so that one pass over the file is enough."""
-    count, chosen = _row_count(path), []
-    for piece in read_chunks(path, as_text=as_text):
-        units = piece.index.to_series() if task.query is None else get_column(piece, task.query)
-        if units.dtype.kind in "iuf":
-            units = units.astype(float)  # A piece with a missing value reads whole numbers as floats.
-        draws = pd.util.hash_array(
-            pd.util.hash_pandas_object(units, index=False).to_numpy() + np.uint64(seed)
-        )
-        chosen.append(piece[draws % np.uint64(count) < _SAMPLED_ROWS])
-    sample = pd.concat(chosen)
+    """Rows, or whole queries, chosen by a hash so that one pass over the file is usually enough."""
+    count, wanted = _row_count(path), _SAMPLED_ROWS
+    while True:
+        pieces = read_chunks(path, as_text=as_text)
+        sample = pd.concat(piece[_draws(piece, task, seed) % np.uint64(count) < wanted] for piece in pieces)
+        if (
+            task.query is None
+            or wanted >= count
+            or get_column(sample, task.query).nunique() >= _LEAST_QUERIES
+        ):
+            break
+        wanted *= 2
     notify(
         f"{path.name} has {count:,} rows, so training streams it. A sample of {len(sample):,} gives the "
         "schema, any search and the held-out rows."
     )
     return sample
+
+
+def _draws(piece: pd.DataFrame, task: Task, seed: int) -> np.ndarray:
+    units = piece.index.to_series() if task.query is None else get_column(piece, task.query)
+    if units.dtype.kind in "iuf":
+        units = units.astype(float)  # A piece with a missing value reads whole numbers as floats.
+    return pd.util.hash_array(pd.util.hash_pandas_object(units, index=False).to_numpy() + np.uint64(seed))

@@ -1,6 +1,7 @@
 """A run's folder, and what can be done with it."""
 
 import os
+import secrets
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -50,7 +51,12 @@ class Run:
         return scored
 
     def transform(self, frame: pd.DataFrame, *, seed: int | None = None) -> pd.DataFrame:
-        """The representation, in columns `z0`, `z1`, ... Fresh noise is sampled from `seed`."""
+        """The representation, in columns `z0`, `z1`, ...
+
+        Fresh noise is sampled from `seed`. Whoever knows that can take the noise off again, so by default
+        it is a secret one.
+        """
+        seed = secrets.randbits(31) if seed is None else seed
         self._notify_unseen(frame)
         return pd.DataFrame(self.model.represent(frame, seed=seed), frame.index).add_prefix("z")
 
@@ -71,10 +77,9 @@ class Run:
             InputError: The model missed its budget, and `force` is not set.
         """
         data = self.report.to_dict()
-        card, missed = _served_card(self.report), None
-        if self.trial is None:
-            missed = data["budget"]["verdict"] if self.report.budget_met is False else None
-        elif self.search is not None:
+        card = _served_card(self.report)
+        missed = data["budget"]["verdict"] if self.report.budget_met is False else None
+        if self.trial is not None and self.search is not None:
             found = self.search.trials.loc[self.trial]
             figures = {name: float(found[name]) for name in data["metrics"] if pd.notna(found.get(name))}
             card = data["model_card"] | {

@@ -1,7 +1,7 @@
 """Nested cross-validation: an estimate of what a whole search achieves on rows that it never saw."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from tf_fair.data import Schema, Task, folds, usable_rows
 from tf_fair.tuning._hypermodel import FairHyperModel
-from tf_fair.tuning._search import search
+from tf_fair.tuning._search import Progress, search
 from tf_fair.tuning._settings import fit_options
 
 
@@ -25,7 +25,7 @@ def cross_validate(
     algorithm: str = "bayesian",
     workers: int = 1,
     callbacks: Sequence[keras.callbacks.Callback] = (),
-    progress: Callable[[int], None] | None = None,
+    progress: Progress | None = None,
     seed: int = 0,
     **options: Any,
 ) -> pd.DataFrame:
@@ -43,9 +43,9 @@ def cross_validate(
     ):
         hypermodel = FairHyperModel(Schema.infer(training, task), seed=seed, **options)
 
-        def report(done: int, before: int = index * trials) -> None:
+        def report(_: str, done: int, total: int, before: int = index * trials) -> None:
             if progress is not None:
-                progress(before + done)
+                progress("Cross-validating", before + done, outer_folds * total)
 
         result = search(
             hypermodel,

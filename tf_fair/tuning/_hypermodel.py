@@ -15,9 +15,17 @@ from tf_fair.errors import DivergedError, InputError
 from tf_fair.metrics import Budget
 from tf_fair.models import FairModel
 from tf_fair.tuning._objective import Objective
-from tf_fair.tuning._settings import build_model, check_settings, default_method, fit_options, settings_of
+from tf_fair.tuning._settings import (
+    DECISION_METRICS,
+    build_model,
+    check_budget_type,
+    check_settings,
+    default_method,
+    fit_options,
+    settings_of,
+)
 from tf_fair.tuning._shared_graphs import SharedGraphs
-from tf_fair.tuning._spaces import PRESETS, Space, as_grid, parse_space, preset
+from tf_fair.tuning._spaces import PRESETS, Space, as_grid, extremes, parse_space, preset
 
 OBJECTIVE_NAME = "val_objective"
 
@@ -58,6 +66,7 @@ class FairHyperModel(keras_tuner.HyperModel):
     ) -> None:
         super().__init__()
         check_count("k", k)
+        check_budget_type(budget)
         check_count("seed", seed, least=0)
         self.schema, self.budget, self.k, self.seed = schema, budget or None, k, seed
         self.methods = as_names(methods) or (default_method(schema, budget),)
@@ -65,6 +74,8 @@ class FairHyperModel(keras_tuner.HyperModel):
         self._space = space
         if isinstance(space, str):
             check_choice("space", space, PRESETS)
+        elif both := [name for name in space if name in self.settings]:
+            raise InputError(f"`{both[0]}` is both fixed and varied. Leave one of the two out.")
         check_settings(self.methods, [*self.settings, *(() if isinstance(space, str) else space)])
         decide = ("classifier", *["fairnf"] * (self.settings.get("head") == "classification"))
         for_classifiers = all(method in decide for method in self.methods)
@@ -118,6 +129,12 @@ class FairHyperModel(keras_tuner.HyperModel):
             self.schema, method, settings, budget=self._budget_of(chosen), k=self.k, seed=self.seed
         )
 
+    def _check_space(self) -> None:
+        """Builds models, so that a bad value is refused before any trial or worker starts."""
+        for method, space in self._spaces.items():
+            for chosen in [{}] if isinstance(self._space, str) else extremes(space):
+                self._build_model(method, chosen)
+
     def _budget_of(self, chosen: Mapping[str, Any]) -> Budget:
         """A sweep can vary a limit."""
         limits = {name: value for name, value in chosen.items() if name in Budget.__dataclass_fields__}
@@ -125,7 +142,7 @@ class FairHyperModel(keras_tuner.HyperModel):
 
     def _space_of(self, method: str) -> Space:
         if isinstance(self._space, str):
-            decides = {"statistical_parity", "equalized_odds"} & set((self.budget or Budget()).limits)
+            decides = DECISION_METRICS & set((self.budget or Budget()).limits)
             space = preset(self._space, method, solves_for_budget=method == "classifier" and bool(decides))
         else:
             space = parse_space(self._space)

@@ -121,7 +121,7 @@ def open_oracle(hypermodel: FairHyperModel, algorithm: str, trials: int, directo
     oracle = ORACLES[algorithm](
         objective=hypermodel.objective,
         hyperparameters=space,
-        seed=10_000 * hypermodel.seed + 1,  # 0 would mean no seed, and each draw takes the next one.
+        seed=10_000 * hypermodel.seed % 2**31 + 1,  # 0 would mean no seed, and draws count up from it.
         max_consecutive_failed_trials=sys.maxsize,
         **(hyperband if algorithm == "hyperband" else {}),
     )

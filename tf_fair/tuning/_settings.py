@@ -9,7 +9,7 @@ import keras
 
 from tf_fair._checks import check_choice, check_count, check_number
 from tf_fair.data import Schema
-from tf_fair.data._messages import listing
+from tf_fair.data._messages import listing, notify
 from tf_fair.errors import InputError
 from tf_fair.metrics import Budget
 from tf_fair.models import METHODS, FairModel
@@ -19,7 +19,7 @@ EPOCHS = 5
 BATCH_SIZE = 512
 _FIT_SETTINGS = ("learning_rate", "steps", "batch_size")
 _NOT_SETTINGS = {"self", "schema", "options", "name", "budget", "seed", "k"}
-_DECISION_METRICS = {"statistical_parity", "equalized_odds"}
+DECISION_METRICS = {"statistical_parity", "equalized_odds"}
 _STEPS_PER_CALL = 64  # The learning rate falls between calls.
 _PASSES, _LEAST_STEPS = 30, 300
 
@@ -50,7 +50,7 @@ def check_settings(methods: Sequence[str], names: Iterable[str]) -> None:
 
 def default_method(schema: Schema, budget: Budget | None) -> str:
     limits = (budget or Budget()).limits
-    if schema.label.kind == "nominal" or _DECISION_METRICS & set(limits):
+    if schema.label.kind == "nominal" or DECISION_METRICS & set(limits):
         return "classifier"
     return "constrained" if limits else "adversarial"
 
@@ -61,16 +61,43 @@ def build_model(
     """Settings that are another method's are passed over."""
     accepted = arguments_of(method)
     offered = {**settings, "budget": budget or None, "k": k, "seed": seed}
+    template = settings.get("encoder") if "encoder" in accepted else None
+    if template is not None:
+        if not isinstance(template, keras.layers.Layer):
+            raise InputError(f"`encoder` must be a Keras layer, not {template!r}.")
+        # A shared layer would carry what one trial or fold has learned into the next.
+        offered["encoder"] = type(template).from_config(template.get_config())
     model = METHODS[method](schema, **{name: value for name, value in offered.items() if name in accepted})
-    if not model.is_classifier and _DECISION_METRICS & set((budget or Budget()).limits):
-        raise InputError(
-            f"`{method}` ranks and makes no decisions, so it has no parity or equalised odds. "
-            "Use `--method classifier`, or limit `--max-rnd` or `--max-gpa`."
-        )
-    rate = (default_settings(method, 0) | dict(settings))["learning_rate"]
+    if template is not None and template.weights:
+        model.encoder.set_weights(template.get_weights())
+    _check_budget(model, set((budget or Budget()).limits))
+    settings = default_settings(method, 0) | dict(settings)
+    rate = settings["learning_rate"]
     check_number("learning_rate", rate)
+    check_count("steps", settings["steps"])
+    check_count("batch_size", settings["batch_size"], least=2)
     model.compile(keras.optimizers.Adam(float(rate)), steps_per_execution=_STEPS_PER_CALL)
     return model
+
+
+def _check_budget(model: FairModel, limited: set[str]) -> None:
+    if not model.is_classifier and limited & DECISION_METRICS:
+        raise InputError(
+            f"`{model.method}` ranks and makes no decisions, so it has no parity or equalised odds. "
+            "Use `--method classifier`, or limit `--max-rnd` or `--max-gpa`."
+        )
+    if model.is_classifier and limited - DECISION_METRICS:
+        if model.schema.label.kind == "nominal":
+            raise InputError(
+                "The label's values have no order, so there is no rND or GPA. Name the best value with "
+                "`--positive`, or limit `--max-parity` or `--max-equalized-odds`."
+            )
+        notify("A classifier is judged by the limit on rND or GPA, but only `constrained` is trained for it.")
+
+
+def check_budget_type(budget: object) -> None:
+    if not (budget is None or isinstance(budget, Budget)):
+        raise InputError(f"`budget` must be a Budget, such as Budget(max_rnd=0.05), not {budget!r}.")
 
 
 def default_settings(method: str, row_count: int) -> dict[str, Any]:
@@ -85,7 +112,6 @@ def fit_options(
 ) -> dict[str, Any]:
     """Arguments for `fit` that take `steps` steps at a falling rate, unless a callback sets the rate."""
     settings = default_settings(model.method, sum(model.schema.group_sizes)) | dict(settings)
-    check_count("steps", settings["steps"])
     callbacks = list(callbacks)
     schedules = (CosineDecay, keras.callbacks.LearningRateScheduler, keras.callbacks.ReduceLROnPlateau)
     if not any(isinstance(callback, schedules) for callback in callbacks):

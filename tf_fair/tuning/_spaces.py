@@ -12,6 +12,7 @@ from tf_fair.errors import InputError
 from tf_fair.tuning._settings import settings_of
 
 _GRID_POINTS = 3
+_COUNTS = ("steps", "batch_size", "list_size", "couplings", "code_count", "word_dimensions")
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ _SHARED: Space = {
 _REVERSED: Space = {"fairness_weight": Range(0.05, 20.0, 1.0)}
 _BUDGETED: Space = {"margin": Range(0.6, 2.0, 1.0), "regularization": Range(0.5, 16.0, 2.0)}
 _DEFAULT: dict[str, Space] = {
-    "adversarial": _REVERSED,
+    # Against a strong adversary, a loss that minds the top keeps more nDCG.
+    "adversarial": _REVERSED | {"pair_loss": Choice(["lambda"]), "list_size": Choice([32])},
     "flipped": _REVERSED,
     "adversarial-flipped": _REVERSED,
     "classifier": _REVERSED,
@@ -108,7 +110,7 @@ def parse_space(space: Mapping[str, Any]) -> Space:
         bounds: Any = (values.get("low"), values.get("high")) if isinstance(values, Mapping) else values
         is_pair = isinstance(bounds, tuple) and len(bounds) == 2
         if is_pair and all(isinstance(bound, int | float) for bound in bounds) and bounds[0] < bounds[1]:
-            parsed[name] = Range(*bounds)
+            parsed[name] = Range(*map(int if name in _COUNTS else float, bounds))
         elif isinstance(values, list) and values:
             parsed[name] = Choice(values)
         else:
@@ -116,6 +118,15 @@ def parse_space(space: Mapping[str, Any]) -> Space:
                 f"The space of `{name}` must be a list or a rising (low, high) range, not {values!r}."
             )
     return parsed
+
+
+def extremes(space: Space) -> list[dict[str, Any]]:
+    """Settings that between them hold every choice and both ends of every range."""
+    values = {
+        name: (one.low, one.high) if isinstance(one, Range) else one.values for name, one in space.items()
+    }
+    count = max(map(len, values.values()), default=1)
+    return [{name: each[index % len(each)] for name, each in values.items()} for index in range(count)]
 
 
 def as_grid(space: Space) -> Space:
