@@ -61,8 +61,9 @@ _SHARED: Space = {
 _REVERSED: Space = {"fairness_weight": Range(0.05, 20.0, 1.0)}
 _BUDGETED: Space = {"margin": Range(0.6, 2.0, 1.0), "regularization": Range(0.5, 16.0, 2.0)}
 _DEFAULT: dict[str, Space] = {
-    # Against a strong adversary, a loss that minds the top keeps more nDCG.
-    "adversarial": _REVERSED | {"pair_loss": Choice(["lambda"]), "list_size": Choice([32])},
+    # A stronger adversary, and a loss that minds the top, keep more nDCG at the same fairness.
+    "adversarial": _REVERSED
+    | {"pair_loss": Choice(["lambda"]), "list_size": Choice([32]), "adversary_units": Choice([[32, 16]])},
     "flipped": _REVERSED,
     "adversarial-flipped": _REVERSED,
     "classifier": _REVERSED,
