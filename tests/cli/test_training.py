@@ -40,11 +40,15 @@ def test_tune_writes_the_run_and_shows_the_winner_beside_the_unconstrained_model
     np.testing.assert_allclose(served, tf_fair.load_run(folder).score(table)["score"], atol=1e-5)
 
 
-def test_a_missed_budget_exits_3_keeps_the_run_and_blocks_the_export(cli, csv, tmp_path):
+def test_a_missed_budget_exits_3_keeps_the_run_and_blocks_the_export(cli, table, tmp_path):
     run, models = tmp_path / "run", tmp_path / "models"
     flags = ("--method", "direct-ranker", "--steps", 100, "--max-rnd", 0.01, "--publish", models)
+    table.assign(salary=(table["hired"] == "yes") * 1000 + table["years"]).to_csv(
+        csv := tmp_path / "leaky.csv"
+    )
     outcome = cli("train", csv, *ROLES, *flags, "--out", run)
     assert outcome.status == 3
+    assert "known only after the outcome" in outcome.err
     assert "The budget was missed" in outcome.out
     assert "tighter than" in outcome.out
     refused = cli("export", run, "--to", models)

@@ -4,6 +4,7 @@ import pytest
 from tf_fair.errors import InputError
 from tf_fair.layers import CorrectionEncoder
 from tf_fair.models import AdversarialClassifier, CorrectionRanker, DirectRanker, load_model, save_model
+from tf_fair.training import CosineDecay
 
 NUMERIC = ["skill", "network", "years"]
 
@@ -60,3 +61,12 @@ def test_what_cannot_be_corrected_is_refused(schema, people):
         DirectRanker(schema).corrections(people)
     with pytest.raises(InputError, match="`noise` would undo"):
         CorrectionRanker(schema, noise="fresh")
+
+
+def test_training_takes_out_a_shift_that_everyone_shares(schema, people):
+    model = CorrectionRanker(schema)
+    model.encoder.network.biases[-1].assign(np.full(len(model.correction_names), 0.8, np.float32))
+    assert model.corrections(people)["years"].mean() > 1.5
+    model.compile(jit_compile=False)
+    model.fit(people, epochs=4, callbacks=[CosineDecay(0.01)], verbose=0)
+    assert abs(model.corrections(people)["years"].mean()) < 0.15

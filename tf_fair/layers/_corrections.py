@@ -79,6 +79,13 @@ class CorrectionEncoder(SchemaEncoder):
         # Rounding has no gradient, so the wanted correction lends its own.
         return tf.stop_gradient(allowed) + (wanted - tf.stop_gradient(wanted))
 
+    def shared_shift(self, shifts: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+        """A penalty on moving everyone alike, which changes no order and would make corrections arbitrary."""
+        if self.scaling == "minmax":
+            return tf.zeros(())  # These corrections only add, so they cannot be centred.
+        means = tf.reduce_sum(shifts * weights[:, None], 0) / tf.reduce_sum(weights)
+        return tf.reduce_sum(tf.square(means))
+
     def _units(self) -> np.ndarray:
         indicators = len(self.correction_names) - len(self.layout.unit)
         return np.pad(self.layout.unit, (0, indicators), constant_values=1)

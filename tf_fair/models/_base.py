@@ -13,7 +13,7 @@ from tf_fair import _compat
 from tf_fair._checks import check_count
 from tf_fair.data import Schema
 from tf_fair.errors import InputError
-from tf_fair.layers import QuantizedEncoder
+from tf_fair.layers import CorrectionEncoder, QuantizedEncoder
 from tf_fair.layers._table_input import Prepared
 from tf_fair.models._heads import Head
 from tf_fair.models._network import ScoringModel
@@ -256,10 +256,10 @@ class FairModel(ScoringModel):
         features, representation, logits = self._forward(prepared, training=True, seed=seed)
         outputs = Outputs(features, representation, tf.reshape(logits, [*batch.weights.shape, -1]), seed)
         penalties = [term.penalty(batch, outputs, self) for term in self.terms]
-        return [
-            tf.add_n([self.head.task_loss(batch, outputs.logits), *penalties, *self.encoder.losses]),
-            *penalties,
-        ]
+        own = [self.head.task_loss(batch, outputs.logits), *self.encoder.losses]
+        if isinstance(self.encoder, CorrectionEncoder):
+            own.append(self.encoder.shared_shift(representation - features, tf.reshape(batch.weights, [-1])))
+        return [tf.add_n([*own, *penalties]), *penalties]
 
     def _sampler(self, rows: Rows) -> Sampler:
         return rows.sampler(by_query=self.head.uses_queries)

@@ -12,6 +12,7 @@ import pandas as pd
 from tf_fair._checks import check_count
 from tf_fair._files import RUN_MARKER, check_replaceable
 from tf_fair.data import Task
+from tf_fair.data._messages import notify
 from tf_fair.errors import InputError
 from tf_fair.metrics import Budget
 from tf_fair.models import FairModel
@@ -29,6 +30,8 @@ from tf_fair.tuning._settings import (
     default_settings,
     fit_options,
 )
+
+_SUSPECT_AUC, _LEAST_ROWS_TO_SUSPECT = 0.995, 200
 
 
 def train(
@@ -189,6 +192,8 @@ def _finish(
     report = audit_run(
         model, baseline, parts, budget=budget, settings=settings, search=found, cross_validation=folds
     )
+    if (report.metrics["auc"] or 0) >= _SUSPECT_AUC and len(parts.test) >= _LEAST_ROWS_TO_SUSPECT:
+        notify("The held-out AUC is nearly 1. If an input is known only after the outcome, `--drop` it.")
     progress("Exporting and checking", 0, 1)
     write_run(folder, model, report, found, overwrite=overwrite)
     return load_run(folder)

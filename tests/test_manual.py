@@ -1,0 +1,69 @@
+import importlib
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+import typer
+
+from tf_fair.cli._app import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def figures(printed):
+    return {name: float(value) for name, value in re.findall(r"^(\S+): ([\d.]+)$", printed, re.M)}
+
+
+def run_example(name):
+    runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+
+
+def test_the_fit_example_is_fairer_than_an_unconstrained_ranker(capsys):
+    run_example("fit_with_callbacks.py")
+    found = figures(capsys.readouterr().out)
+    assert found["rnd"] < 0.25
+    assert found["auc"] > 0.75
+
+
+def test_the_search_example_beats_chance(capsys):
+    run_example("keras_tuner_search.py")
+    assert figures(capsys.readouterr().out)["auc"] > 0.6
+
+
+def test_the_serving_example_ranks_five_people(capsys):
+    run_example("export_and_serve.py")
+    assert sorted(line.split()[-1] for line in capsys.readouterr().out.splitlines()[-5:]) == list("12345")
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/tuning.md", "docs/architecture.md"])
+def test_a_pages_code_runs(page):
+    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+    assert blocks
+    exec("\n".join(blocks), {"__name__": "__main__"})
+
+
+def test_the_reference_lists_exactly_the_public_names():
+    rows = re.findall(r"^\| `(tf_fair[.\w]*)` \|(.*?)\|", (ROOT / "docs/api.md").read_text(), re.M)
+    assert len(rows) == 11
+    for package, names in rows:
+        module = importlib.import_module(package)
+        public = getattr(module, "__all__", None) or [name for name in vars(module) if name[0] != "_"]
+        assert set(re.findall(r"`(\w+)`", names)) == set(public)
+        assert all(hasattr(module, name) for name in public)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_links_and_flags_exist(page):
+    text, commands = page.read_text(), typer.main.get_command(app).commands
+    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+    for name, rest in re.findall(r"^(?:\$ )?tf-fair (\w+)(.*)", text, re.M):
+        known = {flag for parameter in commands[name].params for flag in parameter.opts}
+        assert set(re.findall(r"--[\w-]+", rest)) <= known
