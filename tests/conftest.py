@@ -1,3 +1,4 @@
+import gc
 import os
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -8,6 +9,9 @@ import pytest
 from hypothesis import settings
 
 from tf_fair.data import Schema, Task
+
+# Tracing makes millions of long-lived objects, and scanning them again and again slows the suite.
+gc.set_threshold(50_000, 20, 100)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

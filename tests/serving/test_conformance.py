@@ -281,6 +281,8 @@ def test_grpc_metadata_and_status(server, channel, stub):
         ({"sex": ["f", "m"]}, {}, "INVALID_ARGUMENT"),
         ({"age": np.float64([1, 2])}, {}, "INVALID_ARGUMENT"),
         ({"age": [1.0]}, {}, "INVALID_ARGUMENT"),
+        ({"job": ["clerk"]}, {}, "INVALID_ARGUMENT"),
+        ({"job": [["clerk"], ["clerk"]]}, {}, "INVALID_ARGUMENT"),
         ({}, {"signature": "rank"}, "INVALID_ARGUMENT"),
         ({}, {"output_filter": ["rank"]}, "INVALID_ARGUMENT"),
         ({}, {"output_filter": ["score", "score"]}, "INVALID_ARGUMENT"),

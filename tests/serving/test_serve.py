@@ -173,9 +173,11 @@ def test_rest_refusals_say_why(server, body, status, message):
     ("rows", "strings", "status"),
     [
         (10**10, [b""], "RESOURCE_EXHAUSTED"),
+        (10**5, [b"a" * 10**5], "RESOURCE_EXHAUSTED"),
         (1, [b"a", b"b"], "INVALID_ARGUMENT"),
         (-1, [b"a", b"b"], "INVALID_ARGUMENT"),
     ],
+    ids=["many rows", "a long string repeated", "too many values", "unknown size"],
 )
 def test_grpc_tensors_must_fit_their_shape_and_the_limit(server, rows, strings, status):
     tensor = {

@@ -128,7 +128,8 @@ def test_a_sweep_traces_the_trade_off(hypermodel, halves, tmp_path):
     assert curve["max_rnd"].tolist() == [0.1, 0.25, 0.4]
     assert curve["rnd"].is_monotonic_increasing
     assert curve["auc"].is_monotonic_increasing
-    assert (curve["rnd"] - curve["max_rnd"]).abs().max() < 0.1
+    # Each limit is kept, and at least half of it is used.
+    assert (curve["rnd"] / curve["max_rnd"]).between(0.5, 1).all()
 
 
 def test_outer_test_rows_touch_nothing_before_their_test(people, schema, tmp_path, monkeypatch):

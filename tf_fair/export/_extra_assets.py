@@ -42,7 +42,7 @@ def write_extra_assets(
             log = prediction_log_pb2.PredictionLog()
             log.predict_log.request.model_spec.signature_name = probe.signature
             for name, values in probe.inputs.items():
-                fill_tensor(log.predict_log.request.inputs[name], values)
+                fill_tensor(log.predict_log.request.inputs[name], values, typed=True)
             writer.write(log.SerializeToString())
 
 

@@ -1,7 +1,6 @@
 """TensorFlow Serving's gRPC calls Predict, GetModelMetadata and GetModelStatus."""
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -18,7 +17,8 @@ from tensorflow_serving.apis import (
 )
 
 from tf_fair.serving._model_watcher import LoadedVersion, ModelWatcher, RequestError, check_input_names
-from tf_fair.serving._tensor_protos import fill_tensor, read_tensor
+from tf_fair.serving._session import Inputs
+from tf_fair.serving._tensor_protos import fill_tensor, read_input, unpacked_bytes
 
 
 def add_services(server: grpc.Server, watcher: ModelWatcher, max_request_bytes: int) -> None:
@@ -87,14 +87,9 @@ class _Services(
         reply.model_spec.version.value = version.number
         return version
 
-    def _read_inputs(self, request: Any, signature: SignatureDef) -> dict[str, np.ndarray]:
+    def _read_inputs(self, request: Any, signature: SignatureDef) -> Inputs:
         check_input_names(request.inputs, signature)
-        # A message may give one value for a whole tensor, so its own size does not bound the memory.
-        shapes = [tensor.tensor_shape.dim for tensor in request.inputs.values()]
-        if (
-            4 * sum(math.prod(max(dim.size, 1) for dim in shape) for shape in shapes)
-            > self._max_request_bytes
-        ):
+        if sum(map(unpacked_bytes, request.inputs.values())) > self._max_request_bytes:
             message = f"The inputs unpack to more than {self._max_request_bytes} bytes. Send fewer rows."
             raise RequestError(message, grpc.StatusCode.RESOURCE_EXHAUSTED)
         inputs = {}
@@ -103,7 +98,7 @@ class _Services(
             if tensor.dtype != dtype.as_datatype_enum:
                 raise RequestError(f'The input "{name}" must be of type {dtype.name}.')
             try:
-                inputs[name] = read_tensor(tensor)
+                inputs[name] = read_input(tensor)
             except ValueError as error:
                 raise RequestError(f'The values of the input "{name}" do not fit its shape.') from error
         return inputs

@@ -1,7 +1,7 @@
 """Keeps the newest working version of a model loaded for the built-in server."""
 
 import threading
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +13,8 @@ from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from tf_fair.serving._layout import WARMUP_FILE, list_versions
-from tf_fair.serving._session import SignatureSession
-from tf_fair.serving._tensor_protos import read_tensor
+from tf_fair.serving._session import Inputs, SignatureSession
+from tf_fair.serving._tensor_protos import read_input
 
 _STATUS_BY_NUMBER = {status.value[0]: status for status in StatusCode}
 
@@ -41,7 +41,7 @@ class LoadedVersion:
         if (folder / WARMUP_FILE).exists():
             for record in tf.data.TFRecordDataset(str(folder / WARMUP_FILE)).as_numpy_iterator():
                 request = PredictionLog.FromString(record).predict_log.request
-                inputs = {name: read_tensor(tensor) for name, tensor in request.inputs.items()}
+                inputs = {name: read_input(tensor) for name, tensor in request.inputs.items()}
                 self.run(request.model_spec.signature_name or "serving_default", inputs)
 
     def signature(self, name: str, status: StatusCode = StatusCode.INVALID_ARGUMENT) -> SignatureDef:
@@ -50,9 +50,7 @@ class LoadedVersion:
             raise RequestError(f'Signature "{name}" not found. The model has: {", ".join(known)}.', status)
         return self.signatures[name]
 
-    def run(
-        self, signature: str, inputs: Mapping[str, np.ndarray], outputs: Sequence[str] = ()
-    ) -> dict[str, np.ndarray]:
+    def run(self, signature: str, inputs: Inputs, outputs: Sequence[str] = ()) -> dict[str, np.ndarray]:
         try:
             return self._session.run(signature, inputs, outputs)
         except ValueError as error:  # The session compares shapes with the signature before it runs.

@@ -4,7 +4,10 @@
 more than the model does.
 """
 
+import math
+
 import numpy as np
+import pyarrow as pa
 import tensorflow as tf
 from tensorflow.core.framework.tensor_pb2 import TensorProto
 
@@ -14,16 +17,23 @@ _TYPED_FIELDS = {
     tf.int32: "int_val",
     tf.int64: "int64_val",
 }
+_LONGEST_ONE_BYTE_VARINT = 127
 
 
 def fill_tensor(tensor: TensorProto, values: np.ndarray, *, typed: bool = False) -> None:
-    """Writes `values` into an empty message: numbers as raw bytes, or if `typed` as the server does."""
+    """Writes `values` into an empty message: as raw bytes, or if `typed` as the server's replies are."""
     dtype = tf.as_dtype(values.dtype)
     tensor.dtype = dtype.as_datatype_enum
     tensor.tensor_shape.CopyFrom(tf.TensorShape(values.shape).as_proto())
     if dtype == tf.string:
-        strings = values.ravel().tolist()
-        tensor.string_val.extend(map(str.encode, strings) if strings and type(strings[0]) is str else strings)
+        strings = pa.array(values.ravel(), pa.large_binary())
+        _, offsets, text = strings.buffers()
+        lengths = np.diff(np.frombuffer(offsets, np.int64, len(strings) + 1))
+        if typed or lengths.max(initial=0) > _LONGEST_ONE_BYTE_VARINT:
+            tensor.string_val.extend(strings.to_pylist())
+        else:
+            # TensorFlow's raw form of strings: every length as a varint, and then all their bytes.
+            tensor.tensor_content = lengths.astype(np.uint8).tobytes() + text[: lengths.sum()].to_pybytes()
     elif typed and dtype in _TYPED_FIELDS:
         getattr(tensor, _TYPED_FIELDS[dtype]).extend(values.ravel().tolist())
     else:
@@ -32,9 +42,28 @@ def fill_tensor(tensor: TensorProto, values: np.ndarray, *, typed: bool = False)
 
 def read_tensor(tensor: TensorProto) -> np.ndarray:
     """The message's values; strings come as bytes. Raises ValueError if they do not fill its shape."""
+    if tensor.dtype == tf.string.as_datatype_enum and tensor.tensor_content:
+        return tf.io.parse_tensor(tensor.SerializeToString(), tf.string).numpy()
+    return tf.make_ndarray(tensor).reshape(_shape(tensor))
+
+
+def read_input(tensor: TensorProto) -> np.ndarray | TensorProto:
+    """As `read_tensor`, but leaves strings in their message for the session to read."""
+    if tensor.dtype != tf.string.as_datatype_enum:
+        return read_tensor(tensor)
+    if len(tensor.string_val) not in (0, 1, math.prod(_shape(tensor))):
+        raise ValueError("The strings do not fill the shape.")
+    return tensor
+
+
+def unpacked_bytes(tensor: TensorProto) -> int:
+    """One value may stand for a whole tensor, so a message's own size does not bound the memory."""
+    repeated = tensor.string_val[0] if len(tensor.string_val) == 1 else b""
+    return max(4, len(repeated)) * math.prod(max(dim.size, 1) for dim in tensor.tensor_shape.dim)
+
+
+def _shape(tensor: TensorProto) -> list[int]:
     shape = [dim.size for dim in tensor.tensor_shape.dim]
     if min(shape, default=0) < 0:
         raise ValueError(f"The shape {shape} has an axis of unknown size.")
-    if tensor.dtype == tf.string.as_datatype_enum and len(tensor.string_val) > 1:
-        return np.array(tensor.string_val[:], object).reshape(shape)
-    return tf.make_ndarray(tensor)
+    return shape
