@@ -96,7 +96,7 @@ def long_search():
     training, validation, schema = adult()
     peaks = {}
 
-    def note(done):
+    def note(stage, done, total):
         if done and done % 50 == 0:
             peaks[done] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
