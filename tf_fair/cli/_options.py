@@ -16,7 +16,8 @@ def flag(help_text: str, *names: str, metavar: str | None = None, **options: Any
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
     """Lets a command take a dataclass, whose fields become flags. Typer has no option groups of its own."""
-    groups, parameters = {}, []
+    groups = {}
+    parameters: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(function).parameters.items():
         if isinstance(parameter.annotation, type) and dataclasses.is_dataclass(parameter.annotation):
             groups[name] = parameter.annotation

@@ -47,7 +47,7 @@ class SignatureSession:
         """
         definition = self.signatures[signature]
         fetches = {name: definition.outputs[name].name for name in outputs or definition.outputs}
-        feeds = {}
+        feeds: dict[tf.Tensor | str, bytes | np.ndarray] = {}
         for name, values in inputs.items():
             info = definition.inputs[name]
             if info.name in self._messages:
