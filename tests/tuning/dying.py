@@ -15,7 +15,7 @@ class Die(keras.callbacks.Callback):
         self.marker = Path(marker)
 
     def on_epoch_end(self, epoch, logs=None):
-        weight = self.model.settings["fairness_weight"]
+        weight = self.model.settings.get("fairness_weight")
         if weight == 1 and not self.marker.exists():
             self.marker.touch()
         elif weight != 2:

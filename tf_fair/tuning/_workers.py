@@ -11,10 +11,12 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent import futures
 from typing import IO, Any
+from unittest import mock
 
 import grpc
 from keras_tuner.src import protos
 from keras_tuner.src.distribute.oracle_chief import OracleServicer
+from keras_tuner.src.engine import conditions
 
 from tf_fair.errors import InputError
 from tf_fair.tuning._result import trial_folder
@@ -25,6 +27,8 @@ _TRIES_PER_TRIAL = 2
 _MOST_DEATHS_WITHOUT_PROGRESS = 4
 
 
+# KerasTuner 1.4.8 has a stray `print` for each conditional parameter that it sends.
+@mock.patch.object(conditions, "print", lambda _: None, create=True)
 def run_workers(job: Job, oracle: Any, count: int, *, grid: bool, after_trial: Callable[[], None]) -> None:
     """KerasTuner's own chief waits for ever for a dead worker. This one starts it again.
 
