@@ -217,6 +217,11 @@ def test_reference_row_and_summary(schema):
     assert schema.summary().loc["years", "values"] == "1 to 10"
 
 
+def test_the_summary_shows_numbers_as_they_were_typed():
+    frame = pd.DataFrame({"pay": [39.2, 1234567] * 4, "hired": [0, 0, 1, 1] * 2, "gender": list("ffffmmmm")})
+    assert Schema.infer(frame, TASK).summary().loc["pay", "values"] == "39.2 to 1234567"
+
+
 def test_json_round_trip(schema):
     data = json.loads(json.dumps(schema.to_dict(), allow_nan=False))
     assert data == schema.to_dict()

@@ -6,7 +6,7 @@ import pandas as pd
 from tf_fair.data import NumericColumn, Schema
 from tf_fair.data._cells import to_numbers
 from tf_fair.data._columns import Column
-from tf_fair.data._messages import quote
+from tf_fair.data._messages import quote, spell_number
 from tf_fair.data._names import find_columns
 
 
@@ -46,4 +46,4 @@ def _read(column: Column, series: pd.Series) -> np.ndarray:
 def _show(value: str | np.floating) -> str:
     if isinstance(value, str):
         return quote(value) if value else "empty"
-    return "empty" if np.isnan(value) else np.format_float_positional(value, 12, fractional=False, trim="-")
+    return "empty" if np.isnan(value) else spell_number(value)

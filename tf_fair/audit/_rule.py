@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from tf_fair._checks import check_count
 from tf_fair.audit._population import Population
+from tf_fair.data._messages import spell_number
 from tf_fair.errors import InputError
 from tf_fair.metrics._arrays import as_numbers
 from tf_fair.metrics._decisions import MOST_CLASSES
@@ -74,7 +75,7 @@ def given_decisions(population: Population, decisions: ArrayLike, name: str) -> 
     decided, label = as_numbers(population.align(decisions, name), name), population.label
     if label is None:
         values = np.union1d(decided, [0, 1])
-        names = tuple(f"{value:g}" for value in values)
+        names = tuple(map(spell_number, values))
     else:
         names = tuple(map(str, label.classes))
         by_index = label.kind == "binary" or any(isinstance(value, str) for value in label.classes)
@@ -83,7 +84,8 @@ def given_decisions(population: Population, decisions: ArrayLike, name: str) -> 
     if (indices < 0).any() or (decided % 1).any() or len(values) > MOST_CLASSES:
         raise InputError(
             f"`{name}` must be classes, encoded as `Schema.targets` encodes the label, but they run from "
-            f"{decided.min():g} to {decided.max():g} in {len(np.unique(decided)):,} values."
+            f"{spell_number(decided.min())} to {spell_number(decided.max())} in "
+            f"{len(np.unique(decided)):,} values."
         )
     rule = f"the predicted class {names[1]}" if len(names) == 2 else "the predicted class"
     return Decisions(rule, names, indices, np.ones(len(decided)), _as_indices(population.labels, values))

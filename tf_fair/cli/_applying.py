@@ -86,6 +86,7 @@ def explain(
 ) -> None:
     """Write which columns raised or lowered each person's score, against a reference person."""
     from tf_fair.audit._explain import reference_row
+    from tf_fair.data._messages import spell_number
 
     changes = assignments(context, "reference", reference)
     with quiet_tensorflow():
@@ -93,7 +94,7 @@ def explain(
         person = reference_row(run.model.schema, changes)
         _write(_results(run, files, spelling, lambda piece: run.explain(piece, reference=person)), files.out)
     described = ", ".join(
-        f"{name} {value:g}" if isinstance(value, float) else f"{name} {value}"
+        f"{name} {spell_number(value) if isinstance(value, float) else value}"
         for name, value in person.iloc[0].items()
     )
     say(f"The reference person has {described}.")

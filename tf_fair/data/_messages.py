@@ -15,6 +15,12 @@ def quote(value: object) -> str:
     return f'"{text[:57]}..."' if len(text) > 60 else f'"{text}"'
 
 
+def spell_number(value: float | np.floating) -> str:
+    """A user's number as they would type it: 1234567, where `:g` gives 1.23457e+06."""
+    # `str` has the fewest digits for the value's own precision, so a float32 39.2 stays 39.2.
+    return f"{float(str(value)):.15g}"
+
+
 def listing(values: Iterable[object], most: int = 8) -> str:
     items = list(values)
     shown = ", ".join(map(quote, items[:most]))

@@ -12,7 +12,7 @@ from tf_fair.data._columns import CategoricalColumn, Column, NumericColumn, Text
 from tf_fair.data._dates import iso_dates
 from tf_fair.data._inference import column_roles, infer_features
 from tf_fair.data._limits import check_width
-from tf_fair.data._messages import listing, quote
+from tf_fair.data._messages import listing, quote, spell_number
 from tf_fair.data._names import find_columns, get_column
 from tf_fair.data._targets import Label, Targets, encode_groups, encode_label, encode_queries, match_groups
 from tf_fair.data._task import Task
@@ -153,4 +153,4 @@ def _value_range(column: Column) -> str:
         return f"{len(column.vocabulary):,} words"
     if column.is_date:
         return " to ".join(iso_dates(np.array([column.minimum, column.maximum])))
-    return f"{column.minimum:g} to {column.maximum:g}"
+    return f"{spell_number(column.minimum)} to {spell_number(column.maximum)}"

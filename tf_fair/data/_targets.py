@@ -10,7 +10,7 @@ import pandas as pd
 
 from tf_fair.data._cells import Distinct, cell_text, holds_numbers, match_texts, to_numbers
 from tf_fair.data._limits import MAX_CLASSES, MAX_GROUPS, MAX_NUMERIC_GROUPS
-from tf_fair.data._messages import first_cell, listing, notify, quote
+from tf_fair.data._messages import first_cell, listing, notify, quote, spell_number
 from tf_fair.data._names import get_column
 from tf_fair.data._task import Value, as_names
 from tf_fair.errors import InputError
@@ -184,10 +184,10 @@ def _natural_order(name: str) -> list[str | int]:
 
 def _refuse_measurement(name: str, column: Distinct) -> None:
     if len(column.texts) > MAX_NUMERIC_GROUPS and not np.isnan(numbers := column.numbers()).any():
-        middle = np.nanmedian(column.per_row(numbers, np.nan))
+        middle = spell_number(np.nanmedian(column.per_row(numbers, np.nan)))
         raise InputError(
             f"The sensitive column {quote(name)} has {len(numbers):,} different numbers, and the limit is "
-            f'{MAX_NUMERIC_GROUPS}. Add a column of bands, such as "under {middle:g}" and "{middle:g} or '
+            f'{MAX_NUMERIC_GROUPS}. Add a column of bands, such as "under {middle}" and "{middle} or '
             f'over", name that with --sensitive, and leave {quote(name)} out with --drop.'
         )
 

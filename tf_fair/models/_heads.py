@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from tf_fair._checks import check_choice, check_count
 from tf_fair.data import Schema
+from tf_fair.data._messages import spell_number
 from tf_fair.errors import InputError
 from tf_fair.layers import MLP
 from tf_fair.layers._weights import add_weight
@@ -120,7 +121,8 @@ class ClassificationHead(Head):
         if label.kind == "real":
             raise InputError(
                 f"A classifier needs classes, but the label `{label.name}` is a number from "
-                f"{label.minimum:g} to {label.maximum:g}. Use a ranking method, or cut it into classes."
+                f"{spell_number(label.minimum)} to {spell_number(label.maximum)}. Use a ranking method, "
+                "or cut it into classes."
             )
         super().__init__(outputs=len(label.classes), hidden_units=hidden_units, list_size=16, seed=seed)
         self.values = None if label.kind == "nominal" else class_values(schema).astype(np.float32)
