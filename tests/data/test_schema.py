@@ -220,6 +220,8 @@ def test_reference_row_and_summary(schema):
 def test_the_summary_shows_numbers_as_they_were_typed():
     frame = pd.DataFrame({"pay": [39.2, 1234567] * 4, "hired": [0, 0, 1, 1] * 2, "gender": list("ffffmmmm")})
     assert Schema.infer(frame, TASK).summary().loc["pay", "values"] == "39.2 to 1234567"
+    frame["pay"] = [0.00005, 0.5] * 4
+    assert Schema.infer(frame, TASK).summary().loc["pay", "values"] == "0.00005 to 0.5"
 
 
 def test_json_round_trip(schema):

@@ -17,8 +17,7 @@ def quote(value: object) -> str:
 
 def spell_number(value: float | np.floating) -> str:
     """A user's number as they would type it: 1234567, where `:g` gives 1.23457e+06."""
-    # `str` has the fewest digits for the value's own precision, so a float32 39.2 stays 39.2.
-    return f"{float(str(value)):.15g}"
+    return np.format_float_positional(value, 15, fractional=False, trim="-")
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:
