@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Any
 from tf_fair._version import __version__
 
 if TYPE_CHECKING:
+    from tf_fair.budgets import Budget
     from tf_fair.data import Task
-    from tf_fair.metrics import Budget
     from tf_fair.runs import Run, load_run, train, tune
 
 __all__ = ["Budget", "Run", "Task", "__version__", "load_run", "train", "tune"]
 
-_HOMES = {"Budget": "metrics", "Task": "data", **dict.fromkeys(("Run", "load_run", "train", "tune"), "runs")}
+_HOMES = {"Budget": "budgets", "Task": "data", **dict.fromkeys(("Run", "load_run", "train", "tune"), "runs")}
 _PACKAGES = (
     "audit",
+    "budgets",
     "data",
     "errors",
     "export",

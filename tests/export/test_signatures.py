@@ -18,7 +18,7 @@ from tf_fair.export._probes import Probe
 from tf_fair.export._signatures import _rank_lists
 from tf_fair.models import AdversarialClassifier, CorrectionRanker
 from tf_fair.serving._manifest import Manifest
-from tf_fair.serving._session import SignatureSession
+from tf_fair.serving.runtime._session import SignatureSession
 
 needs_gpu_build = pytest.mark.skipif(not tf.test.is_built_with_gpu_support(), reason="no GPU kernels")
 

@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from tensorflow.core.framework.tensor_pb2 import TensorProto
 
-from tf_fair.serving._tensor_protos import fill_tensor, read_tensor
+from tf_fair.serving.runtime._tensor_protos import fill_tensor, read_tensor
 
 
 @pytest.mark.parametrize("typed", [False, True])

@@ -2,10 +2,9 @@
 
 from tf_fair.audit._audit import audit_scores
 from tf_fair.audit._evidence import ModelEvidence
-from tf_fair.audit._explain import explain_scores
+from tf_fair.audit._explain import explain_scores, reference_row
 from tf_fair.audit._leakage import Leakage, measure_leakage
-from tf_fair.audit._plots import plot_group_shares, plot_score_distributions, plot_trade_off
-from tf_fair.audit._report import Report
+from tf_fair.report import Report, plot_group_shares, plot_score_distributions, plot_trade_off
 
 __all__ = [
     "Leakage",

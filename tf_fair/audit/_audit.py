@@ -16,18 +16,14 @@ from tf_fair.audit._impact import impact_table
 from tf_fair.audit._leakage_section import leakage_section
 from tf_fair.audit._measure import measure, measure_random_order, random_order_count
 from tf_fair.audit._population import Population, read_population
-from tf_fair.audit._report import FORMAT_VERSION, Report, as_json_data
 from tf_fair.audit._rule import Decisions, check_rule, cut_scores, given_decisions
 from tf_fair.audit._sample import Sample
-from tf_fair.audit._summary import summarize
 from tf_fair.audit._verdict import collapse_cause, judge_budget
-from tf_fair.data import fingerprint
-from tf_fair.data._messages import listing
-from tf_fair.data._names import find_columns
-from tf_fair.data._task import Value, as_names
+from tf_fair.budgets import Budget
+from tf_fair.data import Value, as_names, find_columns, fingerprint, listing
 from tf_fair.errors import InputError
-from tf_fair.metrics import Budget, certified_parity_gap
-from tf_fair.metrics._arrays import as_numbers
+from tf_fair.metrics import as_numbers, certified_parity_gap
+from tf_fair.report import FORMAT_VERSION, Report, as_json_data, summarize
 
 _TRIAL_COLUMNS = ("trial", "method", "status", "relevance", "unfairness", "on_front", "winner")
 

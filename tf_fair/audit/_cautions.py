@@ -9,8 +9,8 @@ from tf_fair.audit._measure import Measurement
 from tf_fair.audit._population import Population
 from tf_fair.audit._rule import Decisions
 from tf_fair.audit._sample import Sample
-from tf_fair.audit._words import joined, metric_words
-from tf_fair.data._messages import listing, quote
+from tf_fair.data import listing, quote
+from tf_fair.report import joined, metric_words
 
 _FEWEST_QUERIES = 20
 _FEWEST_OF_A_LABEL = 10

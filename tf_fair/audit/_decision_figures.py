@@ -8,8 +8,7 @@ from tf_fair.audit._bootstrap import Bootstrap, Estimate, group_pairs, rate, wid
 from tf_fair.audit._population import Partition
 from tf_fair.audit._rule import Decisions
 from tf_fair.audit._sample import Sample
-from tf_fair.metrics._arrays import divide
-from tf_fair.metrics._decisions import NO_SHARED_LABELS, error_rate_counts, labels_are_shared
+from tf_fair.metrics import NO_SHARED_LABELS, divide, error_rate_counts, labels_are_shared
 
 _NO_RULE = "There are no decisions. Give --threshold or --top-k to turn the scores into some."
 _NO_TRUTHS = "Yes-or-no decisions need a label with two values. Name it with --label, and --positive."

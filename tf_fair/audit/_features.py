@@ -5,11 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from tf_fair.data import NumericColumn, Schema, TextColumn
-from tf_fair.data._cells import Distinct, to_days, to_numbers
-from tf_fair.data._columns import Column
-from tf_fair.data._inference import _describe
-from tf_fair.data._names import find_columns
+from tf_fair.data import (
+    Column,
+    Distinct,
+    NumericColumn,
+    Schema,
+    TextColumn,
+    describe_column,
+    find_columns,
+    to_days,
+    to_numbers,
+)
 
 _MOST_CATEGORIES = 50
 _MOST_WORDS = 200
@@ -18,7 +24,7 @@ _MOST_WORDS = 200
 def describe_columns(frame: pd.DataFrame, names: Sequence[str]) -> list[Column]:
     """Infers the kind of each named column, as training would. Empty columns are left out."""
     headers = dict.fromkeys(find_columns(frame, names))
-    described = [_describe(str(header).strip(), frame[header], None) for header in headers]
+    described = [describe_column(str(header).strip(), frame[header], None) for header in headers]
     return [column for column in described if column is not None]
 
 

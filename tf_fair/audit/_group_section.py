@@ -7,7 +7,7 @@ import numpy as np
 from tf_fair.audit._bootstrap import spread_around
 from tf_fair.audit._measure import Measurement
 from tf_fair.audit._sample import Sample
-from tf_fair.metrics._arrays import divide
+from tf_fair.metrics import divide
 
 _MOST_BANDS = 20
 _ROWS_PER_BAND = 25

@@ -9,9 +9,9 @@ from tf_fair.audit._decision_figures import measure_decisions
 from tf_fair.audit._population import Partition
 from tf_fair.audit._rule import Decisions
 from tf_fair.audit._sample import Sample
-from tf_fair.metrics._arrays import divide
+from tf_fair.metrics import divide
+from tf_fair.report import FEWEST_ROWS_TO_JUDGE
 
-FEWEST_ROWS_TO_JUDGE = 30
 _FOUR_FIFTHS = 0.8 - 1e-12  # So that rounding never flags a ratio of exactly four fifths.
 
 

@@ -13,11 +13,9 @@ from tf_fair import metrics
 from tf_fair._checks import check_count
 from tf_fair.audit._features import encode_columns
 from tf_fair.audit._holdout import MOST_PROBE_ROWS, Holdout
-from tf_fair.data import Label
-from tf_fair.data._targets import encode_label
+from tf_fair.data import Label, encode_label
 from tf_fair.errors import UndefinedMetricError
-from tf_fair.metrics._arrays import as_codes, as_groups, as_vector
-from tf_fair.metrics._information import as_matrix
+from tf_fair.metrics import as_codes, as_groups, as_matrix, as_vector
 
 _MOST_NEIGHBOR_ROWS = 1000
 

@@ -11,9 +11,9 @@ from tf_fair.audit._features import encode_columns
 from tf_fair.audit._holdout import MOST_PROBE_ROWS, Holdout
 from tf_fair.audit._leakage import Leakage, Outcomes, probe
 from tf_fair.audit._sample import Sample
-from tf_fair.data._messages import listing
+from tf_fair.data import listing
 from tf_fair.errors import UndefinedMetricError
-from tf_fair.metrics._information import as_matrix
+from tf_fair.metrics import as_matrix
 
 _PROXY_BINS = 16
 _MOST_PROXIES = 10

@@ -10,7 +10,7 @@ from tf_fair.audit._pair_figures import PairFigures, measure_pairs
 from tf_fair.audit._ranking_figures import Representation, measure_ndcg, measure_representation
 from tf_fair.audit._rule import Decisions
 from tf_fair.audit._sample import Sample
-from tf_fair.metrics._relevance import random_ndcg
+from tf_fair.metrics import random_ndcg
 
 _CONSTANT = "The score is the same throughout each list, so it ranks no one and cannot be called fair."
 _RANKING_FAIRNESS = ("rnd", "gpa", "exposure_ratio", "ndkl")

@@ -6,10 +6,15 @@ import numpy as np
 
 from tf_fair.audit._bootstrap import Bootstrap, Estimate, one_row_error, spread_around, widest_gap
 from tf_fair.audit._sample import Sample
-from tf_fair.metrics._arrays import divide
-from tf_fair.metrics._pairs import NO_PAIRS_BOTH_WAYS, count_pairs, mirror_gaps
-from tf_fair.metrics._ranking import Ranking, with_ties
-from tf_fair.metrics._relevance import NO_LABEL_DIFFERS
+from tf_fair.metrics import (
+    NO_LABEL_DIFFERS,
+    NO_PAIRS_BOTH_WAYS,
+    Ranking,
+    count_pairs,
+    divide,
+    mirror_gaps,
+    with_ties,
+)
 
 
 class PairFigures(NamedTuple):

@@ -9,12 +9,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tf_fair.data import Label, Schema
-from tf_fair.data._cells import Distinct, to_numbers
-from tf_fair.data._messages import quote
-from tf_fair.data._names import find_column, find_columns, get_column
-from tf_fair.data._targets import encode_groups, encode_label
-from tf_fair.data._task import Value
+from tf_fair.data import (
+    Distinct,
+    Label,
+    Schema,
+    Value,
+    encode_groups,
+    encode_label,
+    find_column,
+    find_columns,
+    get_column,
+    quote,
+    to_numbers,
+)
 from tf_fair.errors import InputError
 
 

@@ -15,11 +15,19 @@ from tf_fair.audit._bootstrap import (
     widest_gap,
 )
 from tf_fair.audit._sample import Sample
-from tf_fair.metrics._arrays import divide
-from tf_fair.metrics._exposure import NO_SHARED_LIST, chance_of_top, exposure_by_list, ndkl_by_list
-from tf_fair.metrics._ranking import Ranking
-from tf_fair.metrics._relevance import NO_LABEL_DIFFERS, gains, ndcg_by_list
-from tf_fair.metrics._rnd import NO_MIXED_LIST, rnd_by_list
+from tf_fair.metrics import (
+    NO_LABEL_DIFFERS,
+    NO_MIXED_LIST,
+    NO_SHARED_LIST,
+    Ranking,
+    chance_of_top,
+    divide,
+    exposure_by_list,
+    gains,
+    ndcg_by_list,
+    ndkl_by_list,
+    rnd_by_list,
+)
 
 
 class Representation(NamedTuple):

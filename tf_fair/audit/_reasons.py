@@ -3,11 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tf_fair.data import NumericColumn, Schema
-from tf_fair.data._cells import to_numbers
-from tf_fair.data._columns import Column
-from tf_fair.data._messages import quote, spell_number
-from tf_fair.data._names import find_columns
+from tf_fair.data import Column, NumericColumn, Schema, find_columns, quote, spell_number, to_numbers
 
 
 def reasons_in_words(

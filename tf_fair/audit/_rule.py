@@ -9,12 +9,9 @@ from numpy.typing import ArrayLike
 
 from tf_fair._checks import check_count
 from tf_fair.audit._population import Population
-from tf_fair.data._messages import spell_number
+from tf_fair.data import spell_number
 from tf_fair.errors import InputError
-from tf_fair.metrics._arrays import as_numbers
-from tf_fair.metrics._decisions import MOST_CLASSES
-from tf_fair.metrics._exposure import chance_of_top
-from tf_fair.metrics._ranking import rank
+from tf_fair.metrics import MOST_CLASSES, as_numbers, chance_of_top, rank
 
 
 @dataclass(frozen=True)

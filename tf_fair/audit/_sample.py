@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tf_fair.audit._population import Population
-from tf_fair.metrics._ranking import Ranking, with_ties
+from tf_fair.metrics import Ranking, with_ties
 
 _MOST_UNITS = 1000
 _MOST_PAIR_CELLS = 4_000_000

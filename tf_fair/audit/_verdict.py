@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from tf_fair.audit._bootstrap import Estimate
-from tf_fair.audit._words import capitalized, metric_words, number, with_interval
-from tf_fair.metrics import Budget
+from tf_fair.budgets import Budget
+from tf_fair.report import capitalized, metric_words, number, with_interval
 
 _ROUNDING = 1e-12
 

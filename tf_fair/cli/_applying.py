@@ -34,7 +34,7 @@ def score(files: Files, spelling: Spelling) -> None:
     """Write each row's score and rank. A classifier adds its prediction and probabilities."""
     import pandas as pd
 
-    from tf_fair.data._ranks import Ranker
+    from tf_fair.data import Ranker
 
     # A rank needs every score, so pieces wait on disk until the last is scored.
     with quiet_tensorflow(), tempfile.TemporaryDirectory() as waiting:
@@ -85,8 +85,8 @@ def explain(
     ] = None,
 ) -> None:
     """Write which columns raised or lowered each person's score, against a reference person."""
-    from tf_fair.audit._explain import reference_row
-    from tf_fair.data._messages import spell_number
+    from tf_fair.audit import reference_row
+    from tf_fair.data import spell_number
 
     changes = assignments(context, "reference", reference)
     with quiet_tensorflow():
@@ -121,8 +121,7 @@ def _results(
     import pandas as pd
 
     from tf_fair.cli._reading import table_pieces
-    from tf_fair.data import NumericColumn
-    from tf_fair.data._names import find_columns
+    from tf_fair.data import NumericColumn, find_columns
 
     carried = files.carried or []
     worded = [column.name for column in run.model.schema.features if not isinstance(column, NumericColumn)]

@@ -29,9 +29,9 @@ def audit(
     """Measure the relevance and fairness of any system's scores, without TensorFlow."""
     from tf_fair._files import RUN_MARKER
     from tf_fair.audit import audit_scores
+    from tf_fair.budgets import Budget
     from tf_fair.cli._findings import exit_if_missed, show_findings
     from tf_fair.cli._reading import whole_table
-    from tf_fair.metrics import Budget
 
     folder = out.expanduser()
     if (folder / RUN_MARKER).exists():

@@ -5,8 +5,8 @@ from rich import box
 from rich.table import Table
 
 from tf_fair.audit import Report
-from tf_fair.audit._words import metric_words, number
 from tf_fair.cli._terminal import console, say
+from tf_fair.report import metric_words, number
 
 _BUDGET_MISSED = 3
 

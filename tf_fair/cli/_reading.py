@@ -6,8 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from tf_fair.cli._options import Spelling, given
-from tf_fair.data import DATASET_NAMES, Task, load_dataset, read_chunks, read_table
-from tf_fair.data._messages import listing
+from tf_fair.data import DATASET_NAMES, Task, listing, load_dataset, read_chunks, read_table
 from tf_fair.errors import InputError
 
 

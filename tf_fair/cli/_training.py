@@ -164,10 +164,9 @@ def _arguments(
 ) -> dict[str, Any]:
     """Reads and checks what it can before TensorFlow loads, so that most mistakes show at once."""
     from tf_fair._files import RUN_MARKER, check_replaceable
+    from tf_fair.budgets import Budget
     from tf_fair.cli._reading import whole_table
-    from tf_fair.data import Task, usable_rows
-    from tf_fair.data._reading import is_streamed
-    from tf_fair.metrics import Budget
+    from tf_fair.data import Task, is_streamed, usable_rows
 
     budget, path = Budget(**given(limits)), Path(data).expanduser()
     out = job.out or Path("runs") / (re.split(r"(?<=.)\.", path.name)[0] or "run")

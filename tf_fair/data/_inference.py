@@ -67,7 +67,7 @@ def _is_free_text(cells: Distinct) -> bool:
     )
 
 
-def _describe(name: str, series: pd.Series, declared: str | None) -> Column | None:
+def describe_column(name: str, series: pd.Series, declared: str | None) -> Column | None:
     """The column's description, or None if it is empty."""
     if series.isna().all():
         return None
@@ -155,7 +155,7 @@ def infer_features(frame: pd.DataFrame, task: Task, targets: Mapping[str, np.nda
         if declared is None and _is_identifier(name, series):
             identifiers.append(name)
             continue
-        column = _describe(name, series, declared)
+        column = describe_column(name, series, declared)
         if column is None or _is_constant(column):
             constants.append(name)
             continue

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tf_fair.data import CategoricalColumn, NumericColumn, Schema
-from tf_fair.data._columns import Column
+from tf_fair.data import CategoricalColumn, Column, NumericColumn, Schema
 from tf_fair.models import FairModel
-from tf_fair.serving._manifest import Manifest
+from tf_fair.serving import Manifest
 
 # The smallest batch limit that a server is likely to have must still admit the warm-up requests.
 _ROWS = 16

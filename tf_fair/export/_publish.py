@@ -12,7 +12,7 @@ from tf_fair.export._extra_assets import minimal_model_card, model_card_file, wr
 from tf_fair.export._probes import make_probes
 from tf_fair.export._staging import promote, staging_folder
 from tf_fair.models import FairModel
-from tf_fair.serving._layout import as_base_path
+from tf_fair.serving import as_base_path
 
 
 def publish(

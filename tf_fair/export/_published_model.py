@@ -9,10 +9,16 @@ from google.protobuf.message import DecodeError
 
 from tf_fair._files import read_versioned_json
 from tf_fair.errors import InputError
-from tf_fair.serving._layout import SCHEMA_FILE, is_saved_model, require_versions
-from tf_fair.serving._manifest import FORMAT_VERSION, Manifest
-from tf_fair.serving._scorer import Scorer, require_signature
-from tf_fair.serving._session import SignatureSession
+from tf_fair.serving import (
+    FORMAT_VERSION,
+    SCHEMA_FILE,
+    Manifest,
+    Scorer,
+    is_saved_model,
+    require_signature,
+    require_versions,
+)
+from tf_fair.serving.runtime import SignatureSession
 
 
 class PublishedModel(Scorer):

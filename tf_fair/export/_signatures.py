@@ -17,7 +17,7 @@ import tensorflow as tf
 from tf_fair.data import NumericColumn, Schema
 from tf_fair.export._input_names import choose_input_names
 from tf_fair.models import FairModel
-from tf_fair.serving._manifest import Manifest, digest
+from tf_fair.serving import Manifest, digest
 
 Outputs = dict[str, tf.Tensor]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from tf_fair.serving._layout import list_versions
+from tf_fair.serving import list_versions
 
 _PREFIX = ".staging-"
 

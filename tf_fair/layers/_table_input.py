@@ -8,8 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_fair._checks import check_count
-from tf_fair.data import NumericColumn, Schema
-from tf_fair.data._cells import MISSING_TOKENS
+from tf_fair.data import MISSING_TOKENS, NumericColumn, Schema
 from tf_fair.layers._layout import Layout
 from tf_fair.layers._weights import add_weight, register
 

@@ -6,14 +6,37 @@ place in the ranking but belongs to no group. A metric that lacks the rows or pa
 `tf_fair.errors.UndefinedMetricError` with the cause.
 """
 
-from tf_fair.metrics._budget import Budget
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from tf_fair.metrics._arrays import as_codes, as_groups, as_numbers, as_vector, divide
 from tf_fair.metrics._certificate import certified_parity_gap
-from tf_fair.metrics._decisions import equalized_odds, statistical_parity
-from tf_fair.metrics._exposure import exposure_ratio, ndkl, top_k_share
-from tf_fair.metrics._information import mutual_information
-from tf_fair.metrics._pairs import auc, gpa, gpa_matrix
-from tf_fair.metrics._relevance import ndcg
-from tf_fair.metrics._rnd import rnd
+from tf_fair.metrics._decisions import (
+    MOST_CLASSES,
+    NO_SHARED_LABELS,
+    cross_count,
+    equalized_odds,
+    error_rate_counts,
+    labels_are_shared,
+    statistical_parity,
+)
+from tf_fair.metrics._exposure import (
+    NO_SHARED_LIST,
+    chance_of_top,
+    exposure_by_list,
+    exposure_ratio,
+    ndkl,
+    ndkl_by_list,
+    top_k_share,
+)
+from tf_fair.metrics._information import as_matrix, mutual_information
+from tf_fair.metrics._pairs import NO_PAIRS_BOTH_WAYS, auc, count_pairs, gpa, gpa_matrix, mirror_gaps
+from tf_fair.metrics._ranking import Ranking, rank, with_ties
+from tf_fair.metrics._relevance import NO_LABEL_DIFFERS, gains, ndcg, ndcg_by_list, random_ndcg
+from tf_fair.metrics._rnd import NO_MIXED_LIST, rnd, rnd_by_list
+
+if TYPE_CHECKING:
+    from tf_fair.budgets import Budget
 
 __all__ = [
     "Budget",
@@ -30,3 +53,10 @@ __all__ = [
     "statistical_parity",
     "top_k_share",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # A released path to a class of `budgets`, which is built on this package.
+    if name == "Budget":
+        return importlib.import_module("tf_fair.budgets").Budget
+    raise AttributeError(f"module 'tf_fair.metrics' has no attribute {name!r}")

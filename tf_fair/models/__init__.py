@@ -14,7 +14,7 @@ from tf_fair.models._direct_ranker import (
 from tf_fair.models._fairnf import FairNF
 from tf_fair.models._methods import METHODS
 from tf_fair.models._quantized import QuantizedRanker
-from tf_fair.models._storage import load_model, save_model
+from tf_fair.models._storage import assign_weights, load_model, save_model, weight_arrays
 from tf_fair.models._terms import FairnessTerm
 
 __all__ = [

@@ -15,12 +15,11 @@ from scipy import optimize, special
 
 from tf_fair import _compat
 from tf_fair.data import Schema
-from tf_fair.layers import MLP
-from tf_fair.layers._weights import add_weight
+from tf_fair.layers import MLP, add_weight
 from tf_fair.models._gauges import Gauge
 from tf_fair.models._solver import Unknown, moved, solve
 from tf_fair.models._terms import FairnessTerm
-from tf_fair.training._batch import Batch, Outputs, weighted_mean
+from tf_fair.training import Batch, Outputs, weighted_mean
 
 _KNOT_QUANTILES = (0.01, 0.1, 0.25, 0.42, 0.58, 0.72, 0.84, 0.93, 0.98)
 # Expected gains crowd near 0 and 1. Some of their logit keeps people apart there, for shifts to pass.

@@ -13,20 +13,28 @@ from tf_fair import _compat
 from tf_fair._checks import check_count
 from tf_fair.data import Schema
 from tf_fair.errors import InputError
-from tf_fair.layers import CorrectionEncoder, QuantizedEncoder
-from tf_fair.layers._table_input import Prepared
+from tf_fair.layers import CorrectionEncoder, Prepared, QuantizedEncoder
 from tf_fair.models._heads import Head
 from tf_fair.models._network import ScoringModel
 from tf_fair.models._settings import from_plain, to_plain
 from tf_fair.models._terms import FairnessTerm
-from tf_fair.training import _whole_list
-from tf_fair.training._batch import Batch, Outputs
-from tf_fair.training._fit import run_epochs
-from tf_fair.training._inputs import Data, as_rows
-from tf_fair.training._loop import CompiledLoop, any_length
-from tf_fair.training._rows import Rows, Tensors
-from tf_fair.training._sampling import Sampler, draw_lists, list_shape
-from tf_fair.training._stream import training_source
+from tf_fair.training import (
+    Batch,
+    CompiledLoop,
+    Data,
+    Outputs,
+    Rows,
+    Sampler,
+    Tensors,
+    any_length,
+    as_metric,
+    as_rows,
+    draw_lists,
+    list_shape,
+    measure,
+    run_epochs,
+    training_source,
+)
 
 _ROWS_FOR_VALIDATION_LOSS = 8192
 
@@ -142,7 +150,7 @@ class FairModel(ScoringModel):
         with self.distribute_strategy.scope():
             super().compile(optimizer=keras.optimizers.Adam(0.01) if optimizer is None else optimizer)
             _compat.build_optimizer(self)
-        extra_metrics = [_whole_list.as_metric(metric) for metric in metrics or ()]
+        extra_metrics = [as_metric(metric) for metric in metrics or ()]
         self._compile_options.update(most_steps=steps, xla=jit_compile is not False, metrics=extra_metrics)
         self._loops.clear()
 
@@ -287,7 +295,7 @@ class FairModel(ScoringModel):
         results = self._run(outputs, rows.prepared, batch_size=batch_size)
         has_loss = self.is_classifier or rows.has_order
         measured = {"loss": self._task_loss(rows, results["logits"]) if has_loss else math.nan}
-        measured |= _whole_list.measure(rows, results["score"], results.get("probabilities"), self.k)
+        measured |= measure(rows, results["score"], results.get("probabilities"), self.k)
         for metric in self._compile_options.get("metrics", ()):
             metric.reset_state()
             metric.update_state(rows.targets.labels.astype(np.float32), results["score"])

@@ -6,13 +6,12 @@ import numpy as np
 import tensorflow as tf
 
 from tf_fair._checks import check_number
-from tf_fair.layers._table_input import Prepared
-from tf_fair.metrics import Budget
+from tf_fair.budgets import Budget
+from tf_fair.layers import Prepared
 from tf_fair.models._adjustment import Adjustment
 from tf_fair.models._base import FairModel
 from tf_fair.models._gauges import DecisionGauge, Gauge, RankingGauge
-from tf_fair.training._loop import any_length
-from tf_fair.training._rows import Rows
+from tf_fair.training import Rows, any_length
 
 DEFAULT_REGULARIZATION = 2.0
 _ROUNDS_PER_EPOCH, _ROUNDS_AT_THE_END = 2, 20

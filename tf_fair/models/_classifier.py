@@ -5,9 +5,9 @@ from typing import Any
 
 import keras
 
+from tf_fair.budgets import Budget
 from tf_fair.data import Schema
-from tf_fair.layers._weights import register
-from tf_fair.metrics import Budget
+from tf_fair.layers import register
 from tf_fair.models._budgeted import DEFAULT_REGULARIZATION, BudgetedModel, limits_on
 from tf_fair.models._direct_ranker import add_adversary, default_encoder
 from tf_fair.models._heads import ClassificationHead

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 
 from tf_fair.data import Schema
-from tf_fair.layers._weights import register
+from tf_fair.layers import register
 from tf_fair.models._base import FairModel
 from tf_fair.models._direct_ranker import default_encoder
 from tf_fair.models._heads import ListwiseHead

@@ -7,8 +7,7 @@ import keras
 
 from tf_fair._checks import check_count
 from tf_fair.data import Schema
-from tf_fair.layers import MLP
-from tf_fair.layers._weights import register
+from tf_fair.layers import MLP, register
 from tf_fair.models._base import FairModel
 from tf_fair.models._heads import PairwiseHead
 from tf_fair.models._terms import Adversary, FlippedHead

@@ -10,13 +10,12 @@ import tensorflow as tf
 from tf_fair._checks import check_choice, check_count
 from tf_fair.data import Schema
 from tf_fair.errors import InputError
-from tf_fair.layers import FlowEncoder
-from tf_fair.layers._weights import register
+from tf_fair.layers import FlowEncoder, register
 from tf_fair.models._base import FairModel
 from tf_fair.models._heads import ClassificationHead, Head, PairwiseHead
 from tf_fair.models._network import index_of
 from tf_fair.models._terms import FlowLikelihood
-from tf_fair.training._inputs import Data, as_prepared
+from tf_fair.training import Data, as_prepared
 
 
 @register

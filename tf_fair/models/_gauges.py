@@ -5,12 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tf_fair.metrics._arrays import divide
-from tf_fair.metrics._decisions import cross_count, error_rate_counts
-from tf_fair.metrics._pairs import count_pairs
-from tf_fair.metrics._ranking import Ranking, rank
-from tf_fair.training._rows import Rows
-from tf_fair.training._whole_list import unfairness
+from tf_fair.metrics import Ranking, count_pairs, cross_count, divide, error_rate_counts, rank
+from tf_fair.training import Rows, unfairness
 
 # The depths, as shares of a list, at which a group's share of the top is read. Closer where it moves fast.
 _DEPTHS = np.array([0.005, 0.015, 0.03, 0.05, 0.075, *np.arange(0.1, 1, 0.05), 1])

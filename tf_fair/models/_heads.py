@@ -8,13 +8,10 @@ import numpy as np
 import tensorflow as tf
 
 from tf_fair._checks import check_choice, check_count
-from tf_fair.data import Schema
-from tf_fair.data._messages import spell_number
+from tf_fair.data import Schema, spell_number
 from tf_fair.errors import InputError
-from tf_fair.layers import MLP
-from tf_fair.layers._weights import add_weight
-from tf_fair.training._batch import Batch, differences, pair_weights, weighted_mean
-from tf_fair.training._rows import class_values
+from tf_fair.layers import MLP, add_weight
+from tf_fair.training import Batch, class_values, differences, pair_weights, weighted_mean
 
 _HALF_ATTENTION_DEPTH = 0.03
 

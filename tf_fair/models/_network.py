@@ -12,16 +12,19 @@ import tensorflow as tf
 
 from tf_fair import _compat
 from tf_fair._checks import check_count
-from tf_fair.data import Schema
-from tf_fair.data._targets import match_groups
+from tf_fair.data import Schema, match_groups
 from tf_fair.errors import InputError
-from tf_fair.layers import CorrectionEncoder, NoiseLayer, TableInput
-from tf_fair.layers._schema_encoder import SchemaEncoder
-from tf_fair.layers._table_input import MAX_WORDS, Prepared
-from tf_fair.layers._word_vectors import read_word_vectors
+from tf_fair.layers import (
+    MAX_WORDS,
+    CorrectionEncoder,
+    NoiseLayer,
+    Prepared,
+    SchemaEncoder,
+    TableInput,
+    read_word_vectors,
+)
 from tf_fair.models._heads import ClassificationHead, Head
-from tf_fair.training._inputs import Data, as_prepared
-from tf_fair.training._loop import any_length
+from tf_fair.training import Data, any_length, as_prepared
 
 _ROWS_PER_CALL = 16_384
 

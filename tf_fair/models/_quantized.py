@@ -8,15 +8,12 @@ import tensorflow as tf
 
 from tf_fair._checks import check_count, check_number
 from tf_fair.data import Schema
-from tf_fair.layers import QuantizedEncoder
-from tf_fair.layers._table_input import Prepared
-from tf_fair.layers._weights import register
+from tf_fair.layers import Prepared, QuantizedEncoder, register
 from tf_fair.models._base import FairModel
 from tf_fair.models._budgeted import DEFAULT_REGULARIZATION, BudgetedModel
 from tf_fair.models._gauges import CodeGauge, Gauge
 from tf_fair.models._heads import PairwiseHead
-from tf_fair.training._loop import any_length
-from tf_fair.training._rows import Rows
+from tf_fair.training import Rows, any_length
 
 
 @register

@@ -7,8 +7,8 @@ from typing import Any
 import keras
 import numpy as np
 
+from tf_fair.budgets import Budget
 from tf_fair.data import Schema
-from tf_fair.metrics import Budget
 
 
 def to_plain(settings: dict[str, Any]) -> dict[str, Any]:

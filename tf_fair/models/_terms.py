@@ -9,10 +9,9 @@ import numpy as np
 import tensorflow as tf
 
 from tf_fair._checks import check_number
-from tf_fair.layers import MLP, GradientReversal
-from tf_fair.layers._weights import add_weight
+from tf_fair.layers import MLP, GradientReversal, add_weight
 from tf_fair.models._heads import log_top_one
-from tf_fair.training._batch import (
+from tf_fair.training import (
     Batch,
     Outputs,
     differences,

@@ -11,11 +11,10 @@ import tensorflow as tf
 
 from tf_fair._version import __version__
 from tf_fair.audit import ModelEvidence, Report, audit_scores
-from tf_fair.metrics import Budget
+from tf_fair.budgets import Budget
 from tf_fair.models import FairModel, QuantizedRanker
 from tf_fair.runs._parts import Parts
-from tf_fair.tuning import SearchResult
-from tf_fair.tuning._settings import build_model
+from tf_fair.tuning import SearchResult, build_model
 
 _LIMITS = [
     "The figures hold for people like those in the held-out rows. They cannot show that the label is fair.",

@@ -11,24 +11,26 @@ import pandas as pd
 
 from tf_fair._checks import check_count
 from tf_fair._files import RUN_MARKER, check_replaceable
-from tf_fair.data import Task
-from tf_fair.data._messages import notify
+from tf_fair.budgets import Budget
+from tf_fair.data import Task, notify
 from tf_fair.errors import InputError
-from tf_fair.metrics import Budget
 from tf_fair.models import FairModel
 from tf_fair.runs._evidence import audit_run, unconstrained_twin
 from tf_fair.runs._parts import Parts, Table, divide
 from tf_fair.runs._run import Run, load_run, write_run
-from tf_fair.tuning import FairHyperModel, SearchResult, cross_validate, search
-from tf_fair.tuning._search import Progress
-from tf_fair.tuning._settings import (
+from tf_fair.tuning import (
     BATCH_SIZE,
+    FairHyperModel,
+    Progress,
+    SearchResult,
     build_model,
     check_budget_type,
     check_settings,
+    cross_validate,
     default_method,
     default_settings,
     fit_options,
+    search,
 )
 
 _SUSPECT_AUC, _LEAST_ROWS_TO_SUSPECT = 0.995, 200

@@ -12,10 +12,18 @@ import pyarrow.parquet
 import tensorflow as tf
 
 from tf_fair._checks import check_count
-from tf_fair.data import Schema, Task, fingerprint, read_chunks, read_table, split, usable_rows
-from tf_fair.data._messages import notify
-from tf_fair.data._names import get_column
-from tf_fair.data._reading import is_streamed
+from tf_fair.data import (
+    Schema,
+    Task,
+    fingerprint,
+    get_column,
+    is_streamed,
+    notify,
+    read_chunks,
+    read_table,
+    split,
+    usable_rows,
+)
 from tf_fair.errors import InputError
 from tf_fair.training import stream_parquet
 

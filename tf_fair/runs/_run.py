@@ -12,9 +12,7 @@ import pandas as pd
 from tf_fair._files import RUN_MARKER, new_folder, read_versioned_json, write_json
 from tf_fair._version import __version__
 from tf_fair.audit import Report, explain_scores
-from tf_fair.data._columns import CategoricalColumn, notify_unseen
-from tf_fair.data._names import find_columns
-from tf_fair.data._ranks import Ranker
+from tf_fair.data import CategoricalColumn, Ranker, find_columns, notify_unseen
 from tf_fair.errors import InputError
 from tf_fair.export import publish
 from tf_fair.models import FairModel, load_model, save_model

@@ -1,6 +1,18 @@
 """Serve a published model, and call it over REST or gRPC. Importing this does not load TensorFlow."""
 
 from tf_fair.serving._client import Client
+from tf_fair.serving._layout import (
+    EXTRA_ASSETS,
+    SCHEMA_FILE,
+    WARMUP_FILE,
+    as_base_path,
+    is_saved_model,
+    list_versions,
+    loadable_path,
+    require_versions,
+)
+from tf_fair.serving._manifest import FORMAT_VERSION, Manifest, digest
+from tf_fair.serving._scorer import Scorer, require_signature
 from tf_fair.serving._serve import serve
 
 __all__ = ["Client", "serve"]

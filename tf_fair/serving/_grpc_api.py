@@ -17,8 +17,8 @@ from tensorflow_serving.apis import (
 )
 
 from tf_fair.serving._model_watcher import LoadedVersion, ModelWatcher, RequestError, check_input_names
-from tf_fair.serving._session import Inputs
-from tf_fair.serving._tensor_protos import fill_tensor, read_input, unpacked_bytes
+from tf_fair.serving.runtime._session import Inputs
+from tf_fair.serving.runtime._tensor_protos import fill_tensor, read_input, unpacked_bytes
 
 
 def add_services(server: grpc.Server, watcher: ModelWatcher, max_request_bytes: int) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 from tensorflow_serving.apis import get_model_metadata_pb2, predict_pb2, prediction_service_pb2_grpc
 
 from tf_fair.serving._ports import is_loopback
-from tf_fair.serving._tensor_protos import fill_tensor, read_tensor
 from tf_fair.serving._transport import Endpoint
+from tf_fair.serving.runtime._tensor_protos import fill_tensor, read_tensor
 
 
 class GrpcTransport:

@@ -13,8 +13,8 @@ from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from tf_fair.serving._layout import WARMUP_FILE, list_versions
-from tf_fair.serving._session import Inputs, SignatureSession
-from tf_fair.serving._tensor_protos import read_input
+from tf_fair.serving.runtime._session import Inputs, SignatureSession
+from tf_fair.serving.runtime._tensor_protos import read_input
 
 _STATUS_BY_NUMBER = {status.value[0]: status for status in StatusCode}
 

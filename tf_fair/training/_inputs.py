@@ -8,12 +8,9 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tf_fair.data import NumericColumn, Schema
-from tf_fair.data._columns import Column
-from tf_fair.data._names import find_columns
+from tf_fair.data import Column, NumericColumn, Schema, find_columns
 from tf_fair.errors import InputError
-from tf_fair.layers import TableInput
-from tf_fair.layers._table_input import Prepared
+from tf_fair.layers import Prepared, TableInput
 from tf_fair.training._rows import Rows, prepare
 
 Data: TypeAlias = pd.DataFrame | Mapping[str, Any] | tf.data.Dataset

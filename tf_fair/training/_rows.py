@@ -10,9 +10,8 @@ import tensorflow as tf
 
 from tf_fair.data import Schema, Targets
 from tf_fair.errors import InputError
-from tf_fair.layers import TableInput
-from tf_fair.layers._table_input import Prepared
-from tf_fair.metrics._relevance import gains
+from tf_fair.layers import Prepared, TableInput
+from tf_fair.metrics import gains
 from tf_fair.training._batch import Batch
 from tf_fair.training._sampling import Sampler, make_sampler
 

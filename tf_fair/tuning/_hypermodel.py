@@ -9,10 +9,9 @@ import keras
 import keras_tuner
 
 from tf_fair._checks import check_choice, check_count
-from tf_fair.data import Schema
-from tf_fair.data._task import as_names
+from tf_fair.budgets import Budget
+from tf_fair.data import Schema, as_names
 from tf_fair.errors import DivergedError, InputError
-from tf_fair.metrics import Budget
 from tf_fair.models import FairModel
 from tf_fair.tuning._objective import Objective
 from tf_fair.tuning._settings import (

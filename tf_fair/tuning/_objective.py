@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tf_fair._checks import check_choice, check_number
+from tf_fair.budgets import Budget
 from tf_fair.errors import InputError
-from tf_fair.metrics import Budget
-from tf_fair.metrics._relevance import random_ndcg
-from tf_fair.training._rows import Rows
-from tf_fair.training._whole_list import or_nan
+from tf_fair.metrics import random_ndcg
+from tf_fair.training import Rows, or_nan
 
 _RELEVANCE = ("ndcg", "auc", "accuracy")
 _UNFAIRNESS = ("rnd", "gpa", "statistical_parity", "equalized_odds")

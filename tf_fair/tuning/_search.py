@@ -8,9 +8,9 @@ import keras
 import pandas as pd
 
 from tf_fair._checks import check_choice, check_count
+from tf_fair.budgets import Budget
 from tf_fair.data import folds
 from tf_fair.errors import InputError
-from tf_fair.metrics import Budget
 from tf_fair.tuning._directory import claimed
 from tf_fair.tuning._hypermodel import FairHyperModel
 from tf_fair.tuning._oracles import ORACLES, open_oracle

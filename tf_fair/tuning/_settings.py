@@ -8,10 +8,9 @@ from typing import Any
 import keras
 
 from tf_fair._checks import check_choice, check_count, check_number
-from tf_fair.data import Schema
-from tf_fair.data._messages import listing, notify
+from tf_fair.budgets import Budget
+from tf_fair.data import Schema, listing, notify
 from tf_fair.errors import InputError
-from tf_fair.metrics import Budget
 from tf_fair.models import METHODS, FairModel
 from tf_fair.training import CosineDecay
 

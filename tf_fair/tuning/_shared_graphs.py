@@ -7,9 +7,8 @@ from collections.abc import Iterator
 
 import keras
 
-from tf_fair.metrics import Budget
-from tf_fair.models import FairModel
-from tf_fair.models._storage import assign_weights, weight_arrays
+from tf_fair.budgets import Budget
+from tf_fair.models import FairModel, assign_weights, weight_arrays
 
 # These live in weights, or are arguments of the compiled call.
 _VARIABLE_SETTINGS = ("fairness_weight", "margin", "regularization", "code_gap", "seed")

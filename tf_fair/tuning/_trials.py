@@ -16,7 +16,7 @@ from tf_fair._files import write_json
 from tf_fair.errors import DivergedError
 from tf_fair.layers import TableInput
 from tf_fair.models import FairModel, save_model
-from tf_fair.training._inputs import as_rows
+from tf_fair.training import as_rows
 from tf_fair.tuning._hypermodel import OBJECTIVE_NAME, FairHyperModel
 from tf_fair.tuning._oracles import HYPERBAND_EPOCHS
 from tf_fair.tuning._result import FORMAT_VERSION, trial_folder

@@ -52,3 +52,6 @@ def capitalized(text: str) -> str:
 
 def joined(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+FEWEST_ROWS_TO_JUDGE = 30

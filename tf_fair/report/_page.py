@@ -11,10 +11,9 @@ import jinja2
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from tf_fair.audit import _plots
-from tf_fair.audit._impact import FEWEST_ROWS_TO_JUDGE
-from tf_fair.audit._report import Report
-from tf_fair.audit._words import capitalized, metric_words, number
+from tf_fair.report import _plots
+from tf_fair.report._report import Report
+from tf_fair.report._words import FEWEST_ROWS_TO_JUDGE, capitalized, metric_words, number
 
 _PLOT_WIDTH = 4.4  # Inches: legible when scaled to a phone, and half of a desktop page.
 _PLOT_STYLE: dict[Any, Any] = {
@@ -42,7 +41,7 @@ def render_page(report: Report) -> str:
 @cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("tf_fair.audit"),
+        loader=jinja2.PackageLoader("tf_fair.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

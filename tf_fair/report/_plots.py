@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tf_fair.audit._report import Report
-from tf_fair.audit._words import metric_words
 from tf_fair.errors import InputError
+from tf_fair.report._report import Report
+from tf_fair.report._words import metric_words
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -95,7 +95,7 @@ class Report:
 
     def save(self, directory: str | os.PathLike[str]) -> None:
         """Writes report.json and report.html. Each replaces an older file whole or not at all."""
-        from tf_fair.audit._page import render_page  # Loads Matplotlib and Jinja2.
+        from tf_fair.report._page import render_page  # Loads Matplotlib and Jinja2.
 
         page, folder = render_page(self), Path(directory)
         try:

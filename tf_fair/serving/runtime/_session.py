@@ -10,7 +10,7 @@ from tensorflow.core.protobuf import meta_graph_pb2
 from tensorflow.python.saved_model.loader_impl import SavedModelLoader
 
 from tf_fair.serving._layout import loadable_path
-from tf_fair.serving._tensor_protos import fill_tensor
+from tf_fair.serving.runtime._tensor_protos import fill_tensor
 
 Inputs = Mapping[str, np.ndarray | TensorProto]
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tf_fair.audit._words import joined, metric_words, number, with_interval
-from tf_fair.data._messages import quote
+from tf_fair.data import quote
+from tf_fair.report._words import joined, metric_words, number, with_interval
 
 _Data = Mapping[str, Any]
 _NOTABLE_PROXY_AUC = 0.6
