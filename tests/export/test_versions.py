@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tf_fair.errors import ExportError, InputError
-from tf_fair.export import PublishedModel, _staging, publish
+from tf_fair.export import PublishedModel, export_to, publish
 from tf_fair.models import DirectRanker
+from tf_fair.serving import _staging
 
 
 def stage(base_path, text=""):
@@ -18,7 +19,7 @@ def stage(base_path, text=""):
 
 
 def names(folder):
-    return sorted(entry.name for entry in folder.iterdir())
+    return sorted(entry.name for entry in folder.iterdir() if entry.name != ".issued")
 
 
 def test_the_first_version_is_1_and_others_may_read_it(version):
@@ -30,6 +31,23 @@ def test_the_next_version_follows_the_highest_that_a_server_sees(tmp_path):
     for name in ("9", "010", "99-old"):
         (tmp_path / name).mkdir()
     assert stage(tmp_path).name == "11"
+
+
+def test_a_removed_versions_number_is_never_used_again(ranker, tmp_path):
+    for _ in range(2):
+        shutil.rmtree(stage(tmp_path))
+    assert stage(tmp_path).name == "3"
+    with pytest.raises(InputError, match="has had a version 2"):
+        export_to(ranker, tmp_path / "2")
+
+
+def test_an_exact_path_replaces_a_saved_model_and_nothing_else(small_schema, people, version, tmp_path):
+    model, path = DirectRanker(small_schema), shutil.copytree(version, tmp_path / "model")
+    assert export_to(model, path) == path
+    assert PublishedModel(path).score(people) == pytest.approx(model.predict(people), abs=1e-5)
+    with pytest.raises(InputError, match="never replaced"):
+        export_to(model, tmp_path)
+    assert names(tmp_path) == ["model"]
 
 
 def test_two_concurrent_exports_get_two_versions(small_schema, people, tmp_path):

@@ -11,7 +11,7 @@ from tensorflow_serving.apis import prediction_log_pb2
 from tf_fair._version import __version__
 from tf_fair.errors import InputError
 from tf_fair.export._probes import Probe, made_up_rows
-from tf_fair.models import FairModel
+from tf_fair.export._servable import Servable
 from tf_fair.serving import EXTRA_ASSETS, SCHEMA_FILE, WARMUP_FILE, Manifest
 from tf_fair.serving.runtime import fill_tensor
 
@@ -51,7 +51,7 @@ def _example_request(manifest: Manifest) -> str:
     return json.dumps({"instances": instances}, indent=2, allow_nan=False) + "\n"
 
 
-def minimal_model_card(model: FairModel) -> dict[str, Any]:
+def minimal_model_card(model: Servable) -> dict[str, Any]:
     """What the model itself can tell, for a caller who brings no card."""
     return {
         "note": "This version was published without figures for relevance or fairness.",

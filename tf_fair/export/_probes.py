@@ -8,7 +8,7 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_fair.data import CategoricalColumn, Column, NumericColumn, Schema
-from tf_fair.models import FairModel
+from tf_fair.export._servable import Servable
 from tf_fair.serving import Manifest
 
 # The smallest batch limit that a server is likely to have must still admit the warm-up requests.
@@ -47,7 +47,7 @@ def _made_up_values(feature: Column, random: np.random.Generator) -> list[Any]:
     return [*random.choice(values or [unseen], _ROWS - 2).tolist(), unseen, ""]
 
 
-def make_probes(model: FairModel, manifest: Manifest) -> list[Probe]:
+def make_probes(model: Servable, manifest: Manifest) -> list[Probe]:
     """At least one request for each signature."""
     frame = made_up_rows(manifest.schema)
     columns = manifest.schema.inputs(frame)

@@ -1,27 +1,28 @@
-"""Publishes a model as the next version under a base path."""
+"""Writes a model as a checked SavedModel: as the next version under a base path, or at an exact path."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
 
-from tf_fair.errors import ExportError
+from tf_fair._files import new_folder
+from tf_fair.errors import ExportError, InputError
 from tf_fair.export import _gate, _signatures
 from tf_fair.export._extra_assets import minimal_model_card, model_card_file, write_extra_assets
 from tf_fair.export._probes import make_probes
-from tf_fair.export._staging import promote, staging_folder
-from tf_fair.models import FairModel
-from tf_fair.serving import as_base_path
+from tf_fair.export._servable import Servable
+from tf_fair.serving import SAVED_MODEL_FILE, as_base_path, local_path, promote, staging_folder, was_issued
+
+Card = Mapping[str, Any] | str | None
 
 
-def publish(
-    model: FairModel, base_path: str | Path, *, model_card: Mapping[str, Any] | str | None = None
-) -> Path:
+def publish(model: Servable, base_path: str | Path, *, model_card: Card = None) -> Path:
     """Exports a model, checks the export as a server would load it, and makes it the next version.
 
     The version appears whole or not at all, so a server may watch `base_path` and several processes may
-    publish to it at once.
+    publish to it at once. A number is never given out twice, even if its folder has been removed.
 
     Args:
         model: Any model of `tf_fair.models`, or your own subclass of `FairModel`.
@@ -38,15 +39,41 @@ def publish(
             be written. Nothing was published.
     """
     base_path = as_base_path(base_path)
+    with _writing_to(base_path), staging_folder(base_path) as folder:
+        _write_checked(model, folder, model_card)
+        return promote(folder)
+
+
+def export_to(model: Servable, path: str | Path, *, model_card: Card = None) -> Path:
+    """Writes what `publish` does at exactly `path`, and returns that as an absolute path.
+
+    An earlier SavedModel there is replaced, once the new one has passed the checks. Anything else there is
+    refused, and so is a version that `publish` has numbered, since a server would never read it again.
+    """
+    folder = local_path(path)
+    if was_issued(folder):
+        raise InputError(
+            f"{folder.parent} has had a version {folder.name}, and a server never reads a number twice. "
+            "Use `tf_fair.export.publish` on that folder, which takes the next number."
+        )
+    with _writing_to(folder), new_folder(folder, marker=SAVED_MODEL_FILE, overwrite=True) as staged:
+        _write_checked(model, staged, model_card)
+    return folder
+
+
+def _write_checked(model: Servable, folder: Path, model_card: Card) -> None:
     manifest = _signatures.describe(model)
     card = model_card_file(minimal_model_card(model) if model_card is None else model_card)
     probes = make_probes(model, manifest)
+    _signatures.save(model, manifest, folder)
+    write_extra_assets(folder, manifest, probes, card)
+    _gate.check_ops(folder)
+    _gate.check_outputs(folder, probes)
+
+
+@contextmanager
+def _writing_to(path: Path) -> Iterator[None]:
     try:
-        with staging_folder(base_path) as folder:
-            _signatures.save(model, manifest, folder)
-            write_extra_assets(folder, manifest, probes, card)
-            _gate.check_ops(folder)
-            _gate.check_outputs(folder, probes)
-            return promote(folder)
+        yield
     except (OSError, tf.errors.OpError) as error:
-        raise ExportError(f"Could not write to {base_path}, and nothing was published: {error}") from error
+        raise ExportError(f"Could not write to {path}, and nothing was published: {error}") from error

@@ -16,7 +16,7 @@ import tensorflow as tf
 
 from tf_fair.data import NumericColumn, Schema
 from tf_fair.export._input_names import choose_input_names
-from tf_fair.models import FairModel
+from tf_fair.export._servable import Servable
 from tf_fair.serving import Manifest, digest
 
 Outputs = dict[str, tf.Tensor]
@@ -24,7 +24,7 @@ Outputs = dict[str, tf.Tensor]
 _MAX_SCHEMA_COPIES = 1024
 
 
-def describe(model: FairModel) -> Manifest:
+def describe(model: Servable) -> Manifest:
     input_names, length_input = choose_input_names([feature.name for feature in model.schema.features])
     return Manifest(model.schema, input_names, length_input, tuple(model.correction_names))
 
@@ -37,7 +37,7 @@ def input_dtypes(schema: Schema) -> dict[str, tf.DType]:
     }
 
 
-def save(model: FairModel, manifest: Manifest, folder: Path) -> None:
+def save(model: Servable, manifest: Manifest, folder: Path) -> None:
     """Writes the SavedModel, which holds only the variables that scoring reads."""
     dtypes = input_dtypes(manifest.schema)
     shared = _trace(model, dtypes)
@@ -65,7 +65,7 @@ def _without_parameter_warnings() -> Iterator[None]:
         logger.removeFilter(is_wanted)
 
 
-def _trace(model: FairModel, dtypes: dict[str, tf.DType]) -> Any:
+def _trace(model: Servable, dtypes: dict[str, tf.DType]) -> Any:
     """The model as a function of columns that must all have one shape, with a given number of axes."""
 
     @tf.function(autograph=False)

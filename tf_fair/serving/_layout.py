@@ -8,16 +8,21 @@ from pathlib import Path
 
 from tf_fair.errors import InputError
 
+SAVED_MODEL_FILE = "saved_model.pb"
 EXTRA_ASSETS = Path("assets.extra")
 WARMUP_FILE = EXTRA_ASSETS / "tf_serving_warmup_requests"
 SCHEMA_FILE = EXTRA_ASSETS / "schema.json"
 
 
-def as_base_path(path: str | Path) -> Path:
-    """The absolute folder that holds, or will hold, a model's numbered versions."""
+def local_path(path: str | Path) -> Path:
     if "://" in str(path):
         raise InputError(f"{path} is an address. Use a local folder, and copy its versions there afterwards.")
-    base_path = Path(path).expanduser().resolve()
+    return Path(path).expanduser().resolve()
+
+
+def as_base_path(path: str | Path) -> Path:
+    """The absolute folder that holds, or will hold, a model's numbered versions."""
+    base_path = local_path(path)
     if base_path.is_file():
         raise InputError(f"{path} is a file. Name the folder that holds the model's versions.")
     if is_saved_model(base_path):
@@ -26,7 +31,7 @@ def as_base_path(path: str | Path) -> Path:
 
 
 def is_saved_model(folder: Path) -> bool:
-    return (folder / "saved_model.pb").is_file()
+    return (folder / SAVED_MODEL_FILE).is_file()
 
 
 @contextmanager

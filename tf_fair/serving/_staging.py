@@ -9,9 +9,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from tf_fair.serving import list_versions
+from tf_fair.serving._layout import list_versions
 
 _PREFIX = ".staging-"
+# Holds an empty file for each number given out, so that a number outlives its version's folder.
+_ISSUED = ".issued"
 
 
 @contextmanager
@@ -33,14 +35,20 @@ def promote(folder: Path) -> Path:
     for file in filter(Path.is_file, folder.rglob("*")):
         with file.open("rb+") as stream:
             os.fsync(stream.fileno())
+    base_path, issued = folder.parent, folder.with_name(_ISSUED)
+    issued.mkdir(exist_ok=True)
     while True:
-        version = folder.with_name(str(max(list_versions(folder.parent), default=0) + 1))
-        try:
-            return folder.rename(version)
-        except OSError:
-            # A rename never replaces a folder with contents, so the loser of a race takes the next number.
-            if not version.exists():
-                raise
+        number = max([0, *list_versions(base_path), *list_versions(issued)]) + 1
+        # Only one can create the file, so the loser of a race takes the next number.
+        with suppress(FileExistsError):
+            (issued / str(number)).touch(exist_ok=False)
+            return folder.rename(base_path / str(number))
+
+
+def was_issued(folder: Path) -> bool:
+    """Whether the folder's name is a number that has been given out, or passed over, beside it."""
+    highest = max(list_versions(folder.with_name(_ISSUED)), default=-1)
+    return folder.name.isdecimal() and int(folder.name) <= highest
 
 
 def _new_name(base_path: Path) -> Path:
