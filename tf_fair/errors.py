@@ -17,6 +17,10 @@ class ExportError(RuntimeError):
     """An export was refused, and nothing was published."""
 
 
+class ExportWriteError(ExportError, InputError):
+    """An export could not be written, and nothing was published."""
+
+
 class ServingError(RuntimeError):
     """A model server could not be reached, or refused a request."""
 

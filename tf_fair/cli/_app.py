@@ -7,7 +7,7 @@ import typer
 
 from tf_fair._version import __version__
 from tf_fair.cli import _applying, _auditing, _deploying, _training
-from tf_fair.cli._options import command
+from tf_fair.cli._options import Command, command
 from tf_fair.cli._terminal import complain, showing_notices
 from tf_fair.errors import DivergedError, ExportError, InputError, ServingError, UndefinedMetricError
 
@@ -20,7 +20,7 @@ for _function in (
     *(_applying.score, _applying.transform, _applying.explain),
     *(_auditing.audit, _deploying.export, _deploying.serve),
 ):
-    app.command()(command(_function))
+    app.command(cls=Command)(command(_function))
 
 
 def _show_version(wanted: bool) -> None:
@@ -39,7 +39,8 @@ def _root(
 
     Start with `tf-fair tune adult --out runs/adult`.
 
-    Exit status: 0 done, 1 failed, 2 bad input, 3 done but the fairness budget was missed.
+    Exit status: 0 done, 1 failed, 2 bad input or a path that cannot be written, 3 done but the
+    fairness budget was missed or not proven.
     Set TF_FAIR_VERBOSE=1 to see TensorFlow's own messages.
     """
 
@@ -54,7 +55,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (InputError, UndefinedMetricError) as error:
         complain(str(error))
         return 2
-    except (DivergedError, ExportError, ServingError, OSError) as error:
+    except OSError as error:
+        complain(f"Cannot use {error.filename}: {error.strerror}." if error.filename else str(error))
+        return 2
+    except (DivergedError, ExportError, ServingError) as error:
         complain(str(error))
         return 1
     return 0

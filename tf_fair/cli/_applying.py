@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tf_fair._files import check_writable
 from tf_fair.cli._options import Data, RunFolder, Spelling, Trial, flag
+from tf_fair.cli._reading import open_run, pieces_for
 from tf_fair.cli._recipe import assignments
 from tf_fair.cli._terminal import quiet_tensorflow, say
 from tf_fair.errors import InputError
@@ -101,18 +103,13 @@ def explain(
 
 
 def _open(files: Files) -> "Run":
-    from tf_fair._files import RUN_MARKER
-
     source, out = Path(files.data).expanduser(), files.out.expanduser()
+    check_writable(out.parent, named=files.out)
     if source.exists() and out.exists() and source.samefile(out):
         raise InputError(f"--out would replace the input, {source}. Choose another file.")
-    if not (files.run.expanduser() / RUN_MARKER).exists():
-        raise InputError(
-            f"{files.run} is not a run: it has no {RUN_MARKER}. Name the --out of `train` or `tune`."
-        )
-    from tf_fair.runs import load_run
-
-    return load_run(files.run, trial=files.trial)
+    if source.is_dir() and out.suffix.lower() == ".parquet" and source.resolve() in out.resolve().parents:
+        raise InputError(f"--out would become part of the input, {source}. Choose a file outside it.")
+    return open_run(files.run, files.trial)
 
 
 def _results(
@@ -120,12 +117,10 @@ def _results(
 ) -> Iterator["pd.DataFrame"]:
     import pandas as pd
 
-    from tf_fair.cli._reading import table_pieces
-    from tf_fair.data import NumericColumn, find_columns
+    from tf_fair.data import find_columns
 
     carried = files.carried or []
-    worded = [column.name for column in run.model.schema.features if not isinstance(column, NumericColumn)]
-    for piece in table_pieces(files.data, spelling, [*worded, *carried]):
+    for piece in pieces_for(run, files.data, spelling, carried):
         copied, result = piece[list(dict.fromkeys(find_columns(piece, carried)))], compute(piece)
         if clashes := [name for name in copied if name in result]:
             raise InputError(

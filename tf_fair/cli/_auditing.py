@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Annotated
 
 from tf_fair.cli._options import Cutoff, Data, Limits, Overwrite, Roles, Seed, Spelling, flag, given
+from tf_fair.cli._reading import identifiers, report_folder, whole_table
 from tf_fair.cli._terminal import say
-from tf_fair.errors import InputError
 
 
 def audit(
@@ -27,21 +27,13 @@ def audit(
     spelling: Spelling,
 ) -> None:
     """Measure the relevance and fairness of any system's scores, without TensorFlow."""
-    from tf_fair._files import RUN_MARKER
     from tf_fair.audit import audit_scores
     from tf_fair.budgets import Budget
     from tf_fair.cli._findings import exit_if_missed, show_findings
-    from tf_fair.cli._reading import whole_table
 
-    folder = out.expanduser()
-    if (folder / RUN_MARKER).exists():
-        raise InputError(f"{out} is a run, whose own report is never replaced. Choose another --out.")
-    if not overwrite and any((folder / name).exists() for name in ("report.json", "report.html")):
-        raise InputError(
-            f"{out} already holds a report. Choose another --out, or replace it with `--overwrite`."
-        )
+    folder = report_folder(out, overwrite)
     budget = Budget(**given(limits))
-    frame, known = whole_table(data, spelling)
+    frame, known = whole_table(data, spelling, identifiers(roles))
     usual = (
         {}
         if known is None or roles.sensitive

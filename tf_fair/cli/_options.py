@@ -3,15 +3,34 @@
 import dataclasses
 import functools
 import inspect
+import shlex
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
+
+from tf_fair.errors import InputError
 
 
 def flag(help_text: str, *names: str, metavar: str | None = None, **options: Any) -> Any:
     return typer.Option(*names, help=help_text, metavar=metavar, **options)
+
+
+class Command(TyperCommand):
+    """Refuses a single-valued flag that is given twice, of which Typer would keep the last in silence."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["command"] = shlex.join(["tf-fair", ctx.info_name, *args])
+        _, _, used = self.make_parser(ctx).parse_args(list(args))
+        for parameter, count in Counter(used).items():
+            if count > 1 and not (parameter.multiple or getattr(parameter, "is_flag", False)):
+                raise InputError(
+                    f"{parameter.opts[0]} takes one value, but is given {count} times. Keep one."
+                )
+        return super().parse_args(ctx, args)
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
@@ -41,9 +60,15 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
 
 
 Data = Annotated[
-    str, typer.Argument(metavar="DATA", help="A file, or the name of a known data set such as adult.")
+    str,
+    typer.Argument(
+        metavar="DATA",
+        help="A file, a folder of Parquet files, - for standard input, or a known data set such as adult.",
+    ),
 ]
-RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="The folder that `train` or `tune` wrote.")]
+RunFolder = Annotated[
+    Path, typer.Argument(metavar="RUN", help="The folder that `train`, `tune` or `adjust` wrote.")
+]
 Trial = Annotated[int | None, flag("Use this point of the search's front, not the winner.", metavar="N")]
 Seed = Annotated[int, flag("One seed gives one result.", metavar="N")]
 Cutoff = Annotated[int, flag("The cut-off of nDCG.", "--k", metavar="N")]

@@ -1,19 +1,26 @@
-"""DATA on the command line: a file or a known data set."""
+"""What the command line names: DATA, which is a file or a known data set, a run, and a report's folder."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from tf_fair._files import RUN_MARKER, check_writable
 from tf_fair.cli._options import Spelling, given
-from tf_fair.data import DATASET_NAMES, Task, listing, load_dataset, read_chunks, read_table
+from tf_fair.data import DATASET_NAMES, NumericColumn, Task, listing, load_dataset, read_chunks, read_table
 from tf_fair.errors import InputError
+
+if TYPE_CHECKING:
+    from tf_fair.runs import Run
+
+STANDARD_INPUT = "-"
 
 
 def known_dataset(data: str) -> tuple[pd.DataFrame, Task] | None:
-    """A file of the same name wins."""
+    """A file, or a folder of Parquet files, of the same name wins."""
     path = Path(data).expanduser()
-    if path.is_file():
+    if data == STANDARD_INPUT or path.is_file() or any(path.glob("*.parquet")):
         return None
     if data.lower() in DATASET_NAMES:
         return load_dataset(data.lower())
@@ -30,6 +37,47 @@ def whole_table(
     return known_dataset(data) or (read_table(data, as_text=as_text, **given(spelling)), None)
 
 
-def table_pieces(data: str, spelling: Spelling, as_text: Sequence[str]) -> Iterator[pd.DataFrame]:
+def table_for(run: "Run", data: str, spelling: Spelling, as_text: Sequence[str] = ()) -> pd.DataFrame:
+    """DATA, read as the run's own table was."""
     known = known_dataset(data)
-    return iter([known[0]]) if known else read_chunks(data, as_text=as_text, **given(spelling))
+    return known[0] if known else read_table(data, **_options_of(run, spelling, as_text))
+
+
+def pieces_for(run: "Run", data: str, spelling: Spelling, as_text: Sequence[str]) -> Iterator[pd.DataFrame]:
+    known = known_dataset(data)
+    return iter([known[0]]) if known else read_chunks(data, **_options_of(run, spelling, as_text))
+
+
+def _options_of(run: "Run", spelling: Spelling, as_text: Sequence[str]) -> dict[str, Any]:
+    schema = run.model.schema
+    worded = [column.name for column in schema.features if not isinstance(column, NumericColumn)]
+    return given(spelling) | {"as_text": [*worded, *identifiers(schema.task), *as_text]}
+
+
+def identifiers(roles: Any) -> list[str]:
+    """The columns whose values are names, so that the queries 1.1 and 1.10 stay apart."""
+    return [*(roles.sensitive or ()), *filter(None, [roles.query])]
+
+
+def open_run(path: Path, trial: int | None = None) -> "Run":
+    """Loads TensorFlow, but only once the path is known to be a run."""
+    if not (path.expanduser() / RUN_MARKER).exists():
+        raise InputError(
+            f"{path} is not a run: it has no {RUN_MARKER}. Name the --out of `train`, `tune` or `adjust`."
+        )
+    from tf_fair.runs import load_run
+
+    return load_run(path, trial=trial)
+
+
+def report_folder(out: Path, overwrite: bool, files: Sequence[str] = ("report.json", "report.html")) -> Path:
+    """`out`, once it is clear that `files` may be written there."""
+    folder = out.expanduser()
+    check_writable(out)
+    if (folder / RUN_MARKER).exists():
+        raise InputError(f"{out} is a run, whose own report is never replaced. Choose another --out.")
+    if not overwrite and any((folder / name).exists() for name in files):
+        raise InputError(
+            f"{out} already holds a report. Choose another --out, or replace it with `--overwrite`."
+        )
+    return folder

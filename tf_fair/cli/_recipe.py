@@ -58,13 +58,19 @@ def _as_typed(value: Any) -> str:
 
 def assignments(context: typer.Context, flag: str, typed: Iterable[str] | None) -> dict[str, Any]:
     """The recipe's table for `flag`, and over it each `NAME=VALUE`. A value is TOML, or else plain text."""
-    values = dict(context.meta.get(flag, {}))
+    values: dict[str, Any] = {}
     for assignment in typed or ():
         name, equals, text = assignment.partition("=")
         if not equals:
             raise InputError(f"--{flag} takes NAME=VALUE, but got {quote(assignment)}.")
+        if (name := _key(name)) in values:
+            raise InputError(f"--{flag} gives {quote(name)} twice. Keep one.")
         try:
             values[name] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
             values[name] = {"True": True, "False": False}.get(text.strip(), text.strip())
-    return {name.strip().lower().replace("-", "_"): value for name, value in values.items()}
+    return {_key(name): value for name, value in context.meta.get(flag, {}).items()} | values
+
+
+def _key(name: str) -> str:
+    return name.strip().lower().replace("-", "_")
