@@ -107,8 +107,8 @@ def test_pair_metrics_match_a_list_of_all_pairs(seed, ties, query_count, levels)
 def test_rnd_matches_its_formula(seed, query_count, two_groups):
     scores, _, groups, queries = people(seed, rows=75, queries=query_count)
     groups = groups % 2 if two_groups else groups
-    lists = [ranked for ranked in ranked_lists(scores, groups, queries) if len(ranked) > 10]
-    expected = np.mean([slow_rnd(ranked) for ranked in lists])
+    lists = [ranked[ranked >= 0] for ranked in ranked_lists(scores, groups, queries)]
+    expected = np.mean([slow_rnd(ranked) for ranked in lists if len(ranked) > 10])
     assert metrics.rnd(scores, groups, queries=queries) == pytest.approx(expected)
 
 
@@ -135,11 +135,11 @@ def test_ndkl_matches_its_formula(seed, query_count):
     scores, _, groups, queries = people(seed, queries=query_count)
 
     def slow_ndkl(ranked):
-        counts = np.eye(4)[ranked].cumsum(axis=0)
+        counts = np.eye(3)[ranked].cumsum(axis=0)
         divergences = stats.entropy(counts, counts[-1], axis=1)
         return np.average(divergences, weights=1 / np.log2(np.arange(len(ranked)) + 2))
 
-    expected = np.mean([slow_ndkl(ranked) for ranked in ranked_lists(scores, groups, queries)])
+    expected = np.mean([slow_ndkl(ranked[ranked >= 0]) for ranked in ranked_lists(scores, groups, queries)])
     assert metrics.ndkl(scores, groups, queries=queries) == pytest.approx(expected)
 
 
@@ -153,7 +153,7 @@ def test_exposure_is_relative_to_each_list_and_skips_lists_of_one_group():
 
 def test_rows_tied_across_the_cut_share_the_places_and_unknown_rows_keep_theirs():
     shares = metrics.top_k_share([9, 8, 5, 5, 5, 1], ["a", None, "a", "b", "b", "b"], k=3)
-    assert shares.to_dict() == pytest.approx({"a": (1 + 1 / 3) / 3, "b": (2 / 3) / 3})
+    assert shares.to_dict() == pytest.approx({"a": (1 + 1 / 3) / 2, "b": (2 / 3) / 2})
 
 
 RANKING_METRICS = {

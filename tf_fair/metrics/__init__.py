@@ -1,30 +1,42 @@
 """Relevance and fairness metrics on plain arrays. Nothing here loads TensorFlow.
 
 Scores come first and options are keyword-only. A higher score ranks earlier, and the order of the rows
-never matters. Groups can be any values; a missing one, or the integer -1, marks a row that keeps its
-place in the ranking but belongs to no group. A metric that lacks the rows or pairs it needs raises
-`tf_fair.errors.UndefinedMetricError` with the cause.
+never matters. Groups can be any values; a missing one, or the integer -1, marks a row of unknown group,
+and the rows of known group then stand for all. Weights are relative, so equal ones change nothing.
+A metric that lacks the rows or pairs it needs raises `tf_fair.errors.UndefinedMetricError` with the cause.
 """
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tf_fair.metrics._arrays import as_codes, as_groups, as_numbers, as_vector, divide
+from tf_fair.metrics._arrays import (
+    as_codes,
+    as_groups,
+    as_numbers,
+    as_vector,
+    as_weights,
+    check_same_rows,
+    divide,
+)
 from tf_fair.metrics._certificate import certified_parity_gap
 from tf_fair.metrics._decisions import (
     MOST_CLASSES,
+    NO_ONE_SELECTED,
     NO_SHARED_LABELS,
     cross_count,
     equalized_odds,
     error_rate_counts,
+    impact_ratio,
     labels_are_shared,
     statistical_parity,
 )
 from tf_fair.metrics._exposure import (
+    NO_KNOWN_TOP,
     NO_SHARED_LIST,
     chance_of_top,
     exposure_by_list,
     exposure_ratio,
+    lowest_over_highest,
     ndkl,
     ndkl_by_list,
     top_k_share,
@@ -46,6 +58,7 @@ __all__ = [
     "exposure_ratio",
     "gpa",
     "gpa_matrix",
+    "impact_ratio",
     "mutual_information",
     "ndcg",
     "ndkl",

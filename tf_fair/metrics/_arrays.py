@@ -1,5 +1,7 @@
 """Turns what callers pass into checked one-dimensional arrays."""
 
+import warnings
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,31 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tf_fair.errors import InputError, UndefinedMetricError
+
+
+def check_same_rows(**columns: Any) -> None:
+    """Refuses pandas objects that list the same rows in different orders, and warns if they list other rows.
+
+    Rows are paired by position. Pairing them by index would be a guess too: `pd.Series(predictions)` has a
+    fresh index, which says nothing about the rows of a shuffled table.
+    """
+    indexes = {
+        name: values.index for name, values in columns.items() if isinstance(values, pd.Series | pd.DataFrame)
+    }
+    for (first, index), (second, other) in pairwise(indexes.items()):
+        if len(index) != len(other) or index.equals(other):
+            continue
+        by_position = f"pass `{second}.to_numpy()` to pair them by position"
+        if index.nlevels == other.nlevels and index.isin(other).all():
+            raise InputError(
+                f"`{first}` and `{second}` have the same index in different orders. Pass "
+                f"`{second}.reindex({first}.index)` to pair them by index, or {by_position}."
+            )
+        warnings.warn(
+            f"`{first}` and `{second}` have different indexes, and are paired by position. Check that "
+            f"they hold the same rows, and {by_position} without this warning.",
+            stacklevel=3,
+        )
 
 
 def as_vector(values: ArrayLike, name: str, rows: int | None = None) -> np.ndarray:
@@ -35,6 +62,19 @@ def as_numbers(values: ArrayLike, name: str, rows: int | None = None) -> np.ndar
         raise InputError(f"`{name}` must be numbers: {error}.") from error
 
 
+def as_weights(weights: ArrayLike | None, rows: int) -> np.ndarray | None:
+    """Returns weights whose positive ones average 1, or None if all rows count the same."""
+    if weights is None:
+        return None
+    values = as_numbers(weights, "weights", rows)
+    if (wrong := ~np.isfinite(values) | (values < 0)).any():
+        raise InputError(f"`weights` must be finite and at least 0, but one is {values[wrong][0]:g}.")
+    if not values.any():
+        raise UndefinedMetricError("Every weight is 0, so there are no rows.")
+    values = values / values.max()
+    return None if values.min() == 1 else values * (np.count_nonzero(values) / values.sum())
+
+
 def as_codes(values: ArrayLike, name: str, rows: int | None = None) -> tuple[np.ndarray, list[Any]]:
     """Numbers the distinct values in sorted order. Returns the codes and the values they stand for."""
     codes, distinct = pd.factorize(as_vector(values, name, rows), sort=True)
@@ -42,10 +82,14 @@ def as_codes(values: ArrayLike, name: str, rows: int | None = None) -> tuple[np.
     return codes, distinct.tolist()
 
 
-def as_groups(groups: ArrayLike, rows: int) -> tuple[np.ndarray, list[Any]]:
-    """Returns group codes and names. Rows of unknown group get the code `len(names)`."""
+def as_groups(
+    groups: ArrayLike, rows: int, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, list[Any]]:
+    """Returns group codes and names. Rows of unknown group, or of one without weight, get `len(names)`."""
     codes, distinct = pd.factorize(as_vector(groups, "groups", rows), sort=True)
     known = np.array([value != -1 for value in distinct.tolist()] + [False])
+    if weights is not None:
+        known[:-1] &= np.bincount(codes + 1, weights, len(known))[1:] > 0
     names = distinct[known[:-1]].tolist()
     if len(names) < 2:
         found = f"only {names[0]!r}" if names else "no known group"
@@ -59,12 +103,12 @@ def divide(numerator: ArrayLike, denominator: ArrayLike) -> np.ndarray:
     return np.asarray(numerator) / np.where(below > 0, below, np.nan)
 
 
-def mean_where_defined(values: np.ndarray, cause: str) -> float:
+def mean_where_defined(values: np.ndarray, cause: str, weights: np.ndarray) -> float:
     """Averages the values that are not NaN, or raises with `cause` if there are none."""
-    defined = values[~np.isnan(values)]
-    if not len(defined):
+    defined = ~np.isnan(values)
+    if not weights[defined].any():
         raise UndefinedMetricError(cause)
-    return float(defined.mean())
+    return float(np.average(values[defined], weights=weights[defined]))
 
 
 def largest_gap(gaps: np.ndarray, cause: str) -> float:

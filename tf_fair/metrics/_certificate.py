@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from tf_fair._checks import check_count
 from tf_fair.errors import InputError
-from tf_fair.metrics._arrays import as_groups, as_numbers
+from tf_fair.metrics._arrays import as_groups, as_numbers, check_same_rows
 from tf_fair.metrics._decisions import cross_count
 
 
@@ -39,6 +39,7 @@ def certified_parity_gap(
     check_count("code_count", code_count)
     if not 0 < confidence < 1:
         raise InputError(f"`confidence` must lie between 0 and 1, such as 0.95, but is {confidence!r}.")
+    check_same_rows(codes=codes, groups=groups)
     values = as_numbers(codes, "codes")
     wrong = (values < 0) | (values >= code_count) | (values != np.floor(values))
     if wrong.any():

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from tf_fair.errors import InputError, UndefinedMetricError
-from tf_fair.metrics._arrays import as_groups
+from tf_fair.metrics._arrays import as_groups, check_same_rows
 from tf_fair.metrics._decisions import cross_count
 
 _NEIGHBORS = 5
@@ -28,6 +28,7 @@ def mutual_information(features: ArrayLike, groups: ArrayLike, *, method: str = 
     """
     if method not in ("neighbors", "histogram"):
         raise InputError(f'`method` must be "neighbors" or "histogram", but is {method!r}.')
+    check_same_rows(features=features, groups=groups)
     points = as_matrix(features, "features")
     codes, names = as_groups(groups, len(points))
     known = codes < len(names)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tf_fair.metrics._arrays import as_groups, as_numbers, divide, largest_gap
+from tf_fair.metrics._arrays import as_groups, as_numbers, as_weights, check_same_rows, divide, largest_gap
 from tf_fair.metrics._ranking import Ranking, changes, rank
 from tf_fair.metrics._relevance import NO_LABEL_DIFFERS
 
@@ -17,7 +17,13 @@ NO_PAIRS_BOTH_WAYS = (
 )
 
 
-def auc(scores: ArrayLike, labels: ArrayLike, *, queries: ArrayLike | None = None) -> float:
+def auc(
+    scores: ArrayLike,
+    labels: ArrayLike,
+    *,
+    queries: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+) -> float:
     """The share of pairs with unequal labels that the scores put in the right order.
 
     A tied score counts one half. For a binary label this is the area under the ROC curve.
@@ -26,11 +32,13 @@ def auc(scores: ArrayLike, labels: ArrayLike, *, queries: ArrayLike | None = Non
         scores: One number per row; higher ranks earlier.
         labels: One number per row; binary, graded or real.
         queries: Each row's list. Pairs come from one list, and every pair counts the same.
+        weights: How much each row counts, relative to the others.
 
     >>> auc([0.9, 0.5, 0.1], [0, 1, 0])
     0.5
     """
-    ranking, order = rank(scores, queries)
+    check_same_rows(scores=scores, labels=labels, queries=queries, weights=weights)
+    ranking, order = rank(scores, queries, weights)
     ranked_labels = as_numbers(labels, "labels", ranking.rows)[order]
     one_group = np.zeros(ranking.rows, dtype=np.int64)
     right, pairs = count_pairs(ranking, ranked_labels, one_group, 1, one_group, 1)
@@ -38,7 +46,12 @@ def auc(scores: ArrayLike, labels: ArrayLike, *, queries: ArrayLike | None = Non
 
 
 def gpa(
-    scores: ArrayLike, labels: ArrayLike, groups: ArrayLike, *, queries: ArrayLike | None = None
+    scores: ArrayLike,
+    labels: ArrayLike,
+    groups: ArrayLike,
+    *,
+    queries: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
 ) -> float:
     """The gap in group-dependent pairwise accuracy (Narasimhan et al., 2020): 0 is even-handed.
 
@@ -49,16 +62,22 @@ def gpa(
         labels: One number per row; binary, graded or real.
         groups: Each row's group.
         queries: Each row's list. Pairs come from one list, and every pair counts the same.
+        weights: How much each row counts, relative to the others.
 
     >>> gpa([4, 3, 2, 1], [1, 0, 1, 0], ["a", "a", "b", "b"])
     1.0
     """
-    accuracy, _ = _accuracies(scores, labels, groups, queries)
+    accuracy, _ = _accuracies(scores, labels, groups, queries, weights)
     return largest_gap(mirror_gaps(accuracy), NO_PAIRS_BOTH_WAYS)
 
 
 def gpa_matrix(
-    scores: ArrayLike, labels: ArrayLike, groups: ArrayLike, *, queries: ArrayLike | None = None
+    scores: ArrayLike,
+    labels: ArrayLike,
+    groups: ArrayLike,
+    *,
+    queries: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
 ) -> pd.DataFrame:
     """A(g > h) for all groups: how often a row of g outscores a row of h that has a lower label.
 
@@ -67,7 +86,7 @@ def gpa_matrix(
     Returns:
         A table with g down the side and h along the top. A cell without pairs is NaN.
     """
-    accuracy, names = _accuracies(scores, labels, groups, queries)
+    accuracy, names = _accuracies(scores, labels, groups, queries, weights)
     return pd.DataFrame(accuracy, pd.Index(names, name="higher label"), pd.Index(names, name="lower label"))
 
 
@@ -82,6 +101,8 @@ def count_pairs(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Counts the rightly ordered pairs, and all pairs, with unequal labels.
 
+    With weights, a pair counts by the lengths of its two rows and the weight of its list.
+
     Returns:
         Two arrays `[bin of the row with the higher label, group of the row with the lower label]`, for
         the first `count` groups.
@@ -90,13 +111,18 @@ def count_pairs(
     for rows, higher, (list_start, list_end), (tie_start, tie_end) in _label_splits(ranking, labels):
         lower_groups = np.where(higher, count, groups[rows])
         higher_bins = bins[rows[higher]]
-        before = np.zeros(len(rows) + 1, dtype=np.int32)
+        weights = None if ranking.weights is None else ranking.weights[rows[higher]]
+        before = np.zeros(len(rows) + 1, dtype=np.int32 if weights is None else np.float64)
         for group in range(count):
-            np.cumsum(lower_groups == group, dtype=np.int32, out=before[1:])
+            is_lower = lower_groups == group
+            lengths = is_lower if weights is None else is_lower * ranking.lengths[rows]
+            np.cumsum(lengths, dtype=before.dtype, out=before[1:])
             at_end = before[list_end]
-            beaten = at_end - (before[tie_start] + before[tie_end]) / 2
-            right[:, group] += np.bincount(higher_bins, beaten, bin_count)
-            pairs[:, group] += np.bincount(higher_bins, at_end - before[list_start], bin_count)
+            beaten, met = at_end - (before[tie_start] + before[tie_end]) / 2, at_end - before[list_start]
+            for table, found in ((right, beaten), (pairs, met)):
+                table[:, group] += np.bincount(
+                    higher_bins, found if weights is None else found * weights, bin_count
+                )
     return right, pairs
 
 
@@ -136,10 +162,15 @@ def _run_bounds(first: np.ndarray, chosen: np.ndarray) -> _Bounds:
 
 
 def _accuracies(
-    scores: ArrayLike, labels: ArrayLike, groups: ArrayLike, queries: ArrayLike | None
+    scores: ArrayLike,
+    labels: ArrayLike,
+    groups: ArrayLike,
+    queries: ArrayLike | None,
+    weights: ArrayLike | None,
 ) -> tuple[np.ndarray, list[Any]]:
-    ranking, order = rank(scores, queries)
-    codes, names = as_groups(groups, ranking.rows)
+    check_same_rows(scores=scores, labels=labels, groups=groups, queries=queries, weights=weights)
+    ranking, order = rank(scores, queries, weights)
+    codes, names = as_groups(groups, ranking.rows, as_weights(weights, ranking.rows))
     ranked_labels = as_numbers(labels, "labels", ranking.rows)[order]
     codes = codes[order]
     right, pairs = count_pairs(ranking, ranked_labels, codes, len(names), codes, len(names) + 1)

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from tf_fair._checks import check_count
 from tf_fair.errors import InputError, UndefinedMetricError
-from tf_fair.metrics._arrays import as_numbers, divide, mean_where_defined
+from tf_fair.metrics._arrays import as_numbers, check_same_rows, divide, mean_where_defined
 from tf_fair.metrics._ranking import Ranking, rank
 
 _LARGEST_AUTOMATIC_EXPONENT = 30
@@ -20,6 +20,7 @@ def ndcg(
     queries: ArrayLike | None = None,
     k: int = 500,
     gain: str = "auto",
+    weights: ArrayLike | None = None,
 ) -> float:
     """Normalised discounted cumulative gain of the top `k`: 1 for the best possible order.
 
@@ -33,22 +34,29 @@ def ndcg(
         k: How many places count.
         gain: "exponential" is `2^label - 1`, and "linear" is the label minus the lowest label.
             "auto" is exponential if all labels lie between 0 and 30.
+        weights: How much each row counts, relative to the others.
 
     >>> round(ndcg([0.9, 0.5, 0.1], [0, 1, 0]), 3)
     0.631
     """
     check_count("k", k)
-    ranking, order = rank(scores, queries)
+    check_same_rows(scores=scores, labels=labels, queries=queries, weights=weights)
+    ranking, order = rank(scores, queries, weights)
     row_gains = gains(as_numbers(labels, "labels", ranking.rows), gain)[order]
-    return mean_where_defined(ndcg_by_list(ranking, row_gains, k), NO_LABEL_DIFFERS)
+    return mean_where_defined(ndcg_by_list(ranking, row_gains, k), NO_LABEL_DIFFERS, ranking.list_weights)
 
 
 def random_ndcg(
-    labels: ArrayLike, *, queries: ArrayLike | None = None, k: int = 500, gain: str = "auto"
+    labels: ArrayLike,
+    *,
+    queries: ArrayLike | None = None,
+    k: int = 500,
+    gain: str = "auto",
+    weights: ArrayLike | None = None,
 ) -> float:
     """The exact expectation of `ndcg` over random orders."""
     values = as_numbers(labels, "labels")
-    return ndcg(np.zeros(len(values)), values, queries=queries, k=k, gain=gain)
+    return ndcg(np.zeros(len(values)), values, queries=queries, k=k, gain=gain, weights=weights)
 
 
 def gains(labels: ArrayLike, gain: str = "auto") -> np.ndarray:
@@ -71,14 +79,20 @@ def gains(labels: ArrayLike, gain: str = "auto") -> np.ndarray:
 
 def ndcg_by_list(ranking: Ranking, row_gains: np.ndarray, k: int) -> np.ndarray:
     """Each list's nDCG: NaN if it holds no gain, and NaN throughout if no list has unequal gains."""
-    highest = np.maximum.reduceat(row_gains, ranking.starts)
-    if np.array_equal(highest, np.minimum.reduceat(row_gains, ranking.starts)):
-        return np.full(len(highest), np.nan)
+    counted = row_gains if ranking.weights is None else np.where(ranking.weights > 0, row_gains, np.nan)
+    if not (np.fmax.reduceat(counted, ranking.starts) > np.fmin.reduceat(counted, ranking.starts)).any():
+        return np.full(len(ranking.sizes), np.nan)
     discounts = ranking.discounts * (ranking.positions <= k)
-    achieved = ranking.total(row_gains * ranking.share_among_ties(discounts))
-    if len(ranking.sizes) == 1:
+    achieved = _dcg(ranking, row_gains, discounts)
+    if len(ranking.sizes) == 1 and ranking.weights is None:
         top = min(k, ranking.rows)
         best = np.sort(np.partition(row_gains, -top)[-top:])[::-1]
         return divide(achieved, (best * discounts[:top]).sum())
-    _, best_order = rank(row_gains, ranking.lists)
-    return divide(achieved, ranking.total(row_gains[best_order] * discounts))
+    _, order = rank(row_gains, ranking.lists)
+    ideal = Ranking(ranking.sizes, None, None if ranking.weights is None else ranking.weights[order])
+    return divide(achieved, _dcg(ideal, row_gains[order], discounts))
+
+
+def _dcg(ranking: Ranking, row_gains: np.ndarray, discounts: np.ndarray) -> np.ndarray:
+    earned = row_gains * ranking.share_among_ties(discounts)
+    return ranking.total(earned if ranking.weights is None else earned * ranking.lengths)

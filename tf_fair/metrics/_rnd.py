@@ -4,17 +4,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from tf_fair.metrics._arrays import as_groups, divide, mean_where_defined
-from tf_fair.metrics._ranking import Ranking, rank
+from tf_fair.metrics._arrays import divide, mean_where_defined
+from tf_fair.metrics._ranking import Ranking, among_known, rank_groups, running_total
 
 _STEP = 10
 # Past this variance a normal curve gives a hypergeometric mean distance to within about 1%.
 _LARGEST_EXACT_VARIANCE = 16
 _EXACT_REACH = 24
-NO_MIXED_LIST = f"rND needs a list of more than {_STEP} rows that holds two groups, and there is none."
+NO_MIXED_LIST = (
+    f"rND needs a list of more than {_STEP} rows of known group that holds two groups, and there is none."
+)
 
 
-def rnd(scores: ArrayLike, groups: ArrayLike, *, queries: ArrayLike | None = None) -> float:
+def rnd(
+    scores: ArrayLike,
+    groups: ArrayLike,
+    *,
+    queries: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+) -> float:
     """Normalised discounted difference (Yang and Stoyanovich, 2017): 0 is proportional, 1 segregated.
 
     The sum over cut-offs i = 10, 20, ... of `|group's share of the top i - its share of the list| /
@@ -24,19 +32,23 @@ def rnd(scores: ArrayLike, groups: ArrayLike, *, queries: ArrayLike | None = Non
 
     Args:
         scores: One number per row; higher ranks earlier.
-        groups: Each row's group.
+        groups: Each row's group. Rows of unknown group are left out.
         queries: Each row's list. The result is the mean over lists with two groups and over 10 rows.
+        weights: How much each row counts, relative to the others.
 
     >>> rnd(range(40), ["a"] * 20 + ["b"] * 20)
     1.0
     """
-    ranking, order = rank(scores, queries)
-    codes, names = as_groups(groups, ranking.rows)
-    return mean_where_defined(rnd_by_list(ranking, codes[order], len(names)), NO_MIXED_LIST)
+    ranking, codes, names = rank_groups(scores, groups, queries, weights)
+    return mean_where_defined(rnd_by_list(ranking, codes, len(names)), NO_MIXED_LIST, ranking.list_weights)
 
 
 def rnd_by_list(ranking: Ranking, groups: np.ndarray, count: int) -> np.ndarray:
-    """Each list's rND, or NaN where it is undefined."""
+    """Each list's rND among its rows of known group, or NaN where it is undefined."""
+    return among_known(_rnd, ranking, groups, count)
+
+
+def _rnd(ranking: Ranking, groups: np.ndarray, count: int) -> np.ndarray:
     cut_counts = (ranking.sizes - 1) // _STEP  # A cut-off at the very end adds nothing.
     measured = np.flatnonzero(cut_counts)
     result = np.full(len(ranking.sizes), np.nan)
@@ -45,27 +57,30 @@ def rnd_by_list(ranking: Ranking, groups: np.ndarray, count: int) -> np.ndarray:
     cuts = Ranking(cut_counts[measured])
     depths = cuts.positions * _STEP
     starts, sizes = cuts.spread(ranking.starts[measured]), cuts.spread(ranking.sizes[measured])
-    weights = 1 / (depths * np.log2(depths))
-    members = ranking.total_by_group(groups, count)[measured]
+    discounts = 1 / (depths * np.log2(depths))
+    members = ranking.total_by_group(groups, count)[measured] / ranking.list_weights[measured, None]
+    distance = _distance_at_cuts if ranking.weights is None else _weighted_distance_at_cuts
 
-    # With two groups and no unknown rows, each group's drift mirrors the other's.
-    for group in range(1 if count == 2 and not members[:, count].any() else count):
-        before = np.zeros(ranking.rows + 1, dtype=np.int32)
-        np.cumsum(groups == group, dtype=np.int32, out=before[1:])
+    for group in range(1 if count == 2 else count):  # With two groups, each one's drift mirrors the other's.
         size = cuts.spread(members[:, group])
         due = depths * (size / sizes)
-        drift = _distance_at_cuts(ranking, before, starts + depths, before[starts] + due)
+        drift = distance(ranking, groups == group, starts, starts + depths, due)
         placed_first = np.minimum(depths, size) - due
         placed_last = due - np.maximum(depths - (sizes - size), 0)
-        worst = np.maximum(cuts.total(placed_first * weights), cuts.total(placed_last * weights))
-        result[measured] = np.fmax(result[measured], divide(cuts.total(drift * weights), worst))
+        worst = np.maximum(cuts.total(placed_first * discounts), cuts.total(placed_last * discounts))
+        result[measured] = np.fmax(result[measured], divide(cuts.total(drift * discounts), worst))
 
     result[measured[np.count_nonzero(members[:, :count], axis=1) < 2]] = np.nan
     return result
 
 
-def _distance_at_cuts(ranking: Ranking, before: np.ndarray, cuts: np.ndarray, due: np.ndarray) -> np.ndarray:
-    """The expectation over tie orders of `|before[cuts] - due|`, where `before` counts one group's rows."""
+def _distance_at_cuts(
+    ranking: Ranking, is_member: np.ndarray, starts: np.ndarray, cuts: np.ndarray, due: np.ndarray
+) -> np.ndarray:
+    """The expectation over tie orders of how far the members from `starts` to `cuts` are from `due`."""
+    before = np.zeros(ranking.rows + 1, dtype=np.int32)
+    np.cumsum(is_member, dtype=np.int32, out=before[1:])
+    due = before[starts] + due
     distance = np.abs(before[cuts] - due)
     if ranking.tie_starts is None:
         return distance
@@ -80,16 +95,36 @@ def _distance_at_cuts(ranking: Ranking, before: np.ndarray, cuts: np.ndarray, du
     return distance
 
 
+def _weighted_distance_at_cuts(
+    ranking: Ranking, is_member: np.ndarray, starts: np.ndarray, cuts: np.ndarray, due: np.ndarray
+) -> np.ndarray:
+    """The same where a cut may pass through a row. Within a tie, the members' stretch is taken as normal."""
+    bounds = running_total(ranking.tie_sizes)
+    edges = running_total(ranking.lengths)[bounds]
+    held = running_total(ranking.lengths * is_member)[bounds]
+    offset = np.interp(cuts, edges, held) - np.interp(starts, edges, held) - due
+    if ranking.tie_starts is None:
+        return np.abs(offset)
+    shares = np.nan_to_num(divide(np.diff(held), np.diff(edges)))
+    squares = np.add.reduceat((ranking.lengths * (is_member - shares[ranking.ties])) ** 2, bounds[:-1])
+    tie = np.searchsorted(edges, cuts, side="right") - 1
+    drawn, size = (cuts - edges[tie]) / np.diff(edges)[tie], ranking.tie_sizes[tie]
+    return _normal_distance(offset, drawn * (1 - drawn) * squares[tie] * size / np.maximum(size - 1, 1))
+
+
+def _normal_distance(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """E|X| for a normal X."""
+    scale = np.sqrt(2 * np.maximum(variance, 1e-30))
+    return scale / np.sqrt(np.pi) * np.exp(-((mean / scale) ** 2)) + mean * special.erf(mean / scale)
+
+
 def _hypergeometric_distance(
     size: np.ndarray, members: np.ndarray, drawn: np.ndarray, target: np.ndarray
 ) -> np.ndarray:
     """E|X - target|, where X counts the members among `drawn` of `size` rows."""
     mean = drawn * (members / size)
     variance = mean * (1 - members / size) * (size - drawn) / (size - 1)
-    offset, scale = mean - target, np.sqrt(2 * variance)
-    distance = scale / np.sqrt(np.pi) * np.exp(-((offset / scale) ** 2)) + offset * special.erf(
-        offset / scale
-    )
+    distance = _normal_distance(mean - target, variance)
 
     exact = variance <= _LARGEST_EXACT_VARIANCE
     if exact.any():
