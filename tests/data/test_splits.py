@@ -87,3 +87,26 @@ def test_rows_without_a_label_or_query_go_and_rows_without_a_group_stay():
     assert kept.index.tolist() == [5, 3, 1]
     for notice, text in zip(notices, ['no "y"', 'no "q"', "1 of 3 rows have no group"], strict=True):
         assert text in str(notice.message)
+
+
+@pytest.mark.parametrize(
+    "spell", [lambda n: 2000 + n, lambda n: f"{n + 13}/02/2024", lambda n: f"2024-02-01 {n + 5}:30"]
+)
+def test_a_split_by_date_trains_on_the_past(spell):
+    steps = np.random.default_rng(0).permutation(50) // 5
+    frame = table(50).assign(step=steps, day=[spell(step) for step in steps])
+    assert [set(part["step"]) for part in split(frame, TASK, by="day")] == [set(range(6)), {6, 7}, {8, 9}]
+    parts = split(frame, QUERY_TASK, by="day")
+    assert sum(part["q"].nunique() for part in parts) == frame["q"].nunique()
+    assert parts[0]["step"].max() < parts[1]["step"].max() < parts[2]["step"].max()
+
+
+def test_a_split_by_date_needs_dates_enough():
+    assert [len(part) for part in split(table(30).assign(day=[1] * 28 + [2, 3]), TASK, by="day")] == [
+        28,
+        1,
+        1,
+    ]
+    for days, message in (([1, 2] * 15, "gives 2"), ([1, 2, None] * 10, "every row's date")):
+        with pytest.raises(InputError, match=message):
+            split(table(30).assign(day=days), TASK, by="day")

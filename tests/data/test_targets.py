@@ -2,8 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tf_fair.data import Schema, Task
-from tf_fair.data._targets import encode_groups, encode_label, encode_queries
+from tf_fair.data import Schema, Task, encode_groups, encode_label, encode_queries
 from tf_fair.errors import DataWarning, InputError
 
 pytestmark = pytest.mark.filterwarnings("error::tf_fair.errors.DataWarning")
@@ -49,7 +48,7 @@ def test_positive_among_several_values_pools_the_rest():
 @pytest.mark.parametrize(
     ("cells", "kind", "gain", "encoded"),
     [
-        ([2, 0, 30], "graded", "exponential", [2, 0, 30]),
+        ([2, 0, 9], "graded", "exponential", [2, 0, 9]),
         (["2", "10", "?", "1"], "graded", "exponential", [2, 10, np.nan, 1]),
         ([-1, 0, 1], "graded", "linear", [-1, 0, 1]),
         ([0, 1, 5000], "graded", "linear", [0, 1, 5000]),
@@ -143,3 +142,25 @@ def test_a_group_that_only_test_rows_have(protected, index, groups):
 def test_queries():
     assert encode_queries(pd.Series([7, "7", None, "aB", "Ab", 7.0])).tolist() == [0, 0, -1, 1, 2, 0]
     assert encode_queries(pd.Series([2**60, 2**60 + 1])).tolist() == [0, 1]
+
+
+def crossed(pairs, **task):
+    frame = pd.DataFrame(pairs, columns=["a", "b"]).assign(
+        x=range(len(pairs)), y=[1] + [0] * (len(pairs) - 1)
+    )
+    return frame, Schema.from_dict(Schema.infer(frame, Task("y", ["a", "b"], **task)).to_dict())
+
+
+@pytest.mark.parametrize("second", ["Z", "Y & Z"])
+def test_memberships_lead_from_groups_to_each_columns_values(second):
+    frame, schema = crossed([("X & Y" if "&" in second else "W", "Z"), ("X", second), ("X", "A")])
+    groups = schema.targets(frame).groups
+    assert len(set(schema.groups)) == len(set(groups)) == 3
+    for title, names, of_group in schema.memberships():
+        assert [names[index] for index in of_group[groups]] == frame[title].tolist()
+
+
+def test_groups_whose_names_would_collide_stay_apart():
+    frame, schema = crossed([("X & Y", "Z"), ("X", "Y & Z"), ("X", "A")], protected="(X & Y) & Z")
+    assert schema.targets(frame).groups.tolist() == [1, 0, 0]
+    assert encode_groups(frame, ["a", "b"])[1] == ("(X & Y) & Z", "X & (Y & Z)", "X & A")

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tf_fair.data._dates import days_since_1970, parse_dates
-from tf_fair.data._messages import first_cell, notify, quote
+from tf_fair.data._dates import days_since_1970, parse_dates, times_of_day
+from tf_fair.data._messages import first_cell, listing, notify, quote
 from tf_fair.data._numbers import parse_numbers, readings
 from tf_fair.errors import InputError
 
@@ -24,15 +24,19 @@ _CLOSING_PERIOD = re.compile(r"(?<=\w)\.(?= |$)")
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 
 
-def cell_text(value: object) -> str:
-    """One spelling for a value, whichever type it arrived in, and "" if it is missing."""
+def _spell(value: object) -> str:
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     elif isinstance(value, float | np.floating | Decimal) and float(value).is_integer():
         value = int(value)
     text = unicodedata.normalize("NFC", str(value).strip())
-    if padded := _NEEDLESS_ZEROS.fullmatch(text):
-        return padded[1] or padded[2]
+    padded = _NEEDLESS_ZEROS.fullmatch(text)
+    return padded[1] or padded[2] if padded else text
+
+
+def cell_text(value: object) -> str:
+    """One spelling for a value, whichever type it arrived in, and "" if it is missing."""
+    text = _spell(value)
     return "" if text.lower() in MISSING_TOKENS else text
 
 
@@ -120,9 +124,52 @@ def match_texts(texts: Sequence[str], known: Sequence[object]) -> np.ndarray:
     return np.array([match(_loose(text)) for text in texts], dtype=np.int64)
 
 
+def find_value(value: object, known: Sequence[object], option: str, column: str) -> int:
+    index = int(match_texts([cell_text(value)], known)[0])
+    if index < 0:
+        raise InputError(
+            f"--{option} {quote(value)} does not occur in {column}. Choose from {listing(known)}."
+        )
+    return index
+
+
 def holds_numbers(series: pd.Series) -> bool:
     """Whether the dtype itself is numeric or boolean."""
     return series.dtype.kind in "biuf"
+
+
+def blank(series: pd.Series, missing: Collection[str]) -> pd.Series:
+    """Empties the cells that the user has declared missing. -999 also covers -999.0."""
+    if not missing:
+        return series
+    if series.dtype.kind in "iuf":
+        declared = pd.to_numeric(pd.Series(list(missing), dtype=object), errors="coerce").dropna().to_numpy()
+        numbers = series.to_numpy(
+            np.float32 if series.dtype.name.lower() == "float32" else float, na_value=np.nan
+        )
+        flagged = np.isin(numbers, declared.astype(numbers.dtype))
+    else:
+        try:
+            codes, values = pd.factorize(series)
+        except (TypeError, pa.ArrowNotImplementedError):
+            return series  # Lists and records, which only a dropped column may hold.
+        spellings = {_spell(value).lower() for value in missing}
+        flagged = np.array([*(_spell(value).lower() in spellings for value in values), False])[codes]
+    if not flagged.any():
+        return series
+    # Floats would round long identifiers.
+    is_long = series.dtype.kind in "iu" and (series.abs() >= 2**53).any()
+    return (series.astype(object) if is_long else series).mask(flagged)
+
+
+def blank_table(frame: pd.DataFrame, missing: Collection[str]) -> pd.DataFrame:
+    """`blank` for every column."""
+    if not missing or frame.empty:
+        return frame
+    blanked = frame.copy(deep=False)
+    for position, (_, series) in enumerate(frame.items()):
+        blanked.isetitem(position, blank(series, missing).array)
+    return blanked
 
 
 def _refuse_strays(series: pd.Series, strays: np.ndarray, expected: str, advice: str) -> None:
@@ -176,3 +223,21 @@ def to_days(series: pd.Series, *, advice: str = "") -> np.ndarray:
     days = cells.per_row(parse_dates(cells.arrow, series.name), np.nan)
     _refuse_strays(series, np.isnan(days) & (cells.codes >= 0), "a date such as 2024-12-31", advice)
     return days
+
+
+def to_moments(series: pd.Series) -> np.ndarray:
+    """What orders rows in time: days since 1970 with the time of day, or numbers such as years as given."""
+    if pd.api.types.is_datetime64_any_dtype(series):
+        return _days_with_fraction(series)
+    if holds_numbers(series) or not np.isnan((cells := Distinct.of(series)).numbers()).any():
+        return to_numbers(series)
+    times = [f"1970-01-01 {time.lstrip('Tt, ').replace(',', '.')}" for time in times_of_day(cells.arrow)]
+    within_day = _days_with_fraction(
+        pd.Series(pd.to_datetime(times, format="mixed", utc=True, errors="coerce"))
+    )
+    return to_days(series) + cells.per_row(np.nan_to_num(within_day), np.nan)
+
+
+def _days_with_fraction(moments: pd.Series) -> np.ndarray:
+    since_1970 = pd.to_datetime(moments, utc=True) - pd.Timestamp(0, tz="UTC")
+    return since_1970.dt.total_seconds().to_numpy(dtype=np.float64, na_value=np.nan) / 86_400

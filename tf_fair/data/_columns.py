@@ -31,6 +31,8 @@ class NumericColumn:
         whole: Whether all were whole numbers.
         has_missing: Whether any training row lacked a value.
         is_date: Whether the values are dates.
+        distinct: If values repeat so much that quantiles do, the distinct values, or 129 of them evenly
+            spaced in rank. Else empty.
     """
 
     name: str
@@ -43,6 +45,7 @@ class NumericColumn:
     whole: bool
     has_missing: bool
     is_date: bool
+    distinct: tuple[float, ...] = ()
 
     def read(self, series: pd.Series) -> np.ndarray:
         """float32 with NaN for missing values; dates as `YYYY-MM-DD` with "" for missing ones."""
@@ -93,6 +96,9 @@ Column = NumericColumn | CategoricalColumn | TextColumn
 
 def describe_numbers(name: str, numbers: np.ndarray, *, is_date: bool = False) -> NumericColumn:
     present = np.sort(numbers[~np.isnan(numbers)])
+    levels = np.linspace(0, 1, _QUANTILE_COUNT)
+    quantiles = tuple(np.quantile(present, levels).tolist())
+    distinct = np.unique(np.quantile(np.unique(present), levels, method="nearest"))
     return NumericColumn(
         name,
         mean=float(present.mean()),
@@ -100,10 +106,11 @@ def describe_numbers(name: str, numbers: np.ndarray, *, is_date: bool = False) -
         minimum=float(present[0]),
         maximum=float(present[-1]),
         median=float(np.median(present)),
-        quantiles=tuple(np.quantile(present, np.linspace(0, 1, _QUANTILE_COUNT)).tolist()),
+        quantiles=quantiles,
         whole=bool(np.all(present % 1 == 0)),
         has_missing=len(present) < len(numbers),
         is_date=is_date,
+        distinct=tuple(distinct.tolist()) if len(set(quantiles)) < _QUANTILE_COUNT else (),
     )
 
 

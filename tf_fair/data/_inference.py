@@ -20,32 +20,26 @@ from tf_fair.data._limits import MAX_CATEGORIES
 from tf_fair.data._messages import listing, notify, quote
 from tf_fair.data._names import find_columns
 from tf_fair.data._numbers import has_leading_zeros
-from tf_fair.data._task import Task
+from tf_fair.data._task import Task, as_names
 from tf_fair.errors import InputError
 
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^index$|^unnamed: \d+$)|[a-z](Id|ID)$")
 _ADVICE = " If the column holds categories, say so with --categorical; --drop leaves it out."
 _FEWEST_ROWS_TO_JUDGE = 10
+_TARGET_ROLES = ("label", "sensitive", "query", "weight", "position", "propensity")
+_REDUNDANT = {("sensitive", "categorical"), ("increasing", "numeric"), ("decreasing", "numeric")}
 
 
 def column_roles(frame: pd.DataFrame, task: Task) -> dict[str, str]:
     """Maps each column that the task names to the option that names it."""
-    options = {
-        "label": (task.label,),
-        "sensitive": task.sensitive,
-        "query": () if task.query is None else (task.query,),
-        "drop": task.drop,
-        "numeric": task.numeric,
-        "categorical": task.categorical,
-        "text": task.text,
-    }
     roles: dict[str, str] = {}
-    for option, names in options.items():
-        for header in find_columns(frame, names):
+    for option in (*_TARGET_ROLES, "drop", "increasing", "decreasing", "numeric", "categorical", "text"):
+        names = getattr(task, option)
+        for header in find_columns(frame, () if names is None else as_names(names)):
             earlier = roles.setdefault(header, option)
-            # Dropping a column that is no feature anyway, or calling groups categories, is merely redundant.
-            redundant = earlier in ("label", "sensitive", "query") and option == "drop"
-            if earlier != option and not redundant and (earlier, option) != ("sensitive", "categorical"):
+            # Dropping a column that is no feature anyway is merely redundant.
+            is_redundant = (earlier, option) in _REDUNDANT or (earlier in _TARGET_ROLES and option == "drop")
+            if earlier != option and not is_redundant:
                 raise InputError(
                     f"Column {quote(header)} is given to both --{earlier} and --{option}. Keep one."
                 )
@@ -96,6 +90,13 @@ def describe_column(name: str, series: pd.Series, declared: str | None) -> Colum
     if cells.counts[~np.isnan(numbers)].sum() > cells.counts.sum() / 2:
         notify(f"Reading {quote(name)} as categories: its numbers look like codes. --numeric changes that.")
     return describe_categories(name, cells)
+
+
+def _describe_monotone(name: str, series: pd.Series, option: str | None) -> Column | None:
+    try:
+        return describe_column(name, series, "numeric")
+    except InputError as error:
+        raise InputError(f"--{option} needs numbers or dates. {str(error).removesuffix(_ADVICE)}") from None
 
 
 def _is_identifier(name: str, series: pd.Series) -> bool:
@@ -150,12 +151,13 @@ def infer_features(frame: pd.DataFrame, task: Task, targets: Mapping[str, np.nda
     features, identifiers, constants = [], [], []
     for header in find_columns(frame, frame.columns):
         declared, name, series = roles.get(header), str(header).strip(), frame[header]
-        if declared not in (None, "numeric", "categorical", "text"):
+        if declared in (*_TARGET_ROLES, "drop"):
             continue
         if declared is None and _is_identifier(name, series):
             identifiers.append(name)
             continue
-        column = describe_column(name, series, declared)
+        is_monotone = declared in ("increasing", "decreasing")
+        column = (_describe_monotone if is_monotone else describe_column)(name, series, declared)
         if column is None or _is_constant(column):
             constants.append(name)
             continue

@@ -6,6 +6,7 @@ MAX_COLUMNS = 5_000
 MAX_GROUPS = 200
 MAX_NUMERIC_GROUPS = 30  # A sensitive column with more distinct numbers is a measurement, such as age.
 MAX_CLASSES = 100
+MAX_POSITION = 10_000
 MAX_CELL_CHARACTERS = 10_000_000
 
 # Training streams a Parquet file with more rows.

@@ -1,20 +1,30 @@
 """What a model remembers of its training table."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tf_fair.data._cells import Distinct
+from tf_fair.data._cells import Distinct, blank, blank_table
 from tf_fair.data._columns import CategoricalColumn, Column, NumericColumn, TextColumn
 from tf_fair.data._dates import iso_dates
+from tf_fair.data._groups import CROSS, GroupValues, Membership, find_groups, match_groups
 from tf_fair.data._inference import column_roles, infer_features
+from tf_fair.data._label import NO_LABEL, Label, encode_label
 from tf_fair.data._limits import check_width
-from tf_fair.data._messages import listing, quote, spell_number
-from tf_fair.data._names import find_columns, get_column
-from tf_fair.data._targets import Label, Targets, encode_groups, encode_label, encode_queries, match_groups
+from tf_fair.data._messages import listing, notify, quote, spell_number
+from tf_fair.data._names import find_columns, get_column, name_key
+from tf_fair.data._targets import (
+    Targets,
+    encode_positions,
+    encode_propensities,
+    encode_queries,
+    encode_weights,
+    first_position,
+)
 from tf_fair.data._task import Task
 from tf_fair.errors import InputError
 
@@ -36,6 +46,8 @@ class Schema:
         groups: The groups' names.
         protected: The index in `groups` of the group that the task names, else of the smallest.
         group_sizes: How many training rows each group has.
+        first_position: The number that the position column gives to the top of a list: 0 or 1.
+        group_values: Each group's value in every sensitive column, if an "&" leaves the names unclear.
     """
 
     task: Task
@@ -44,26 +56,39 @@ class Schema:
     groups: tuple[str, ...]
     protected: int
     group_sizes: tuple[int, ...]
+    first_position: int = 1
+    group_values: GroupValues = ()
 
     @classmethod
     def infer(cls, frame: pd.DataFrame, task: Task) -> "Schema":
         """Describes the training rows. Pass no others, or their statistics leak into the model."""
         column_roles(frame, task)
         check_width(frame.shape[1])
-        labels, label = encode_label(get_column(frame, task.label), task.positive)
-        groups, names = encode_groups(frame, task.sensitive, task.protected)
+        frame = blank_table(frame, task.missing)
+        label, first = NO_LABEL, 1
+        if task.label is not None:
+            _, label = encode_label(get_column(frame, task.label), task.positive, task.gain)
+        if task.weight is not None:
+            encode_weights(get_column(frame, task.weight))
+        if task.position is not None:
+            queries = None if task.query is None else encode_queries(get_column(frame, task.query))
+            first = first_position(get_column(frame, task.position), queries)
+        groups, names, values = find_groups(frame, task.sensitive, task.protected)
         sizes = np.bincount(groups[groups >= 0])
         protected = 1 if task.protected is not None else int(sizes.argmin())
+        if len(task.sensitive) == 1 or not any(CROSS in f" {part} " for parts in values for part in parts):
+            values = ()
+        schema = cls(task, (), label, names, protected, tuple(sizes.tolist()), first, values)
 
         targets = {
-            f"the label {quote(label.name)}": labels,
+            f"the label {quote(label.name)}": schema.targets(frame).labels,
             "the group": np.where(groups < 0, np.nan, groups),
         }
         if len(task.sensitive) > 1 or task.protected is not None:
             for name in task.sensitive:
                 codes = Distinct.of(get_column(frame, name)).ignoring_case().codes
                 targets[f"the sensitive column {quote(name)}"] = np.where(codes < 0, np.nan, codes)
-        return cls(task, infer_features(frame, task, targets), label, names, protected, tuple(sizes.tolist()))
+        return replace(schema, features=infer_features(frame, task, targets))
 
     def inputs(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
         """One array per feature, with an entry for every row.
@@ -73,18 +98,72 @@ class Schema:
         """
         headers = find_columns(frame, [column.name for column in self.features])
         return {
-            column.name: column.read(frame[header])
+            column.name: column.read(blank(frame[header], self.task.missing))
             for column, header in zip(self.features, headers, strict=True)
         }
 
     def targets(self, frame: pd.DataFrame) -> Targets:
-        """The encoded label, group and query of every row."""
+        """The encoded label, group, query, weight, position and propensity of every row.
+
+        A table may lack the last three, as one of judged lists does. That gets a warning.
+        """
         task = self.task
+
+        def column(name: str) -> pd.Series:
+            return blank(get_column(frame, name), task.missing)
+
+        def optional(name: str | None, encode: Callable[[pd.Series], np.ndarray]) -> np.ndarray | None:
+            if name is not None and name_key(name) not in map(name_key, frame.columns):
+                notify(f"The table has no column {quote(name)}, so all its rows count alike.")
+                return None
+            return None if name is None else encode(column(name))
+
+        labels = np.full(len(frame), np.nan) if task.label is None else self.label.encode(column(task.label))
+        positions = optional(task.position, partial(encode_positions, first=self.first_position))
+        propensities = optional(task.propensity, encode_propensities)
+        # A click, or the lack of one, says nothing unless it is known how likely the row was to be seen.
+        if propensities is not None:
+            labels = np.where(np.isnan(propensities), np.nan, labels)
+        if positions is not None:
+            labels = np.where(positions < 0, np.nan, labels)
         return Targets(
-            self.label.encode(get_column(frame, task.label)),
-            match_groups(frame, task.sensitive, self.groups, pooled=task.protected is not None),
-            None if task.query is None else encode_queries(get_column(frame, task.query)),
+            labels,
+            self.group_codes(frame),
+            None if task.query is None else encode_queries(column(task.query)),
+            optional(task.weight, partial(encode_weights, is_whole_table=False)),
+            positions,
+            propensities,
         )
+
+    def group_codes(self, frame: pd.DataFrame) -> np.ndarray:
+        """Each row's index into `groups`, -1 if missing or unseen. Only the sensitive columns are read."""
+        task = self.task
+        sensitive = blank_table(frame[find_columns(frame, task.sensitive)], task.missing)
+        return match_groups(
+            sensitive, task.sensitive, self.groups, task.protected is not None, self.group_values
+        )
+
+    def memberships(self) -> list[Membership]:
+        """For each sensitive column: its name, its values, and each group's index among them.
+
+        With one column, or with `protected`, there is one entry, whose values are the groups.
+        """
+        titles = self.task.sensitive
+        values = self.group_values or [name.split(CROSS) for name in self.groups]
+        if (
+            len(titles) == 1
+            or self.task.protected is not None
+            or {len(parts) for parts in values} != {len(titles)}
+        ):
+            return [Membership(CROSS.join(titles), self.groups, np.arange(len(self.groups)))]
+        return [Membership.of(title, column) for title, *column in zip(titles, *values, strict=True)]
+
+    @property
+    def directions(self) -> dict[str, int]:
+        """1 for each feature that the task calls increasing, and -1 for each decreasing one."""
+        signs = {name_key(name): 1 for name in self.task.increasing}
+        signs |= {name_key(name): -1 for name in self.task.decreasing}
+        return {column.name: sign for column in self.features if (sign := signs.get(name_key(column.name)))}
 
     def reference_row(self) -> pd.DataFrame:
         """One made-up row of medians, most frequent categories and empty text."""
@@ -104,9 +183,9 @@ class Schema:
         return pd.DataFrame(rows).set_index("column")
 
     def to_dict(self) -> dict[str, Any]:
-        """The schema as strict JSON data."""
-        return {
-            "task": _with_sequences(list, asdict(self.task)),
+        """The schema as strict JSON data. What format 1 lacks is left out unless it is needed."""
+        data: dict[str, Any] = {
+            "task": self.task.to_dict(),
             "features": [
                 {"kind": _KIND_NAMES[type(column)], **_with_sequences(list, vars(column))}
                 for column in self.features
@@ -116,6 +195,26 @@ class Schema:
             "protected": self.protected,
             "group_sizes": list(self.group_sizes),
         }
+        if self.task.position is not None:
+            data["first_position"] = self.first_position
+        if self.group_values:
+            data["group_values"] = list(map(list, self.group_values))
+        for column in data["features"]:
+            if column.get("distinct") == []:
+                del column["distinct"]
+        return data
+
+    def agrees_with(self, stored: Mapping[str, Any]) -> bool:
+        """Whether a stored schema describes the same task and rows, though format 1 recorded less of them."""
+        return Schema.from_dict(stored)._essentials() == self._essentials()
+
+    def _essentials(self) -> "Schema":
+        features = [
+            replace(column, distinct=()) if isinstance(column, NumericColumn) else column
+            for column in self.features
+        ]
+        # The label holds the gain that applies, whether the task names it or not.
+        return replace(self, task=replace(self.task, gain=None), features=tuple(features), group_values=())
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Schema":
@@ -129,6 +228,8 @@ class Schema:
                 tuple(data["groups"]),
                 int(data["protected"]),
                 tuple(data["group_sizes"]),
+                int(data.get("first_position", 1)),
+                tuple(map(tuple, data.get("group_values", ()))),
             )
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"The saved schema is damaged, or from a newer tf-fair: {error!r}.") from error

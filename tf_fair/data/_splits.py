@@ -1,46 +1,83 @@
 """Chooses the rows that training can use, and divides them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from tf_fair.data._cells import Distinct, holds_numbers, to_numbers
+from tf_fair.data._cells import Distinct, blank, blank_table, holds_numbers, to_moments, to_numbers
+from tf_fair.data._groups import encode_groups
 from tf_fair.data._inference import column_roles
+from tf_fair.data._label import label_values
 from tf_fair.data._limits import check_width
-from tf_fair.data._messages import notify, quote
-from tf_fair.data._names import get_column
-from tf_fair.data._targets import encode_groups, encode_queries, label_values
+from tf_fair.data._messages import first_cell, notify, quote
+from tf_fair.data._names import find_columns, get_column
+from tf_fair.data._targets import encode_positions, encode_propensities, encode_queries, encode_weights
 from tf_fair.data._task import Task
 from tf_fair.errors import InputError
 
 _MOST_LABEL_STRATA = 10
 
 
-def usable_rows(frame: pd.DataFrame, task: Task) -> pd.DataFrame:
-    """Drops the rows without a label or a query, with a DataWarning.
+def _lacks(frame: pd.DataFrame, name: str, task: Task) -> np.ndarray:
+    series = blank(get_column(frame, name), task.missing)
+    return series.isna().to_numpy() if holds_numbers(series) else Distinct.of(series).codes < 0
+
+
+def _label_columns(task: Task) -> list[str]:
+    return [name for name in (task.label, task.position, task.propensity) if name is not None]
+
+
+def is_labelled(frame: pd.DataFrame, task: Task) -> np.ndarray:
+    """Which rows have an outcome to learn from: a label, and for a click its position and propensity."""
+    if task.label is None:
+        return np.zeros(len(frame), bool)
+    return ~np.any([_lacks(frame, name, task) for name in _label_columns(task)], axis=0)
+
+
+def _target_table(frame: pd.DataFrame, task: Task) -> pd.DataFrame:
+    return blank_table(frame[list(dict.fromkeys(find_columns(frame, task.target_columns)))], task.missing)
+
+
+def usable_rows(frame: pd.DataFrame, task: Task, *, keep_unlabelled: bool = False) -> pd.DataFrame:
+    """Drops the rows that lack the task's label, position, propensity or query, with a DataWarning.
 
     Rows without a group stay: they teach relevance, and belong to no group.
 
+    Args:
+        frame: The table.
+        task: Names its columns.
+        keep_unlabelled: Drops only the rows without a query. Selection rates need no outcome.
+
     Raises:
-        InputError: A column is absent, or the rows have a single group or label value.
+        InputError: A column is absent, a weight, position or propensity is out of range, or the rows have
+            a single group or label value.
     """
     column_roles(frame, task)
     check_width(frame.shape[1])
     if frame.empty:
         raise InputError("The table has no rows. Add one row per person below the header.")
-    for name in (task.label, task.query):
+    for name in (*_label_columns(task), task.query):
         if name is None:
             continue
-        series = get_column(frame, name)
-        missing = series.isna().to_numpy() if holds_numbers(series) else Distinct.of(series).codes < 0
+        missing = _lacks(frame, name, task)
         if missing.all():
             raise InputError(f"Column {quote(name)} is empty. Fill it in, or name another column.")
-        if missing.any():
+        if missing.any() and (name == task.query or not keep_unlabelled):
             notify(f"Leaving out {missing.sum():,} of {len(frame):,} rows, which have no {quote(name)}.")
             frame = frame[~missing]
-    label_values(get_column(frame, task.label))
-    groups, _ = encode_groups(frame, task.sensitive, task.protected)
+    targets = _target_table(frame, task)
+    checks: list[tuple[str | None, Callable[[pd.Series], object]]] = [
+        (task.label, label_values),
+        (task.weight, encode_weights),
+        (task.position, partial(encode_positions, first=0)),
+        (task.propensity, encode_propensities),
+    ]
+    for name, check in checks:
+        if name is not None:
+            check(get_column(targets, name))
+    groups, _ = encode_groups(targets, task.sensitive, task.protected)
     if (unknown := int((groups < 0).sum())) > 0:
         notify(
             f"{unknown:,} of {len(frame):,} rows have no group. They count for relevance, not for fairness."
@@ -77,7 +114,10 @@ def _assign(frame: pd.DataFrame, task: Task, fractions: np.ndarray, seed: int) -
     """
     if seed < 0:
         raise InputError(f"--seed must be 0 or more, but is {seed}.")
-    labels = _label_strata(get_column(frame, task.label))
+    frame = _target_table(frame, task)
+    labels = np.full(len(frame), -1)
+    if task.label is not None:
+        labels = np.where(is_labelled(frame, task), _label_strata(get_column(frame, task.label)), -1)
     groups, _ = encode_groups(frame, task.sensitive, task.protected)
     if task.query is None:
         unit_of_row, strata = np.arange(len(frame)), [groups, labels]
@@ -85,6 +125,7 @@ def _assign(frame: pd.DataFrame, task: Task, fractions: np.ndarray, seed: int) -
         unit_of_row, _ = pd.factorize(encode_queries(get_column(frame, task.query)))
         # Every part needs its share of the queries that have pairs to learn from, and groups to compare.
         rows = pd.DataFrame({"group": np.where(groups < 0, np.nan, groups), "label": labels})
+        rows["label"] = rows["label"].mask(labels < 0)
         strata = list((rows.groupby(unit_of_row).nunique() > 1).to_numpy().T)
 
     total = len(strata[0])
@@ -102,8 +143,39 @@ def _assign(frame: pd.DataFrame, task: Task, fractions: np.ndarray, seed: int) -
     return parts[unit_of_row]
 
 
+def _assign_by_time(frame: pd.DataFrame, task: Task, fractions: np.ndarray, by: str) -> np.ndarray:
+    """Each row's part, oldest first. Rows of one moment stay together. A query dates from its last row."""
+    series = blank(get_column(frame, by), task.missing)
+    moments = to_moments(series)
+    if np.isnan(moments).any():
+        raise InputError(
+            f"{first_cell(series, np.isnan(moments))}, and --split-by needs every row's date. "
+            "Fill it in, or delete the row."
+        )
+    if task.query is not None:
+        queries = encode_queries(blank(get_column(frame, task.query), task.missing))
+        moments = pd.Series(moments).groupby(queries).transform("max").to_numpy()
+    distinct, moment_of_row, counts = np.unique(moments, return_inverse=True, return_counts=True)
+    if len(distinct) < len(fractions):
+        raise InputError(
+            f"{len(fractions)} parts need at least as many different dates, but {quote(by)} gives "
+            f"{len(distinct)}. Name a finer column, or leave out --split-by."
+        )
+    shares, ends = np.cumsum(counts) / len(moments), [-1]
+    for parts_left, wanted in zip(range(len(fractions) - 1, 0, -1), np.cumsum(fractions), strict=False):
+        ends.append(
+            int(np.clip(np.abs(shares - wanted).argmin(), ends[-1] + 1, len(shares) - 1 - parts_left))
+        )
+    return np.searchsorted(ends[1:], moment_of_row)
+
+
 def split(
-    frame: pd.DataFrame, task: Task, *, fractions: Sequence[float] = (0.6, 0.2, 0.2), seed: int = 0
+    frame: pd.DataFrame,
+    task: Task,
+    *,
+    fractions: Sequence[float] = (0.6, 0.2, 0.2),
+    seed: int = 0,
+    by: str | None = None,
 ) -> tuple[pd.DataFrame, ...]:
     """Divides the rows at random, keeping their index and order.
 
@@ -114,11 +186,13 @@ def split(
         task: Names the label, sensitive and query columns.
         fractions: Each part's share of the rows or queries; they add up to 1.
         seed: The same seed gives the same parts.
+        by: A column of dates, times or numbers. The parts then follow each other in time, oldest first,
+            and are as near their shares of the rows as keeping each moment and query whole allows.
     """
     shares = np.asarray(fractions, dtype=float)
     if shares.ndim != 1 or not (np.all(shares > 0) and np.isclose(shares.sum(), 1)):
         raise InputError(f"`fractions` must be positive and add up to 1, but are {fractions}.")
-    parts = _assign(frame, task, shares, seed)
+    parts = _assign(frame, task, shares, seed) if by is None else _assign_by_time(frame, task, shares, by)
     return tuple(frame[parts == part] for part in range(len(shares)))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -9,12 +10,19 @@ from tf_fair.data._messages import quote
 from tf_fair.errors import InputError
 
 Value = str | int | float | bool
+Gain = Literal["exponential", "linear"]
+
+_STORED_IF_SET = ("weight", "position", "propensity", "gain", "missing", "increasing", "decreasing")
 
 
-def as_names(names: str | Iterable[str]) -> tuple[str, ...]:
+def as_names(names: Value | Iterable[Value]) -> tuple[str, ...]:
     """One name or several, without repeats."""
     several = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     return tuple(dict.fromkeys(map(str, several)))
+
+
+def _name(column: object) -> str | None:
+    return None if column is None else str(column)
 
 
 def _plain(value: object, option: str) -> Value | None:
@@ -31,7 +39,7 @@ class Task:
     Names and values are matched without regard to case or padding.
 
     Args:
-        label: The outcome to rank or classify by.
+        label: The outcome to rank or classify by. Only `adjust` can do without one.
         sensitive: The column that gives each person's group. Several cross into intersections.
         protected: Makes two groups, this value and the rest. An intersection is written "Female & Black".
         positive: The label value that ranks first. With more than two values, the rest become one class.
@@ -41,13 +49,21 @@ class Task:
         categorical: Features to read as categories, such as numeric codes.
         text: Features to read as free text.
         high_is_bad: Whether a high label and score harm the person, as a risk score does.
+        weight: The column that says how much each row counts.
+        position: The column that says where each row was shown, if the label is a click.
+        propensity: The column with each row's chance of having been seen, if the label is a click.
+        gain: What a label is worth in nDCG: "linear" (the label) or "exponential" (2^label - 1).
+            By default exponential for a short scale of grades, and linear for amounts.
+        missing: More values that mean "missing" in any column, such as "unknown" or -999.
+        increasing: Numeric features whose rise may never lower a score.
+        decreasing: Numeric features whose rise may never raise a score.
 
     Example:
         >>> Task("hired", "gender", protected="female", drop="name").sensitive
         ('gender',)
     """
 
-    label: str
+    label: str | None
     sensitive: tuple[str, ...]
     protected: Value | None
     positive: Value | None
@@ -57,10 +73,17 @@ class Task:
     categorical: tuple[str, ...]
     text: tuple[str, ...]
     high_is_bad: bool
+    weight: str | None
+    position: str | None
+    propensity: str | None
+    gain: Gain | None
+    missing: tuple[str, ...]
+    increasing: tuple[str, ...]
+    decreasing: tuple[str, ...]
 
     def __init__(
         self,
-        label: str,
+        label: str | None,
         sensitive: str | Sequence[str],
         *,
         protected: Value | None = None,
@@ -71,18 +94,51 @@ class Task:
         categorical: str | Sequence[str] = (),
         text: str | Sequence[str] = (),
         high_is_bad: bool = False,
+        weight: str | None = None,
+        position: str | None = None,
+        propensity: str | None = None,
+        gain: Gain | None = None,
+        missing: Value | Sequence[Value] = (),
+        increasing: str | Sequence[str] = (),
+        decreasing: str | Sequence[str] = (),
     ) -> None:
         vars(self).update(
-            label=str(label),
+            label=_name(label),
             sensitive=as_names(sensitive),
             protected=_plain(protected, "protected"),
             positive=_plain(positive, "positive"),
-            query=None if query is None else str(query),
+            query=_name(query),
             drop=as_names(drop),
             numeric=as_names(numeric),
             categorical=as_names(categorical),
             text=as_names(text),
             high_is_bad=bool(high_is_bad),
+            weight=_name(weight),
+            position=_name(position),
+            propensity=_name(propensity),
+            gain=gain,
+            missing=as_names(missing),
+            increasing=as_names(increasing),
+            decreasing=as_names(decreasing),
         )
         if not self.sensitive:
             raise InputError("Name at least one sensitive column with --sensitive.")
+        if gain not in (None, *get_args(Gain)):
+            raise InputError(f'--gain must be "linear" or "exponential", but is {quote(gain)}.')
+        for option in ("positive", "position", "propensity", "gain"):
+            if label is None and getattr(self, option) is not None:
+                raise InputError(f"--{option} says how to read the label. Name that column with --label.")
+
+    @property
+    def target_columns(self) -> tuple[str, ...]:
+        """The columns that `Schema.targets` reads. None is a feature, or needed to score."""
+        names = (self.label, *self.sensitive, self.query, self.weight, self.position, self.propensity)
+        return tuple(name for name in names if name is not None)
+
+    def to_dict(self) -> dict[str, Any]:
+        """JSON data for `Task(**data)`. Options that format 1 lacks are left out unless they are set."""
+        return {
+            option: list(value) if isinstance(value, tuple) else value
+            for option, value in vars(self).items()
+            if option not in _STORED_IF_SET or value not in (None, ())
+        }

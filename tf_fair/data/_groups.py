@@ -1,0 +1,143 @@
+"""The groups that one sensitive column, or the crossing of several, makes."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tf_fair.data._cells import Distinct, find_value, match_texts
+from tf_fair.data._limits import MAX_GROUPS, MAX_NUMERIC_GROUPS
+from tf_fair.data._messages import quote, spell_number
+from tf_fair.data._names import get_column
+from tf_fair.data._task import Value, as_names
+from tf_fair.errors import InputError
+
+CROSS = " & "
+
+GroupValues = tuple[tuple[str, ...], ...]
+
+
+class Membership(NamedTuple):
+    """How the groups divide by one sensitive column.
+
+    Attributes:
+        title: The column.
+        names: Its values, sorted.
+        of_group: For each group, the index of its value in `names`.
+    """
+
+    title: str
+    names: tuple[str, ...]
+    of_group: np.ndarray
+
+    @classmethod
+    def of(cls, title: str, value_of_group: Sequence[str]) -> "Membership":
+        names = tuple(sorted(dict.fromkeys(value_of_group), key=_natural_order))
+        return cls(title, names, np.array([names.index(value) for value in value_of_group]))
+
+
+class Groups(NamedTuple):
+    """Each row's group (-1 if missing), the groups' names, and each one's value in every sensitive column."""
+
+    codes: np.ndarray
+    names: tuple[str, ...]
+    values: GroupValues
+
+
+def _crossed(columns: Sequence[Distinct]) -> tuple[np.ndarray, list[tuple[str, ...]]]:
+    """Each row's intersection, and the values of those that occur. A row that lacks any part has none."""
+    codes, values = columns[0].codes, [(text,) for text in columns[0].texts]
+    for column in columns[1:]:
+        width, known = len(column.texts), (codes >= 0) & (column.codes >= 0)
+        paired, codes = codes * width + column.codes, np.full(len(known), -1)
+        codes[known], pairs = pd.factorize(paired[known])
+        values = [(*values[pair // width], column.texts[pair % width]) for pair in pairs]
+    return codes, values
+
+
+def _names(values: Sequence[tuple[str, ...]]) -> list[str]:
+    """Brackets tell ("X & Y", "Z") from ("X", "Y & Z") where both occur."""
+    plain = [CROSS.join(parts) for parts in values]
+    uses = Counter(name.lower() for name in plain)
+    return [
+        name
+        if uses[name.lower()] == 1
+        else CROSS.join(f"({part})" if "&" in part else part for part in parts)
+        for name, parts in zip(plain, values, strict=True)
+    ]
+
+
+def _natural_order(name: str) -> list[str | int]:
+    return [
+        int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d{1,18})", name.lower()))
+    ]
+
+
+def _refuse_measurement(name: str, column: Distinct) -> None:
+    if len(column.texts) > MAX_NUMERIC_GROUPS and not np.isnan(numbers := column.numbers()).any():
+        middle = spell_number(np.nanmedian(column.per_row(numbers, np.nan)))
+        raise InputError(
+            f"The sensitive column {quote(name)} has {len(numbers):,} different numbers, and the limit is "
+            f'{MAX_NUMERIC_GROUPS}. Add a column of bands, such as "under {middle}" and "{middle} or '
+            f'over", name that with --sensitive, and leave {quote(name)} out with --drop.'
+        )
+
+
+def find_groups(frame: pd.DataFrame, sensitive: Sequence[str], protected: Value | None) -> Groups:
+    """The groups, sorted by name. With `protected`, group 1 is that value and group 0 the rest."""
+    columns = [Distinct.of(get_column(frame, name)).ignoring_case() for name in sensitive]
+    codes, values = _crossed(columns)
+    cells, where = Distinct(codes, _names(values)), CROSS.join(map(quote, sensitive))
+    if len(cells.texts) < 2:
+        found = f"only the group {quote(cells.texts[0])}" if cells.texts else "no values"
+        raise InputError(
+            f"The sensitive column {where} has {found}, and fairness compares two or more. "
+            "Add rows from another group, or name another column with --sensitive."
+        )
+    if protected is not None:
+        index = find_value(protected, cells.texts, "protected", where)
+        rest = cells.texts[1 - index] if len(cells.texts) == 2 else f"not {cells.texts[index]}"
+        is_protected = cells.per_row(np.arange(len(cells.texts)) == index, -1)
+        return Groups(is_protected, (rest, cells.texts[index]), ((), values[index]))
+
+    for name, column in zip(sensitive, columns, strict=True):
+        _refuse_measurement(name, column)
+    if len(cells.texts) > MAX_GROUPS:
+        raise InputError(
+            f"The sensitive column {where} has {len(cells.texts):,} groups, and the limit is {MAX_GROUPS}. "
+            "Merge small groups, or compare one with the rest through --protected."
+        )
+    order = sorted(range(len(values)), key=lambda index: _natural_order(cells.texts[index]))
+    return Groups(
+        cells.per_row(np.argsort(order), -1),
+        tuple(cells.texts[index] for index in order),
+        tuple(values[index] for index in order),
+    )
+
+
+def encode_groups(
+    frame: pd.DataFrame, sensitive: str | Sequence[str], protected: Value | None = None
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Each row's group (-1 if missing) and the groups' names, as `find_groups` gives them."""
+    return find_groups(frame, as_names(sensitive), protected)[:2]
+
+
+def match_groups(
+    frame: pd.DataFrame,
+    sensitive: Sequence[str],
+    names: Sequence[str],
+    pooled: bool,
+    values: GroupValues = (),
+) -> np.ndarray:
+    """Encodes new rows as the groups that `find_groups` gave. If `pooled`, group 0 takes unseen values.
+
+    Where `values` are given they are matched, since a name alone can be cut at more than one "&".
+    """
+    codes, found = _crossed([Distinct.of(get_column(frame, name)) for name in sensitive])
+    apart = " \0 "
+    known, joint = ([apart.join(parts) for parts in values], apart) if values else (names, CROSS)
+    indices = match_texts([joint.join(parts) for parts in found], known)
+    return np.append(np.maximum(indices, 0) if pooled else indices, -1)[codes]
