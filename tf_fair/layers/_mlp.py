@@ -11,7 +11,7 @@ import tensorflow as tf
 from tf_fair._checks import check_choice, layer_widths
 from tf_fair.layers._weights import add_weight, register
 
-_ACTIVATIONS = {"tanh": tf.tanh, "relu": tf.nn.relu, "sigmoid": tf.sigmoid, "elu": tf.nn.elu}
+ACTIVATIONS = {"tanh": tf.tanh, "relu": tf.nn.relu, "sigmoid": tf.sigmoid, "elu": tf.nn.elu}
 
 
 @register
@@ -37,7 +37,7 @@ class MLP(keras.layers.Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        check_choice("activation", activation, _ACTIVATIONS)
+        check_choice("activation", activation, ACTIVATIONS)
         self.hidden_units = layer_widths("hidden_units", hidden_units)
         self.activation, self.seed = activation, seed
         self.output_units, self.output_scale = output_units, output_scale
@@ -59,7 +59,7 @@ class MLP(keras.layers.Layer):
         for index, (kernel, bias) in enumerate(zip(self.kernels, self.biases, strict=True)):
             inputs = tf.nn.bias_add(tf.matmul(inputs, kernel), bias)
             if index < len(self.hidden_units):
-                inputs = _ACTIVATIONS[self.activation](inputs)
+                inputs = ACTIVATIONS[self.activation](inputs)
         return inputs
 
     def compute_output_shape(self, input_shape: Any) -> tuple[Any, ...]:
