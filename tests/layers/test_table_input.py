@@ -39,7 +39,7 @@ def test_a_missing_number_is_the_median_with_a_flag(schema_of):
 
 def test_wild_numbers_stay_finite(schema_of):
     layer = TableInput(schema_of({"pay": PAY}))
-    assert np.isfinite(encode(layer, pay=[np.inf, -np.inf, 3e38, np.nan])).all()
+    assert np.isfinite(encode(layer, pay=[3e38, -3e38, np.nan])).all()
 
 
 def test_categories_ignore_case_and_tell_missing_from_unseen(schema_of):
@@ -75,9 +75,24 @@ def test_dates_count_days_as_the_calendar_does(date_layer, date):
     assert days.numpy().item() == (date - datetime.date(1970, 1, 1)).days
 
 
-def test_what_is_no_date_counts_as_missing(date_layer):
-    flags = encode(date_layer, joined=["2020-02-29 10:30", "", "soon", "2020-13-01", "2020-01-00"])[:, 1]
-    assert flags.tolist() == [0, 1, 1, 1, 1]
+def test_a_date_may_have_a_time_or_be_missing(date_layer):
+    flags = encode(date_layer, joined=["2020-02-29 10:30", " 2020/2/9T10:30:00Z", "", " N/A"])[:, 1]
+    assert flags.tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "text", ["soon", "01/03/2024", "2024-13-45", "2024-02-31", "2100-02-29", "2020-01-00", "2020-01-011"]
+)
+def test_what_is_no_date_is_refused(date_layer, text):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="`joined` holds a value that is not a date"):
+        encode(date_layer, joined=["2020-01-01", text])
+
+
+@pytest.mark.parametrize("number", [np.inf, -np.inf, 1e39])
+def test_infinity_is_refused_with_its_column(schema_of, number):
+    layer = TableInput(schema_of({"age": PAY[::-1], "pay": PAY}))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="`pay` holds a number that is infinite"):
+        encode(layer, age=[1.0, 2.0], pay=np.array([1, number]))
 
 
 def test_text_is_the_mean_vector_of_its_known_words(schema_of):

@@ -1,6 +1,6 @@
 """Raw columns to a feature vector, inside the graph."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import keras
@@ -8,12 +8,19 @@ import numpy as np
 import tensorflow as tf
 
 from tf_fair._checks import check_count
-from tf_fair.data import MISSING_TOKENS, NumericColumn, Schema
+from tf_fair.data import Column, Schema
 from tf_fair.layers._layout import Layout
+from tf_fair.layers._raw_columns import (
+    MAX_WORDS,
+    CategoryReader,
+    Missing,
+    WordReader,
+    read_dates,
+    read_numbers,
+)
 from tf_fair.layers._weights import add_weight, register
 
-MAX_WORDS = 100
-# Keeps a wild or infinite value from making a score NaN.
+# Keeps a wild value from making a score NaN.
 _SCALED_LIMIT = 50.0
 _COLUMNS_PER_MATMUL = 32
 
@@ -31,14 +38,16 @@ class Prepared(NamedTuple):
 class TableInput(keras.layers.Layer):
     """Turns a dict of raw `[rows]` columns, as `schema.inputs` gives them, into `[rows, features]`.
 
-    A missing number becomes the median, with a flag if training rows had missing numbers too. A category
-    is one-hot, whatever its case or padding; an unseen one is all zeros. A text is the mean vector of its
-    first 100 known words.
+    A value that the task declares missing is missing here too. A missing number becomes the median, with a
+    flag if training rows had missing numbers too. A category is one-hot, however `schema.inputs` would let it
+    be spelt; an unseen one is all zeros. A text is the mean vector of its first 100 known words. Infinity,
+    and a date that is not one, raise an error that names the column.
 
     Args:
         schema: Describes the columns.
         scaling: `"standard"`, `"minmax"`, or `"quantile"`, which gives each number both standardised and
-            as its quantile among the training rows, so that skewed columns stay readable.
+            as its quantile among the training rows, so that skewed columns stay readable. `"knots"`
+            is the same with its place among a `CurveEncoder`'s knots.
         word_dimensions: The length of a word vector.
         train_words: Whether word vectors learn. Turn it off for pre-trained ones.
         seed: Seeds the starting word vectors.
@@ -59,17 +68,13 @@ class TableInput(keras.layers.Layer):
         self.schema, self.scaling, self.seed = schema, scaling, seed
         self.word_dimensions, self.train_words = word_dimensions, train_words
         self.layout = Layout(schema, scaling)
-        slots = {
-            f"{index} {key}": slot
-            for index, categories in enumerate(self.layout.categories)
-            for slot, category in enumerate(categories)
-            for key in ([category.strip().lower()] if category else MISSING_TOKENS)
-        }
-        self._category_table = _lookup_table(slots, default=-1)
-        word_ids = {word: index + 1 for index, word in enumerate(self.vocabulary)}
-        self._word_table = _lookup_table(word_ids, default=0)
+        self._missing = Missing(schema.task.missing)
+        self._categories = self._words = None
+        if self.layout.categorical:
+            self._categories = CategoryReader(self.layout.categories, self._missing.texts)
         if self.layout.text:
-            start = np.random.default_rng(seed).normal(0, 0.05, (len(word_ids) + 1, word_dimensions))
+            self._words = WordReader(self.vocabulary, self._missing.texts)
+            start = np.random.default_rng(seed).normal(0, 0.05, (len(self.vocabulary) + 1, word_dimensions))
             self.word_vectors = add_weight(self, "word_vectors", start, trainable=train_words)
         self.built = True
 
@@ -81,7 +86,9 @@ class TableInput(keras.layers.Layer):
     @property
     def lookup_tables(self) -> list[tf.lookup.StaticHashTable]:
         """The tables that a SavedModel of this layer must track."""
-        return [table for table in (self._category_table, self._word_table) if table is not None]
+        return [
+            table for reader in (self._categories, self._words) if reader for table in reader.lookup_tables
+        ]
 
     def call(self, inputs: Mapping[str, tf.Tensor]) -> tf.Tensor:
         return self.expand(self.prepare(inputs))
@@ -93,13 +100,13 @@ class TableInput(keras.layers.Layer):
         numbers = quantiles = tf.zeros([rows, 0])
         categories = words = tf.zeros([rows, 0], tf.int32)
         if layout.numeric:
-            numbers = tf.stack([_as_numbers(inputs[column.name], column) for column in layout.numeric], 1)
-            quantiles = _quantiles(self._filled(numbers), layout.numeric)
-        if layout.categorical:
-            columns = enumerate(layout.categorical)
-            categories = tf.stack([self._slots(index, inputs[column.name]) for index, column in columns], 1)
-        if layout.text:
-            words = tf.concat([self._word_ids(inputs[column.name]) for column in layout.text], 1)
+            numbers = tf.transpose(self._numbers(inputs))
+            quantiles = _quantiles(self._filled(numbers), *layout.rank_table)
+        if self._categories:
+            categories = tf.transpose(self._categories(_stack_strings(inputs, layout.categorical)))
+        if self._words:
+            words = tf.transpose(self._words(_stack_strings(inputs, layout.text)), [1, 0, 2])
+            words = tf.reshape(words, [-1, len(layout.text) * MAX_WORDS])
         return Prepared(numbers, quantiles, categories, words)
 
     def expand(self, prepared: Prepared) -> tf.Tensor:
@@ -113,35 +120,31 @@ class TableInput(keras.layers.Layer):
         if layout.flagged:
             flags = tf.math.is_nan(tf.gather(prepared.numbers, layout.flagged, axis=1))
             parts.append(tf.cast(flags, tf.float32))
-        if layout.numeric and self.scaling == "quantile":
+        if layout.numeric and layout.has_ranks:
             parts.append((prepared.quantiles - 0.5) * 12**0.5)
-        for index in range(len(layout.text)):
-            ids = prepared.words[:, index * MAX_WORDS : (index + 1) * MAX_WORDS]
+        if layout.text:
+            ids = tf.reshape(prepared.words, [-1, MAX_WORDS])
             present = tf.cast(ids > 0, tf.float32)[..., None]
             total = tf.reduce_sum(tf.gather(self.word_vectors, ids) * present, 1)
-            parts.append(total / tf.maximum(tf.reduce_sum(present, 1), 1.0))
+            means = total / tf.maximum(tf.reduce_sum(present, 1), 1.0)
+            parts.append(tf.reshape(means, [-1, len(layout.text) * self.word_dimensions]))
         return tf.concat(parts, 1)
 
     def _filled(self, numbers: tf.Tensor) -> tf.Tensor:
         return tf.where(tf.math.is_nan(numbers), self.layout.statistic("median"), numbers)
 
-    def _slots(self, index: int, values: tf.Tensor) -> tf.Tensor:
-        if values.dtype.is_floating:
-            # A column of codes turns into floats as soon as one is missing.
-            whole = tf.strings.as_string(values, precision=0)
-            values = tf.where(values == tf.round(values), whole, tf.strings.as_string(values, shortest=True))
-        elif values.dtype != tf.string:
-            values = tf.strings.as_string(values)
-        # Lower-casing Unicode is slow, and a column has few distinct values.
-        distinct, position = tf.unique(values)
-        keys = tf.strings.lower(tf.strings.strip(distinct), encoding="utf-8")
-        return tf.gather(self._category_table.lookup(tf.strings.join([f"{index} ", keys])), position)
-
-    def _word_ids(self, texts: tf.Tensor) -> tf.Tensor:
-        lowered = tf.strings.lower(texts, encoding="utf-8")
-        words = tf.strings.split(tf.strings.regex_replace(lowered, r"[^\pL\pN]+", " "))
-        ids = words.with_values(self._word_table.lookup(words.values))
-        return tf.ragged.boolean_mask(ids, ids > 0).to_tensor(shape=[None, MAX_WORDS])
+    def _numbers(self, inputs: Mapping[str, tf.Tensor]) -> tf.Tensor:
+        """`[numeric columns, rows]`, with dates as days."""
+        is_date = [column.is_date for column in self.layout.numeric]
+        parts = []
+        if names := [column.name for column in self.layout.numeric if not column.is_date]:
+            values = _stack([tf.cast(inputs[name], tf.float32) for name in names])
+            parts.append(read_numbers(values, names, self._missing.numbers))
+        if names := [column.name for column in self.layout.numeric if column.is_date]:
+            parts.append(read_dates(_stack([inputs[name] for name in names]), names, self._missing.texts))
+        if len(parts) == 1:
+            return parts[0]
+        return tf.gather(tf.concat(parts, 0), np.argsort(np.argsort(is_date, kind="stable")))
 
     def get_config(self) -> dict[str, Any]:
         config = {key: value for key, value in super().get_config().items() if key != "autocast"}
@@ -159,13 +162,21 @@ class TableInput(keras.layers.Layer):
         return cls(Schema.from_dict(options.pop("schema")), **options)
 
 
-def _lookup_table(entries: dict[str, int], default: int) -> Any:
-    if not entries:
-        return None
-    initializer = tf.lookup.KeyValueTensorInitializer(
-        list(entries), list(entries.values()), tf.string, tf.int32
-    )
-    return tf.lookup.StaticHashTable(initializer, default)
+def _stack(columns: list[tf.Tensor]) -> tf.Tensor:
+    # `tf.stack` would first try to read the tensors as constants, one by one.
+    return tf.raw_ops.Pack(values=columns)
+
+
+def _stack_strings(inputs: Mapping[str, tf.Tensor], columns: Sequence[Column]) -> tf.Tensor:
+    return _stack([_as_strings(inputs[column.name]) for column in columns])
+
+
+def _as_strings(values: tf.Tensor) -> tf.Tensor:
+    if values.dtype.is_floating:
+        # A column of codes turns into floats as soon as one is missing.
+        whole = tf.strings.as_string(values, precision=0)
+        return tf.where(values == tf.round(values), whole, tf.strings.as_string(values, shortest=True))
+    return values if values.dtype == tf.string else tf.strings.as_string(values)
 
 
 def _indicators(slots: tf.Tensor, sizes: list[int]) -> tf.Tensor:
@@ -180,37 +191,13 @@ def _indicators(slots: tf.Tensor, sizes: list[int]) -> tf.Tensor:
     return tf.concat(parts, 1)
 
 
-def _as_numbers(values: tf.Tensor, column: NumericColumn) -> tf.Tensor:
-    return _days_since_1970(values) if column.is_date else tf.cast(values, tf.float32)
-
-
-def _days_since_1970(dates: tf.Tensor) -> tf.Tensor:
-    """NaN for anything that does not start as `YYYY-MM-DD`."""
-    valid = tf.strings.regex_full_match(dates, r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01]).*")
-    dates = tf.where(valid, dates, "1970-01-01")
-    year, month, day = (
-        tf.strings.to_number(tf.strings.substr(dates, start, length))
-        for start, length in ((0, 4), (5, 2), (8, 2))
-    )
-    # Counting years from March puts the leap day last.
-    early = tf.cast(month < 3, tf.float32)
-    year, month = year - early, month - 3 + 12 * early
-    leap_days = tf.floor((year + 0.5) / 4) - tf.floor((year + 0.5) / 100) + tf.floor((year + 0.5) / 400)
-    days = 365 * year + leap_days + tf.floor((153 * month + 2.5) / 5) + day - 719_469
-    return tf.where(valid, days, np.nan)
-
-
-def _quantiles(numbers: tf.Tensor, columns: list[NumericColumn]) -> tf.Tensor:
-    """Interpolates each column's training quantiles. A repeated value sits in the middle of its run."""
-    knots = np.array([column.quantiles for column in columns], np.float32)
+def _quantiles(numbers: tf.Tensor, knots: np.ndarray, levels: np.ndarray) -> tf.Tensor:
+    """Interpolates each column's ranks."""
     count = knots.shape[1]
-    levels = np.array(
-        [(np.searchsorted(row, row, "left") + np.searchsorted(row, row, "right") - 1) / 2 for row in knots]
-    ) / (count - 1)
     steps = np.diff(knots, append=knots[:, -1:])
     slopes = np.divide(np.diff(levels, append=levels[:, -1:]), steps, np.zeros(knots.shape), where=steps > 0)
     values = tf.clip_by_value(tf.transpose(numbers), knots[:, :1], knots[:, -1:])
-    below = tf.searchsorted(knots, values, side="right") - 1 + count * np.arange(len(columns))[:, None]
+    below = tf.searchsorted(knots, values, side="right") - 1 + count * np.arange(len(knots))[:, None]
     knot, level, slope = (
         tf.gather(table.astype(np.float32).ravel(), below) for table in (knots, levels, slopes)
     )
