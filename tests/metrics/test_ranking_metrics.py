@@ -38,7 +38,7 @@ def slow_rnd(ranked):
             abs(members[:i].mean() - members.mean()) / math.log2(i) for i in range(10, len(members) + 1, 10)
         )
 
-    masks = [ranked == group for group in set(ranked) - {-1}]
+    masks = [ranked == group for group in set(ranked)]
     return max(drift(mask) / max(drift(np.sort(mask)), drift(np.sort(mask)[::-1])) for mask in masks)
 
 
@@ -106,8 +106,8 @@ def test_pair_metrics_match_a_list_of_all_pairs(seed, ties, query_count, levels)
 @given(seeds, st.integers(1, 5), st.booleans())
 def test_rnd_matches_its_formula(seed, query_count, two_groups):
     scores, _, groups, queries = people(seed, rows=75, queries=query_count)
-    groups = groups % 2 if two_groups else groups
-    lists = [ranked[ranked >= 0] for ranked in ranked_lists(scores, groups, queries)]
+    groups = groups % (2 if two_groups else 3)
+    lists = ranked_lists(scores, groups, queries)
     expected = np.mean([slow_rnd(ranked) for ranked in lists if len(ranked) > 10])
     assert metrics.rnd(scores, groups, queries=queries) == pytest.approx(expected)
 

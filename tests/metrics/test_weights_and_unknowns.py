@@ -49,6 +49,14 @@ def test_a_segregated_list_stays_segregated_with_four_groups_in_five_unknown():
     assert metrics.rnd(-np.arange(1000), groups) == pytest.approx(1)
 
 
+@pytest.mark.parametrize("lead", [4, -4])
+def test_short_lists_with_few_known_rows_keep_their_rnd(lead):
+    table = people(20_000, lists=500)
+    groups, scores = (table.group == 0).astype(int), table.score + lead * (table.group == 0)
+    masked = metrics.rnd(scores, groups.where(table.lot < 0.2, -1), queries=table.list)
+    assert masked == pytest.approx(metrics.rnd(scores, groups, queries=table.list), abs=0.05)
+
+
 @every_figure
 def test_weights_undo_uneven_sampling(figure):
     table = people(60_000, lists=30)

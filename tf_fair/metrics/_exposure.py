@@ -8,7 +8,7 @@ from scipy import special
 from tf_fair._checks import check_count
 from tf_fair.errors import UndefinedMetricError
 from tf_fair.metrics._arrays import divide, mean_where_defined
-from tf_fair.metrics._ranking import Ranking, among_known, rank_groups, running_total, stable_order
+from tf_fair.metrics._ranking import Ranking, known_rows, rank_groups, running_total, stable_order
 
 NO_SHARED_LIST = "No list holds two groups, so the order cannot favour one."
 NO_KNOWN_TOP = "No row at the top has a known group."
@@ -138,7 +138,11 @@ def lowest_over_highest(means: np.ndarray) -> np.ndarray:
 
 def ndkl_by_list(ranking: Ranking, groups: np.ndarray, count: int) -> np.ndarray:
     """Each list's NDKL among its rows of known group, or NaN for lists without two groups."""
-    return among_known(_ndkl, ranking, groups, count)
+    known, lists, kept = known_rows(ranking, groups, count)
+    result = np.full(len(ranking.sizes), np.nan)
+    if len(lists):
+        result[lists] = _ndkl(known, kept, count)
+    return result
 
 
 def _ndkl(ranking: Ranking, groups: np.ndarray, count: int) -> np.ndarray:

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tf_fair.metrics._arrays import as_groups, as_numbers, as_weights, check_same_rows, divide, largest_gap
+from tf_fair.metrics._clicks import as_propensities, count_seen_pairs
 from tf_fair.metrics._ranking import Ranking, changes, rank
 from tf_fair.metrics._relevance import NO_LABEL_DIFFERS
 
@@ -23,6 +24,7 @@ def auc(
     *,
     queries: ArrayLike | None = None,
     weights: ArrayLike | None = None,
+    propensities: ArrayLike | None = None,
 ) -> float:
     """The share of pairs with unequal labels that the scores put in the right order.
 
@@ -33,16 +35,20 @@ def auc(
         labels: One number per row; binary, graded or real.
         queries: Each row's list. Pairs come from one list, and every pair counts the same.
         weights: How much each row counts, relative to the others.
+        propensities: For clicks, each row's chance of having been seen. The result then estimates the
+            figure that clicks would give if every row were seen.
 
     >>> auc([0.9, 0.5, 0.1], [0, 1, 0])
     0.5
     """
-    check_same_rows(scores=scores, labels=labels, queries=queries, weights=weights)
+    check_same_rows(scores=scores, labels=labels, queries=queries, weights=weights, propensities=propensities)
     ranking, order = rank(scores, queries, weights)
     ranked_labels = as_numbers(labels, "labels", ranking.rows)[order]
     one_group = np.zeros(ranking.rows, dtype=np.int64)
-    right, pairs = count_pairs(ranking, ranked_labels, one_group, 1, one_group, 1)
-    return largest_gap(divide(right, pairs), NO_LABEL_DIFFERS)
+    right, pairs = count_pairs(
+        ranking, ranked_labels, one_group, 1, one_group, 1, as_propensities(propensities, order)
+    )
+    return largest_gap(np.clip(divide(right, pairs), 0, 1), NO_LABEL_DIFFERS)
 
 
 def gpa(
@@ -52,6 +58,7 @@ def gpa(
     *,
     queries: ArrayLike | None = None,
     weights: ArrayLike | None = None,
+    propensities: ArrayLike | None = None,
 ) -> float:
     """The gap in group-dependent pairwise accuracy (Narasimhan et al., 2020): 0 is even-handed.
 
@@ -63,11 +70,13 @@ def gpa(
         groups: Each row's group.
         queries: Each row's list. Pairs come from one list, and every pair counts the same.
         weights: How much each row counts, relative to the others.
+        propensities: For clicks, each row's chance of having been seen. The result then estimates the
+            figure that clicks would give if every row were seen.
 
     >>> gpa([4, 3, 2, 1], [1, 0, 1, 0], ["a", "a", "b", "b"])
     1.0
     """
-    accuracy, _ = _accuracies(scores, labels, groups, queries, weights)
+    accuracy, _ = _accuracies(scores, labels, groups, queries, weights, propensities)
     return largest_gap(mirror_gaps(accuracy), NO_PAIRS_BOTH_WAYS)
 
 
@@ -78,6 +87,7 @@ def gpa_matrix(
     *,
     queries: ArrayLike | None = None,
     weights: ArrayLike | None = None,
+    propensities: ArrayLike | None = None,
 ) -> pd.DataFrame:
     """A(g > h) for all groups: how often a row of g outscores a row of h that has a lower label.
 
@@ -86,7 +96,7 @@ def gpa_matrix(
     Returns:
         A table with g down the side and h along the top. A cell without pairs is NaN.
     """
-    accuracy, names = _accuracies(scores, labels, groups, queries, weights)
+    accuracy, names = _accuracies(scores, labels, groups, queries, weights, propensities)
     return pd.DataFrame(accuracy, pd.Index(names, name="higher label"), pd.Index(names, name="lower label"))
 
 
@@ -97,7 +107,13 @@ def mirror_gaps(accuracy: np.ndarray) -> np.ndarray:
 
 
 def count_pairs(
-    ranking: Ranking, labels: np.ndarray, groups: np.ndarray, count: int, bins: np.ndarray, bin_count: int
+    ranking: Ranking,
+    labels: np.ndarray,
+    groups: np.ndarray,
+    count: int,
+    bins: np.ndarray,
+    bin_count: int,
+    propensities: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Counts the rightly ordered pairs, and all pairs, with unequal labels.
 
@@ -107,6 +123,8 @@ def count_pairs(
         Two arrays `[bin of the row with the higher label, group of the row with the lower label]`, for
         the first `count` groups.
     """
+    if propensities is not None:
+        return count_seen_pairs(ranking, labels, propensities, groups, count, bins, bin_count)
     right, pairs = np.zeros((2, bin_count, count))
     for rows, higher, (list_start, list_end), (tie_start, tie_end) in _label_splits(ranking, labels):
         lower_groups = np.where(higher, count, groups[rows])
@@ -167,11 +185,21 @@ def _accuracies(
     groups: ArrayLike,
     queries: ArrayLike | None,
     weights: ArrayLike | None,
+    propensities: ArrayLike | None,
 ) -> tuple[np.ndarray, list[Any]]:
-    check_same_rows(scores=scores, labels=labels, groups=groups, queries=queries, weights=weights)
+    check_same_rows(
+        scores=scores,
+        labels=labels,
+        groups=groups,
+        queries=queries,
+        weights=weights,
+        propensities=propensities,
+    )
     ranking, order = rank(scores, queries, weights)
     codes, names = as_groups(groups, ranking.rows, as_weights(weights, ranking.rows))
     ranked_labels = as_numbers(labels, "labels", ranking.rows)[order]
     codes = codes[order]
-    right, pairs = count_pairs(ranking, ranked_labels, codes, len(names), codes, len(names) + 1)
-    return divide(right, pairs)[: len(names)], names
+    right, pairs = count_pairs(
+        ranking, ranked_labels, codes, len(names), codes, len(names) + 1, as_propensities(propensities, order)
+    )
+    return np.clip(divide(right, pairs), 0, 1)[: len(names)], names

@@ -1,6 +1,5 @@
 """Rows sorted into ranked lists, which every ranking metric starts from."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -94,10 +93,12 @@ class Ranking:
         return above - self.spread(above[self.starts])
 
     def only(self, keep: np.ndarray) -> tuple["Ranking", np.ndarray]:
-        """The ranking of the marked rows, of which there must be some, and the lists that hold any."""
+        """The ranking of the marked rows, and the lists that hold any."""
         sizes = self.total(keep.astype(np.int64))
         lists = np.flatnonzero(sizes)
         weights = None if self.weights is None else self.weights[keep]
+        if not len(lists):
+            return Ranking(sizes[lists]), lists
         if self.tie_starts is None:
             return Ranking(sizes[lists], None, _unless_equal(weights)), lists
         return with_ties(sizes[lists], self.ties[keep], weights), lists
@@ -179,23 +180,14 @@ def rank_groups(
     return ranking, codes[order], names
 
 
-def among_known(
-    by_list: Callable[[Ranking, np.ndarray, int], np.ndarray],
-    ranking: Ranking,
-    groups: np.ndarray,
-    count: int,
-) -> np.ndarray:
-    """A figure for each list, taken as if it held only its rows of known group. NaN where there are none."""
+def known_rows(ranking: Ranking, groups: np.ndarray, count: int) -> tuple[Ranking, np.ndarray, np.ndarray]:
+    """The ranking of the rows that have a group and a weight, the lists that hold any, and their groups."""
     known = groups < count
     if ranking.weights is not None:
         known &= ranking.weights > 0
     if known.all():
-        return by_list(ranking, groups, count)
-    result = np.full(len(ranking.sizes), np.nan)
-    if known.any():
-        smaller, lists = ranking.only(known)
-        result[lists] = by_list(smaller, groups[known], count)
-    return result
+        return ranking, np.arange(len(ranking.sizes)), groups
+    return *ranking.only(known), groups[known]
 
 
 def with_ties(sizes: np.ndarray, sorted_scores: np.ndarray, weights: np.ndarray | None = None) -> Ranking:

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from tf_fair._checks import check_count
 from tf_fair.errors import InputError, UndefinedMetricError
 from tf_fair.metrics._arrays import as_numbers, check_same_rows, divide, mean_where_defined
+from tf_fair.metrics._clicks import as_propensities, expected_best_dcg
 from tf_fair.metrics._ranking import Ranking, rank
 
 _LARGEST_AUTOMATIC_EXPONENT = 30
@@ -21,6 +22,7 @@ def ndcg(
     k: int = 500,
     gain: str = "auto",
     weights: ArrayLike | None = None,
+    propensities: ArrayLike | None = None,
 ) -> float:
     """Normalised discounted cumulative gain of the top `k`: 1 for the best possible order.
 
@@ -35,15 +37,19 @@ def ndcg(
         gain: "exponential" is `2^label - 1`, and "linear" is the label minus the lowest label.
             "auto" is exponential if all labels lie between 0 and 30.
         weights: How much each row counts, relative to the others.
+        propensities: For clicks, each row's chance of having been seen. The result then estimates the
+            figure that clicks would give if every row were seen: the lists' total DCG over the total
+            of their best.
 
     >>> round(ndcg([0.9, 0.5, 0.1], [0, 1, 0]), 3)
     0.631
     """
     check_count("k", k)
-    check_same_rows(scores=scores, labels=labels, queries=queries, weights=weights)
+    check_same_rows(scores=scores, labels=labels, queries=queries, weights=weights, propensities=propensities)
     ranking, order = rank(scores, queries, weights)
     row_gains = gains(as_numbers(labels, "labels", ranking.rows), gain)[order]
-    return mean_where_defined(ndcg_by_list(ranking, row_gains, k), NO_LABEL_DIFFERS, ranking.list_weights)
+    by_list = ndcg_by_list(ranking, row_gains, k, as_propensities(propensities, order))
+    return mean_where_defined(by_list, NO_LABEL_DIFFERS, ranking.list_weights)
 
 
 def random_ndcg(
@@ -53,10 +59,19 @@ def random_ndcg(
     k: int = 500,
     gain: str = "auto",
     weights: ArrayLike | None = None,
+    propensities: ArrayLike | None = None,
 ) -> float:
     """The exact expectation of `ndcg` over random orders."""
     values = as_numbers(labels, "labels")
-    return ndcg(np.zeros(len(values)), values, queries=queries, k=k, gain=gain, weights=weights)
+    return ndcg(
+        np.zeros(len(values)),
+        values,
+        queries=queries,
+        k=k,
+        gain=gain,
+        weights=weights,
+        propensities=propensities,
+    )
 
 
 def gains(labels: ArrayLike, gain: str = "auto") -> np.ndarray:
@@ -77,12 +92,20 @@ def gains(labels: ArrayLike, gain: str = "auto") -> np.ndarray:
     return np.exp2(values) - 1
 
 
-def ndcg_by_list(ranking: Ranking, row_gains: np.ndarray, k: int) -> np.ndarray:
-    """Each list's nDCG: NaN if it holds no gain, and NaN throughout if no list has unequal gains."""
+def ndcg_by_list(
+    ranking: Ranking, row_gains: np.ndarray, k: int, propensities: np.ndarray | None = None
+) -> np.ndarray:
+    """Each list's nDCG: NaN if it holds no gain, and NaN throughout if no list has unequal gains.
+
+    With propensities, every list is divided by the same expected best, and only the mean is an nDCG.
+    """
     counted = row_gains if ranking.weights is None else np.where(ranking.weights > 0, row_gains, np.nan)
     if not (np.fmax.reduceat(counted, ranking.starts) > np.fmin.reduceat(counted, ranking.starts)).any():
         return np.full(len(ranking.sizes), np.nan)
     discounts = ranking.discounts * (ranking.positions <= k)
+    if propensities is not None:
+        best_dcg = expected_best_dcg(ranking, row_gains, propensities, k)
+        return _dcg(ranking, row_gains / propensities, discounts) / best_dcg
     achieved = _dcg(ranking, row_gains, discounts)
     if len(ranking.sizes) == 1 and ranking.weights is None:
         top = min(k, ranking.rows)

@@ -5,15 +5,14 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from tf_fair.metrics._arrays import divide, mean_where_defined
-from tf_fair.metrics._ranking import Ranking, among_known, rank_groups, running_total
+from tf_fair.metrics._ranking import Ranking, known_rows, rank_groups, running_total
 
 _STEP = 10
+_MOST_STRETCHED_PLACES = 200
 # Past this variance a normal curve gives a hypergeometric mean distance to within about 1%.
 _LARGEST_EXACT_VARIANCE = 16
 _EXACT_REACH = 24
-NO_MIXED_LIST = (
-    f"rND needs a list of more than {_STEP} rows of known group that holds two groups, and there is none."
-)
+NO_MIXED_LIST = f"rND needs a list of more than {_STEP} rows that holds two groups, and there is none."
 
 
 def rnd(
@@ -45,11 +44,18 @@ def rnd(
 
 def rnd_by_list(ranking: Ranking, groups: np.ndarray, count: int) -> np.ndarray:
     """Each list's rND among its rows of known group, or NaN where it is undefined."""
-    return among_known(_rnd, ranking, groups, count)
+    known, lists, kept = known_rows(ranking, groups, count)
+    result = np.full(len(ranking.sizes), np.nan)
+    if len(lists):
+        # Cut after every tenth known row, a short list would have its first cut-off near its end, where
+        # even a segregated order looks fair. So its known rows are stretched over its true places.
+        places = np.maximum(known.sizes, np.minimum(ranking.places[lists], _MOST_STRETCHED_PLACES))
+        result[lists] = _rnd(known, kept, count, places)
+    return result
 
 
-def _rnd(ranking: Ranking, groups: np.ndarray, count: int) -> np.ndarray:
-    cut_counts = (ranking.sizes - 1) // _STEP  # A cut-off at the very end adds nothing.
+def _rnd(ranking: Ranking, groups: np.ndarray, count: int, places: np.ndarray) -> np.ndarray:
+    cut_counts = (places - 1) // _STEP  # A cut-off at the very end adds nothing.
     measured = np.flatnonzero(cut_counts)
     result = np.full(len(ranking.sizes), np.nan)
     if not len(measured):
@@ -59,7 +65,9 @@ def _rnd(ranking: Ranking, groups: np.ndarray, count: int) -> np.ndarray:
     starts, sizes = cuts.spread(ranking.starts[measured]), cuts.spread(ranking.sizes[measured])
     discounts = 1 / (depths * np.log2(depths))
     members = ranking.total_by_group(groups, count)[measured] / ranking.list_weights[measured, None]
-    distance = _distance_at_cuts if ranking.weights is None else _weighted_distance_at_cuts
+    distance = _distance_at_cuts
+    if ranking.weights is not None or (places > ranking.sizes).any():
+        distance, depths = _interpolated_distance, depths * sizes / cuts.spread(places[measured])
 
     for group in range(1 if count == 2 else count):  # With two groups, each one's drift mirrors the other's.
         size = cuts.spread(members[:, group])
@@ -95,7 +103,7 @@ def _distance_at_cuts(
     return distance
 
 
-def _weighted_distance_at_cuts(
+def _interpolated_distance(
     ranking: Ranking, is_member: np.ndarray, starts: np.ndarray, cuts: np.ndarray, due: np.ndarray
 ) -> np.ndarray:
     """The same where a cut may pass through a row. Within a tie, the members' stretch is taken as normal."""
