@@ -12,6 +12,7 @@ import pandas as pd
 
 from tf_fair._files import check_format_version, read_versioned_json, write_json, write_text
 from tf_fair.errors import InputError
+from tf_fair.report._page import render_page
 
 FORMAT_VERSION = 1
 
@@ -95,8 +96,6 @@ class Report:
 
     def save(self, directory: str | os.PathLike[str]) -> None:
         """Writes report.json and report.html. Each replaces an older file whole or not at all."""
-        from tf_fair.report._page import render_page  # Loads Matplotlib and Jinja2.
-
         page, folder = render_page(self), Path(directory)
         try:
             folder.mkdir(parents=True, exist_ok=True)
