@@ -15,10 +15,10 @@ def hypermodel(schema):
     """Makes small hypermodels that share their compiled graphs, which spares most tests a compile."""
     graphs = SharedGraphs()
 
-    def make(methods="adversarial", **options):
+    def make(methods="adversarial", kind=FairHyperModel, **options):
         defaults = {"space": {"fairness_weight": (0.1, 10.0)}, "settings": {"steps": 100}, "k": 50}
-        made = FairHyperModel(schema, methods, **defaults | options)
-        made._graphs = graphs
+        made = kind(schema, methods, **defaults | options)
+        made.graphs = graphs
         return made
 
     return make

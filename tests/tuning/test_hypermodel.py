@@ -2,11 +2,12 @@ import keras
 import keras_tuner
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from tf_fair.errors import InputError
 from tf_fair.metrics import Budget
-from tf_fair.models import METHODS
-from tf_fair.tuning import FairHyperModel
+from tf_fair.models import METHODS, FairnessTerm
+from tf_fair.tuning import FairHyperModel, search
 from tf_fair.tuning._settings import fit_options
 
 
@@ -48,19 +49,62 @@ def test_the_thesis_space_is_its_table(schema):
 )
 def test_a_reused_graph_gives_what_a_fresh_one_does(hypermodel, halves, method, earlier, later):
     options = {"budget": Budget(max_rnd=0.1), "settings": {"noise": "fresh"}, "space": {}}
-    used, reusing = hypermodel(method, seed=5, **options), hypermodel(method, seed=6, **options)
+    made = hypermodel(method, **options)
 
     def fit(model):
         model.fit(halves[0], **fit_options(model, {"steps": 50}, ()))
 
-    with used._graphs.standing_in_for(used._build_model(method, earlier)) as first:
+    with made.graphs.standing_in_for(made.build_method(method, earlier)) as first:
         fit(first)
-    reused, fresh = (reusing._build_model(method, later) for _ in range(2))
-    with reusing._graphs.standing_in_for(reused) as second:
+    fresh, reused = (made.build_method(method, later) for _ in range(2))
+    with made.graphs.standing_in_for(reused) as second:
         fit(second)
     fit(fresh)
     assert second is first
     np.testing.assert_array_equal(reused.predict(halves[1]), fresh.predict(halves[1]))
+
+
+class Silence(FairnessTerm):
+    """Drives every score to zero."""
+
+    def __init__(self, weight):
+        super().__init__()
+        self.weight = weight
+
+    def penalty(self, batch, outputs, model):
+        return self.weight * tf.reduce_mean(tf.square(outputs.logits))
+
+
+class Silenced(FairHyperModel):
+    def build(self, hp):
+        model = super().build(hp)
+        model.add_term(Silence(hp.Choice("silence", [0.0, 1000.0])))
+        return model
+
+
+def test_a_search_trains_what_a_subclass_builds_and_varies_what_it_declares(hypermodel, halves, tmp_path):
+    made = hypermodel("direct-ranker", Silenced, space={})
+    result = search(made, *halves, directory=tmp_path, algorithm="grid")
+    assert result.trials["silence"].tolist() == [0, 1000]
+    loud, silent = (result.model(trial).predict(halves[1]).std() for trial in (0, 1))
+    assert silent < loud / 10
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda model: model.add_term(Silence(1.0)),
+        lambda model: setattr(model.encoder, "trainable", False),
+        lambda model: setattr(model.head, "list_size", 4),
+        lambda model: model.compile(keras.optimizers.SGD()),
+    ],
+)
+def test_a_model_that_was_changed_after_its_build_has_no_stand_in(hypermodel, change):
+    made = hypermodel()
+    model = made.build(keras_tuner.HyperParameters())
+    change(model)
+    with made.graphs.standing_in_for(model) as trained:
+        assert trained is model
 
 
 @pytest.mark.parametrize(
@@ -74,7 +118,11 @@ def test_a_stock_tuner_finds_and_reloads_the_best_model(hypermodel, halves, tmp_
     made = hypermodel()
     tuner = kind(made, made.objective, seed=1, directory=tmp_path, **options)
     stop = keras.callbacks.EarlyStopping("val_objective", mode="max", patience=2)
-    tuner.search(halves[0], validation_data=halves[1], callbacks=[stop], verbose=0)
+    trained = set()
+    note = keras.callbacks.Callback()
+    note.set_model = lambda model: trained.add(model)
+    tuner.search(halves[0], validation_data=halves[1], callbacks=[stop, note], verbose=0)
+    assert len(trained) == 1, "The trials should share one graph."
     found = tuner.get_best_models()[0].evaluate(halves[1], return_dict=True)
     expected = (found["ndcg@50"] + 1 - found["rnd"] + 1 - found["gpa"]) / 3
     assert tuner.oracle.get_best_trials()[0].score == pytest.approx(expected, abs=1e-6)

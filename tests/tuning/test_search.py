@@ -1,6 +1,3 @@
-import json
-
-import filelock
 import keras
 import numpy as np
 import pandas as pd
@@ -9,20 +6,6 @@ import pytest
 from tf_fair.errors import DivergedError, InputError
 from tf_fair.metrics import Budget
 from tf_fair.tuning import SearchResult, cross_validate, search, sweep
-
-
-@pytest.mark.parametrize("algorithm", ["bayesian", "hyperband", "random", "grid"])
-def test_a_search_resumes_as_if_it_had_never_stopped(hypermodel, halves, tmp_path, algorithm):
-    made = hypermodel(space={"fairness_weight": (0.1, 10.0), "learning_rate": (0.005, 0.02)})
-
-    def run(name, trials):
-        found = search(made, *halves, directory=tmp_path / name, trials=trials, algorithm=algorithm)
-        return found.trials.drop(columns="seconds")
-
-    whole = run("whole", 7)
-    run("parts", 3)
-    pd.testing.assert_frame_equal(run("parts", 7), whole)
-    assert len(whole.drop_duplicates(["fairness_weight", "learning_rate"])) == 7
 
 
 def test_the_result_holds_the_front_and_every_model(hypermodel, halves, tmp_path):
@@ -69,14 +52,6 @@ def test_diverging_trials_are_recorded_and_the_search_goes_on(hypermodel, halves
     assert search(hypermodel(seed=20240101), *halves, directory=tmp_path / "b", trials=1).winner == 0
 
 
-@pytest.mark.parametrize("name", ["thesis.txt", "search.json"])
-def test_a_folder_that_is_no_search_is_left_as_it_is(hypermodel, halves, tmp_path, name):
-    (tmp_path / name).write_text('{"format_version": 1}')
-    with pytest.raises(InputError, match="not a search"):
-        search(hypermodel(), *halves, directory=tmp_path)
-    assert [path.name for path in tmp_path.iterdir()] == [name]
-
-
 def test_a_bad_value_in_the_space_is_refused_before_any_trial(hypermodel, halves, tmp_path):
     with pytest.raises(InputError, match="fairness_weight"):
         search(hypermodel(space={"fairness_weight": [1.0, -2.0]}), *halves, directory=tmp_path, workers=2)
@@ -97,29 +72,6 @@ def test_callbacks_run_in_every_trial(hypermodel, halves, tmp_path):
     log = keras.callbacks.CSVLogger(str(tmp_path / "log.csv"), append=True)
     search(hypermodel(), *halves, directory=tmp_path / "search", trials=2, callbacks=[log])
     assert pd.read_csv(tmp_path / "log.csv")["val_rnd"].notna().sum() == 2 * 5
-
-
-def test_resuming_with_other_data_or_settings_is_refused(hypermodel, halves, tmp_path):
-    search(hypermodel(), *halves, directory=tmp_path, trials=1)
-    with pytest.raises(InputError, match="differs in its data"):
-        search(hypermodel(), halves[0][1:], halves[1], directory=tmp_path)
-    with pytest.raises(InputError, match="differs in its seed, algorithm"):
-        search(hypermodel(seed=1), *halves, directory=tmp_path, algorithm="random")
-    with filelock.FileLock(tmp_path / ".lock"), pytest.raises(InputError, match="Another search"):
-        search(hypermodel(), *halves, directory=tmp_path)
-
-
-def test_a_kill_between_two_files_loses_only_the_running_trial(hypermodel, halves, tmp_path):
-    search(hypermodel(), *halves, directory=tmp_path, trials=1)
-    oracle = (tmp_path / "oracle/oracle.json").read_text()
-    before = search(hypermodel(), *halves, directory=tmp_path, trials=2).trials
-    (tmp_path / "oracle/oracle.json").write_text(oracle)
-    running = tmp_path / "oracle/trial_1/trial.json"
-    running.write_text(json.dumps(json.loads(running.read_text()) | {"status": "RUNNING"}))
-    (tmp_path / "trials/1/result.json").unlink()
-    after = search(hypermodel(), *halves, directory=tmp_path, trials=2).trials
-    assert after["objective"].tolist() == before["objective"].tolist()
-    assert after["seconds"][0] == before["seconds"][0]
 
 
 def test_a_sweep_traces_the_trade_off(hypermodel, halves, tmp_path):

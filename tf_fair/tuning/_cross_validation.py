@@ -59,8 +59,8 @@ def cross_validate(
             progress=report,
         )
         settings = hypermodel.settings | result.settings()
-        model = hypermodel._build_model(result.trials["method"][result.winner], settings)
-        with hypermodel._graphs.standing_in_for(model) as stand_in:
+        model = hypermodel.build_method(result.trials["method"][result.winner], settings)
+        with hypermodel.graphs.standing_in_for(model) as stand_in:
             stand_in.fit(training, **fit_options(stand_in, settings, ()))
             tested[f"fold_{index}"] = stand_in.evaluate(test, return_dict=True)
     values = pd.DataFrame(tested).drop(index="loss").rename_axis("metric")

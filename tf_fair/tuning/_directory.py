@@ -1,65 +1,114 @@
-"""Whose a search's directory is."""
+"""Whose a search's directory is, and what it has finished."""
 
 import contextlib
-import json
 import shutil
+import zipfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import filelock
+import keras_tuner
 
-from tf_fair._files import read_versioned_json, write_json
-from tf_fair.data import fingerprint
+from tf_fair._files import read_versioned_json, reading, write_json, writing
 from tf_fair.errors import InputError
-from tf_fair.tuning._result import FORMAT_VERSION
+from tf_fair.tuning._hypermodel import FairHyperModel
+from tf_fair.tuning._identity import differences, identity_of
+from tf_fair.tuning._result import FORMAT_VERSION, finished_trials, read_result, trial_folder
+from tf_fair.tuning._spaces import SearchSpace
 from tf_fair.tuning._trials import Job
 
 
+def space_in_use(directory: Path, hypermodel: FairHyperModel, *, is_grid: bool) -> SearchSpace:
+    """A search over the default space keeps the one that it began with, which an upgrade may have changed."""
+    stored = _stored_identity(directory) if hypermodel.preset == "default" else None
+    if stored and _has_models(directory) and stored.get("methods") == list(hypermodel.methods):
+        with reading(directory / "search.json"):
+            parts = [one for space in stored.get("space", {}).values() for one in space.values()]
+            # The first release did not name its preset, but gave only this one's ranges a first value.
+            looks_default = "space" in stored and (is_grid or any(one.get("default") for one in parts))
+            if stored["preset"] == "default" if "preset" in stored else looks_default:
+                return SearchSpace.from_dict(stored["space"])
+    return hypermodel.space.as_grid() if is_grid else hypermodel.space
+
+
 @contextlib.contextmanager
-def claimed(job: Job, **plan: Any) -> Iterator[None]:
-    """Locks the directory, and checks that any search in it is this one."""
-    directory, identity = job.directory, _identity(job, plan)
-    marker = directory / "search.json"
-    if marker.exists():
-        stored = read_versioned_json(marker, FORMAT_VERSION).get("identity")
-    else:
-        stored = None if any(not path.name.startswith(".") for path in directory.glob("*")) else identity
-    if not isinstance(stored, dict):
-        raise InputError(f"{directory} holds files that are not a search. Choose another path.")
+def claimed(job: Job, **plan: Any) -> Iterator[dict[int, dict[str, Any]]]:
+    """Locks the directory, checks that any search in it is this one, and gives its finished trials."""
+    directory, identity, marker = job.directory, identity_of(job, plan), job.directory / "search.json"
+    stored = _stored_identity(directory) or identity
     lock = filelock.FileLock(directory / ".lock", timeout=0)
+    with writing(directory):
+        try:
+            directory.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except filelock.Timeout:
+            raise InputError(
+                f"Another search is running in {directory}. Wait, or choose another path."
+            ) from None
     try:
-        directory.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except filelock.Timeout:
-        raise InputError(f"Another search is running in {directory}. Wait, or choose another path.") from None
-    try:
-        if changed := [name for name, value in identity.items() if stored.get(name) != value]:
-            if any(directory.glob("trials/*/model")):
-                raise InputError(
-                    f"{directory} holds a search that differs in its {', '.join(changed)}. Repeat its "
-                    "data and settings to resume it, or delete it to start again."
-                )
-            # No trial gave a model, so there is nothing to lose, and this is probably the corrected call.
-            for name in ("oracle", "trials"):
-                shutil.rmtree(directory / name, ignore_errors=True)
-        axes = job.hypermodel._objective.axes
-        write_json(marker, {"format_version": FORMAT_VERSION, "axes": axes, "identity": identity})
-        yield
+        with reading(marker):
+            changed = differences(stored, identity, job.hypermodel.schema)
+        if changed and _has_models(directory):
+            raise InputError(
+                f"{directory} holds a search that differs in its {', '.join(changed)}. Repeat its "
+                "data and settings to resume it, or delete it to start again."
+            )
+        # Without a model there is nothing to lose, and this is probably the corrected call.
+        for name in ("oracle", "trials") if changed else ():
+            shutil.rmtree(directory / name, ignore_errors=True)
+        identity["preset"] = job.hypermodel.preset if "space" in plan else None
+        with writing(marker):
+            write_json(marker, {"format_version": 1, "axes": job.hypermodel.judge.axes, "identity": identity})
+        yield _whole_trials(directory)
     finally:
         lock.release()
 
 
-def _identity(job: Job, plan: dict[str, Any]) -> dict[str, Any]:
-    identity = {
-        "data": [[fingerprint(part) for part in split] for split in job.splits],
-        "schema": job.hypermodel.schema.to_dict(),
-        **job.hypermodel._description(),
-        "callbacks": [type(callback).__name__ for callback in job.callbacks],
-        **plan,
-    }
-    return json.loads(json.dumps(identity, default=_describe))
+def _stored_identity(directory: Path) -> dict[str, Any] | None:
+    if not any(not path.name.startswith(".") for path in directory.glob("*")):
+        return None
+    marker = directory / "search.json"
+    stored = read_versioned_json(marker, FORMAT_VERSION).get("identity") if marker.exists() else None
+    if isinstance(stored, dict) and stored:
+        return stored
+    if finished_trials(directory):
+        raise InputError(
+            f"{marker} is damaged or missing, so there is no telling what its trials were trained on. "
+            f"Restore it from a copy, or delete {directory} to start again."
+        )
+    raise InputError(f"{directory} holds files that are not a search. Choose another path.")
 
 
-def _describe(value: Any) -> str:
-    """Keras numbers a layer's name through the process, so only its class is the same each time."""
-    return type(value).__name__ if hasattr(value, "get_config") else str(value)
+def _has_models(directory: Path) -> bool:
+    return any(directory.glob("trials/*/model"))
+
+
+def _whole_trials(directory: Path) -> dict[int, dict[str, Any]]:
+    """A trial whose files are damaged, as a power cut can leave them, is run again."""
+    whole = {}
+    for number in finished_trials(directory):
+        folder = trial_folder(directory, number)
+        with contextlib.suppress(InputError):
+            result = read_result(directory, number)
+            if result["objective"] is None or _is_whole(folder / "model"):
+                whole[number] = result if "values" in result else result | _oracles_values(directory, number)
+        if number not in whole:
+            shutil.rmtree(folder)
+    return whole
+
+
+def _is_whole(model: Path) -> bool:
+    return zipfile.is_zipfile(model / "weights.npz") and bool(
+        read_versioned_json(model / "model.json", 2**31)
+    )
+
+
+def _oracles_values(directory: Path, number: int) -> dict[str, Any]:
+    """The first release kept a trial's values in the oracle's files alone. A search can do without them."""
+    for path in directory.glob(f"oracle/trial_*{number}/trial.json"):
+        with contextlib.suppress(OSError, AttributeError, LookupError, TypeError, ValueError):
+            trial = keras_tuner.engine.trial.Trial.load(str(path))
+            if int(trial.trial_id) == number:
+                return {"values": trial.hyperparameters.values}
+    return {}

@@ -3,6 +3,9 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
+
+import keras
 
 from tf_fair._checks import check_choice, check_number
 from tf_fair.budgets import Budget
@@ -10,6 +13,7 @@ from tf_fair.errors import InputError
 from tf_fair.metrics import random_ndcg
 from tf_fair.training import Rows, or_nan
 
+OBJECTIVE_NAME = "val_objective"
 _RELEVANCE = ("ndcg", "auc", "accuracy")
 _UNFAIRNESS = ("rnd", "gpa", "statistical_parity", "equalized_odds")
 # A random scorer is perfectly fair. One counts as real once it has come this share of the way to the best.
@@ -76,3 +80,17 @@ class Objective:
 
     def _key(self, name: str) -> str:
         return f"ndcg@{self.k}" if name == "ndcg" else name
+
+
+class LogObjective(keras.callbacks.Callback):
+    """Adds the objective to the logs of each validated epoch."""
+
+    def __init__(self, objective: Objective, chance_ndcg: float) -> None:
+        super().__init__()
+        self._objective, self._chance_ndcg = objective, chance_ndcg
+        self._supports_tf_logs = True  # Keras 2 otherwise hands over a copy of the logs.
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        measured = {name[4:]: value for name, value in logs.items() if name.startswith("val_")}
+        if measured:
+            logs[OBJECTIVE_NAME] = self._objective(measured, self._chance_ndcg)

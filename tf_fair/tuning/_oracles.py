@@ -1,8 +1,8 @@
-"""KerasTuner's oracles, made to survive a kill at any moment and to keep up with one-second trials."""
+"""Which trial comes next: KerasTuner's oracles, with a grid and a Bayesian one that suit short trials."""
 
-import json
 import sys
 import warnings
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,120 +13,119 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from threadpoolctl import threadpool_limits
 
-from tf_fair._files import write_text
-from tf_fair.tuning._hypermodel import FairHyperModel
-
+ALGORITHMS = ("bayesian", "hyperband", "random", "grid")
 HYPERBAND_EPOCHS = 9
 _CANDIDATES, _NEAR_BEST_SPREAD, _EXPLORATION = 500, 0.1, 1.5
 _MOST_RANDOM_TRIALS = 12
 
 
-class _Durable(keras_tuner.Oracle):
-    trials: dict[str, Any]
+class _Grid(keras_tuner.Oracle):
+    """The stock one waits for a trial to end before it gives the next, which would leave workers idle."""
 
-    def save(self) -> None:
-        write_text(Path(self._get_oracle_fname()), json.dumps(self.get_state()))
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._left = _combinations(self.hyperparameters.space, {})
 
-    def _save_trial(self, trial: Any) -> None:
-        write_text(Path(self._get_trial_dir(trial.trial_id)) / "trial.json", json.dumps(trial.get_state()))
-
-    def reload(self) -> None:
-        """A kill can come between a trial's file and the oracle's, so the trials' own statuses decide."""
-        super().reload()
-        self.start_order = sorted(self.trials, key=int)
-        self.trials = {number: self.trials[number] for number in self.start_order}
-        self._retry_queue = [
-            number for number, trial in self.trials.items() if trial.status not in ("COMPLETED", "FAILED")
-        ]
-        for trial in self.trials.values():
-            self._record_values(trial)
-
-    def _defaults(self, method: str) -> dict[str, Any]:
-        hp = self.get_space()
-        hp.values = {"method": method}
-        return hp.values | {one.name: one.default for one in hp.space[1:] if hp.is_active(one)}
-
-
-class _Random(_Durable, keras_tuner.oracles.RandomSearchOracle):
-    pass
-
-
-class _Hyperband(_Durable, keras_tuner.oracles.HyperbandOracle):
-    pass
-
-
-class _Grid(_Durable, keras_tuner.oracles.GridSearchOracle):
     def populate_space(self, trial_id: str) -> dict[str, Any]:
-        """The stock one keeps its place in memory only, and waits for a trial to end before the next."""
-        if self.start_order:
-            values = self._get_next_combination(self.trials[self.start_order[-1]].hyperparameters.values)
-        else:
-            values = self._defaults(self.hyperparameters.space[0].default)
-        return {"status": "STOPPED" if values is None else "RUNNING", "values": values}
+        return _proposal(next(self._left, None))
 
 
-class _Bayesian(_Durable, keras_tuner.oracles.BayesianOptimizationOracle):
+class _Bayesian(keras_tuner.oracles.RandomSearchOracle):
+    """Each method's defaults, then random trials, then a Gaussian process's best upper bound.
+
+    The stock one spends seconds on 70 restarts for each trial. This fits once for all candidates.
+    """
+
+    def __init__(self, finished: Collection[int], **options: Any) -> None:
+        super().__init__(**options)
+        self._finished, self._varied = finished, self.hyperparameters.space
+
     def populate_space(self, trial_id: str) -> dict[str, Any]:
-        """Each method's defaults, then random trials, then the Gaussian process's best upper bound.
-
-        The stock one spends seconds on 70 restarts for each trial. This fits once, and judges candidates
-        together.
-        """
-        methods = self.hyperparameters.space[0].values
-        if int(trial_id) < len(methods):
-            return {"status": "RUNNING", "values": self._defaults(methods[int(trial_id)])}
+        number, methods = int(trial_id), self._varied[0].values
+        defaults = {one.name: one.default for one in self._varied}
+        if number < len(methods):
+            return _proposal(self._active(defaults | {"method": methods[number]}))
         done = [trial for trial in self.trials.values() if trial.status == "COMPLETED"]
         if len(done) < min(3 + 3 * len(methods), _MOST_RANDOM_TRIALS):
-            return self._random_populate_space()
+            return super().populate_space(trial_id)
+        if number in self._finished:  # Its recorded values will replace any proposal.
+            return _proposal(self._active(defaults))
         points = np.array([self._as_point(trial.hyperparameters.values) for trial in done])
         # Ranks, because a missed budget scores far below the rest and would hide their differences.
         heights = stats.norm.ppf((stats.rankdata([trial.score for trial in done]) - 0.5) / len(done))
-        random = np.random.default_rng([self.seed, int(trial_id)])
+        random = np.random.default_rng([self.seed, number])
         near_best = points[random.choice(np.argsort(-heights)[:3], _CANDIDATES)]
         near_best += random.normal(0, _NEAR_BEST_SPREAD, near_best.shape)
-        candidates = np.vstack([random.random(near_best.shape), near_best.clip(0, 1 - 1e-9)])
+        drawn = np.vstack([random.random(near_best.shape), near_best.clip(0, 1 - 1e-9)])
+        candidates = [self._as_values(point) for point in drawn.tolist()]
         kernel = kernels.Matern(0.5, (0.1, 3), nu=2.5) + kernels.WhiteKernel(0.1, (0.01, 1))
         with warnings.catch_warnings(), threadpool_limits(1):
             warnings.simplefilter("ignore", ConvergenceWarning)
             process = GaussianProcessRegressor(kernel).fit(points, heights)
-            mean, spread = process.predict(self._as_tried(candidates), return_std=True)
-        for index in np.argsort(-(mean + _EXPLORATION * spread)):
-            if not self._duplicate(values := self._vector_to_values(candidates[index])):
-                return {"status": "RUNNING", "values": values}
-        return {"status": "STOPPED", "values": None}
+            mean, spread = process.predict(list(map(self._as_point, candidates)), return_std=True)
+        tried = [trial.hyperparameters.values for trial in self.trials.values()]
+        best_first = (candidates[index] for index in np.argsort(-(mean + _EXPLORATION * spread)))
+        return _proposal(next((values for values in best_first if values not in tried), None))
 
     def _as_point(self, values: dict[str, Any]) -> list[float]:
-        return [one.value_to_prob(values.get(one.name, one.default)) for one in self._nonfixed_space()]
+        """Other methods' settings rest at their defaults."""
+        return [one.value_to_prob(values.get(one.name, one.default)) for one in self._varied]
 
-    def _as_tried(self, candidates: np.ndarray) -> np.ndarray:
-        """As `_as_point` would record them: choices at their own spots, other methods' settings at rest."""
-        space, points = self._nonfixed_space(), candidates.copy()
-        methods = np.array([space[0].prob_to_value(prob) for prob in candidates[:, 0]])
-        for column, one in enumerate(space):
-            if isinstance(one, keras_tuner.engine.hyperparameters.Choice):
-                points[:, column] = (np.floor(points[:, column] * len(one.values)) + 0.5) / len(one.values)
-            if one.conditions:
-                points[~np.isin(methods, one.conditions[0].values), column] = one.value_to_prob(one.default)
-        return points
+    def _as_values(self, point: list[float]) -> dict[str, Any]:
+        return self._active(
+            {one.name: one.prob_to_value(x) for one, x in zip(self._varied, point, strict=True)}
+        )
+
+    def _active(self, values: dict[str, Any]) -> dict[str, Any]:
+        return {one.name: values[one.name] for one in self._varied if _is_active(one, values)}
 
 
-ORACLES = {"bayesian": _Bayesian, "hyperband": _Hyperband, "random": _Random, "grid": _Grid}
-
-
-def open_oracle(hypermodel: FairHyperModel, algorithm: str, trials: int, directory: Path) -> Any:
-    """A new oracle, or the one that `directory` holds."""
-    space = keras_tuner.HyperParameters()
-    hypermodel.declare_hyperparameters(space)
-    hyperband = {"max_epochs": HYPERBAND_EPOCHS, "hyperband_iterations": sys.maxsize}
-    oracle = ORACLES[algorithm](
-        objective=hypermodel.objective,
+def open_oracle(
+    algorithm: str,
+    space: keras_tuner.HyperParameters,
+    objective: keras_tuner.Objective,
+    *,
+    trials: int,
+    seed: int,
+    finished: Collection[int],
+    directory: Path,
+) -> keras_tuner.Oracle:
+    """A new oracle. One seed gives one sequence of trials, so resuming is telling it their results."""
+    kind, options = {
+        "bayesian": (_Bayesian, {"finished": finished}),
+        "hyperband": (
+            keras_tuner.oracles.HyperbandOracle,
+            {"max_epochs": HYPERBAND_EPOCHS, "hyperband_iterations": sys.maxsize},
+        ),
+        "random": (keras_tuner.oracles.RandomSearchOracle, {}),
+        "grid": (_Grid, {}),
+    }[algorithm]
+    oracle = kind(
+        objective=objective,
         hyperparameters=space,
-        seed=10_000 * hypermodel.seed % 2**31 + 1,  # 0 would mean no seed, and draws count up from it.
+        seed=10_000 * seed % 2**31 + 1,  # 0 would mean no seed, and draws count up from it.
         max_consecutive_failed_trials=sys.maxsize,
-        **(hyperband if algorithm == "hyperband" else {}),
+        **options,
     )
     oracle.max_trials, oracle.verbose = trials, 0
-    oracle._set_project_dir(directory, "oracle")
-    if Path(oracle._get_oracle_fname()).exists():
-        oracle.reload()
+    # Only a tuner can give an oracle its folder. A kill can tear those files, so nothing relies on them.
+    keras_tuner.engine.base_tuner.BaseTuner(oracle, directory=directory, project_name="oracle")
     return oracle
+
+
+def _proposal(values: dict[str, Any] | None) -> dict[str, Any]:
+    return {"status": "STOPPED" if values is None else "RUNNING", "values": values}
+
+
+def _is_active(parameter: Any, values: dict[str, Any]) -> bool:
+    return all(condition.is_active(values) for condition in parameter.conditions)
+
+
+def _combinations(space: Sequence[Any], values: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    if not space:
+        yield values
+    elif not _is_active(space[0], values):
+        yield from _combinations(space[1:], values)
+    else:
+        for value in space[0].values:
+            yield from _combinations(space[1:], values | {space[0].name: value})

@@ -2,11 +2,12 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tf_fair._files import read_versioned_json
+from tf_fair._files import read_versioned_json, reading
 from tf_fair.errors import DivergedError, InputError
 from tf_fair.models import FairModel, load_model
 
@@ -20,7 +21,21 @@ def trial_folder(directory: Path, number: int) -> Path:
 
 
 def finished_trials(directory: Path) -> list[int]:
-    return sorted(int(path.parent.name) for path in directory.glob("trials/*/result.json"))
+    names = (path.parent.name for path in directory.glob("trials/*/result.json"))
+    return sorted(int(name) for name in names if name.isdecimal())
+
+
+def read_result(directory: Path, number: int) -> dict[str, Any]:
+    """A trial's record. One that failed has a `message`, and no `objective` or `metrics`."""
+    path = trial_folder(directory, number) / "result.json"
+    result = read_versioned_json(path, FORMAT_VERSION)
+    with reading(path):
+        checked = {"method": str(result["method"]), "settings": dict(result["settings"])}
+        if result["status"] != "completed":
+            return result | checked | {"objective": None, "metrics": {}, "message": result["message"]}
+        return (
+            result | checked | {"objective": float(result["objective"]), "metrics": dict(result["metrics"])}
+        )
 
 
 class SearchResult:
@@ -34,16 +49,16 @@ class SearchResult:
 
     def __init__(self, directory: str | os.PathLike[str]) -> None:
         self.directory = Path(directory)
-        relevance, unfairness = read_versioned_json(self.directory / "search.json", FORMAT_VERSION)["axes"]
+        with reading(marker := self.directory / "search.json"):
+            relevance, unfairness = map(str, read_versioned_json(marker, FORMAT_VERSION)["axes"])
         self.axes: tuple[str, str] = (relevance, unfairness)
         self._results = {
-            number: read_versioned_json(trial_folder(self.directory, number) / "result.json", FORMAT_VERSION)
-            for number in finished_trials(self.directory)
+            number: read_result(self.directory, number) for number in finished_trials(self.directory)
         }
         rows = [
-            {name: result.get(name) for name in ("method", "status", "objective")}
+            {name: result[name] for name in ("method", "status", "objective")}
             | dict.fromkeys(self.axes)
-            | result.get("metrics", {})
+            | result["metrics"]
             | result["settings"]
             | {name: result[name] for name in ("seconds", "message") if name in result}
             for result in self._results.values()

@@ -1,22 +1,29 @@
 """A search that can be killed and resumed, and a sweep along one setting."""
 
+import contextlib
 import os
 from collections.abc import Callable, Sequence
+from concurrent import futures
 from pathlib import Path
+from typing import Any
 
 import keras
+import keras_tuner
 import pandas as pd
 
 from tf_fair._checks import check_choice, check_count
 from tf_fair.budgets import Budget
 from tf_fair.data import folds
 from tf_fair.errors import InputError
-from tf_fair.tuning._directory import claimed
+from tf_fair.tuning._directory import claimed, space_in_use
 from tf_fair.tuning._hypermodel import FairHyperModel
-from tf_fair.tuning._oracles import ORACLES, open_oracle
-from tf_fair.tuning._result import SearchResult, finished_trials
+from tf_fair.tuning._objective import OBJECTIVE_NAME
+from tf_fair.tuning._oracles import ALGORITHMS, open_oracle
+from tf_fair.tuning._result import SearchResult
 from tf_fair.tuning._settings import check_settings
+from tf_fair.tuning._spaces import Choice, SearchSpace
 from tf_fair.tuning._trials import Job, TrialRunner
+from tf_fair.tuning._workers import hired
 
 Progress = Callable[[str, int, int], None]
 
@@ -46,7 +53,7 @@ def search(
         directory: Holds every trial as it ends. The same call resumes from it, also with more `trials`.
         trials: How many trials to run in all. A grid may end sooner.
         algorithm: `"bayesian"`, `"hyperband"`, `"random"` or `"grid"`, which takes three points of a range.
-        workers: More than one runs trials in that many processes, with this one as KerasTuner's chief.
+        workers: More than one runs trials in that many processes.
         callbacks: Any Keras callbacks. Each trial gets its own copies.
         progress: Called with what is being done, how many trials have ended and how many there are.
 
@@ -55,30 +62,27 @@ def search(
     """
     check_count("trials", trials, most=100_000)
     check_count("workers", workers, most=_MOST_WORKERS)
-    check_choice("algorithm", algorithm, ORACLES)
-    if algorithm == "grid":
-        hypermodel = hypermodel._for_grid()
+    check_choice("algorithm", algorithm, ALGORITHMS)
+    folder = Path(directory).expanduser().resolve()
+    hypermodel = hypermodel.over(space_in_use(folder, hypermodel, is_grid=algorithm == "grid"))
     if validation is None:
         splits = folds(training, hypermodel.schema.task, count=inner_folds, seed=hypermodel.seed)
     else:
         splits = [(training, validation)]
-    job = Job(hypermodel, splits, list(callbacks), Path(directory).expanduser().resolve())
-    hypermodel._check_space()
-
-    def after_trial() -> None:
-        if progress is not None:
-            progress("Searching", len(finished_trials(job.directory)), trials)
-
-    with claimed(job, algorithm=algorithm):
-        oracle = open_oracle(hypermodel, algorithm, trials, job.directory)
-        after_trial()
-        if workers == 1:
-            TrialRunner(job).work_for(oracle, "tuner", after_trial)
-        else:
-            from tf_fair.tuning._workers import run_workers
-
-            run_workers(job, oracle, workers, grid=algorithm == "grid", after_trial=after_trial)
-    return SearchResult(job.directory)
+    job, declared = Job(hypermodel, splits, list(callbacks), folder), _declared(hypermodel)
+    with claimed(job, space=hypermodel.space.to_dict(), algorithm=algorithm) as finished:
+        oracle = open_oracle(
+            algorithm,
+            declared,
+            hypermodel.objective,
+            trials=trials,
+            seed=hypermodel.seed,
+            finished=set(finished),
+            directory=folder,
+        )
+        with hired(job, workers) if workers > 1 else contextlib.nullcontext([TrialRunner(job)]) as runners:
+            _run_trials(oracle, runners, finished, progress or (lambda *_: None))
+    return SearchResult(folder)
 
 
 def sweep(
@@ -104,13 +108,64 @@ def sweep(
     check_settings(hypermodel.methods, [] if is_limit else [setting])
     if not len(values):
         raise InputError("A sweep needs at least one value.")
+    values = pd.Series(values).tolist()
+    hypermodel = hypermodel.over(
+        SearchSpace({name: {setting: Choice(values)} for name in hypermodel.methods})
+    )
     job = Job(hypermodel, [(training, validation)], list(callbacks), Path(directory).expanduser().resolve())
-    points = [(method, value) for method in hypermodel.methods for value in pd.Series(values).tolist()]
-    for method, value in points:
-        hypermodel._build_model(method, {setting: value})  # Refuses a bad value before any trial.
-    with claimed(job, sweep=[setting, points]):
-        runner, done = TrialRunner(job), finished_trials(job.directory)
-        for number, (method, value) in enumerate(points):
-            if number not in done:
-                runner.run(number, method, {setting: value})
+    points = [(method, value) for method in hypermodel.methods for value in values]
+    trials = [hypermodel.space.point(method, {setting: value}) for method, value in points]
+    for hp in trials:
+        hypermodel.build(hp)  # Refuses a bad value before any trial.
+    with claimed(job, sweep=[setting, points]) as finished:
+        runner = TrialRunner(job)
+        for number, hp in enumerate(trials):
+            if number not in finished:
+                runner.run(number, hp)
     return SearchResult(job.directory)
+
+
+def _declared(hypermodel: FairHyperModel) -> keras_tuner.HyperParameters:
+    """Builds models, to refuse a bad value before any trial and to find what a subclass declares."""
+    declared, space = keras_tuner.HyperParameters(), hypermodel.space
+    hypermodel.declare_hyperparameters(declared)
+    for hp in (
+        (space.point(name, {}) for name in hypermodel.methods) if hypermodel.preset else space.extremes()
+    ):
+        hypermodel.build(hp)
+        declared.merge(hp, overwrite=False)
+    return declared
+
+
+def _run_trials(
+    oracle: keras_tuner.Oracle,
+    runners: Sequence[Any],
+    finished: dict[int, dict[str, Any]],
+    progress: Progress,
+) -> None:
+    """Keeps the runners busy with the oracle's trials. One that is `finished` gets its recorded result."""
+    running: dict[futures.Future[float | None], tuple[int, Any]] = {}
+    ended = len(finished)
+    progress("Searching", min(ended, oracle.max_trials), oracle.max_trials)
+    while True:
+        for index in sorted(set(range(len(runners))) - {index for index, _ in running.values()}):
+            while (trial := oracle.create_trial(str(index))).status == "RUNNING":
+                if (record := finished.get(int(trial.trial_id))) is None:
+                    hp = trial.hyperparameters.copy()
+                    running[runners[index].start(int(trial.trial_id), hp)] = index, trial
+                    break
+                trial.hyperparameters.values = record.get("values") or trial.hyperparameters.values
+                _end(oracle, trial, record["objective"])
+        if not running:
+            return
+        for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
+            _end(oracle, running.pop(future)[1], future.result())
+            ended += 1
+            progress("Searching", ended, oracle.max_trials)
+
+
+def _end(oracle: keras_tuner.Oracle, trial: Any, objective: float | None) -> None:
+    if objective is not None:
+        oracle.update_trial(trial.trial_id, {OBJECTIVE_NAME: objective})
+    trial.status = "FAILED" if objective is None else "COMPLETED"
+    oracle.end_trial(trial)

@@ -3,15 +3,17 @@
 import contextlib
 import json
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import keras
+import numpy as np
 
-from tf_fair.budgets import Budget
+from tf_fair import _compat
 from tf_fair.models import FairModel, assign_weights, weight_arrays
 
-# These live in weights, or are arguments of the compiled call.
-_VARIABLE_SETTINGS = ("fairness_weight", "margin", "regularization", "code_gap", "seed")
+# A method should keep these in weights, so that a graph does not depend on their values.
+_VARIABLE_SETTINGS = ("fairness_weight", "margin", "regularization", "code_gap")
 _MOST_GRAPHS = 16
 
 
@@ -20,34 +22,84 @@ class SharedGraphs:
 
     def __init__(self) -> None:
         self._stand_ins: OrderedDict[str, FairModel] = OrderedDict()
+        self._latest: tuple[list[Any], Callable[[], FairModel]] | None = None
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return SharedGraphs, ()  # Graphs stay in their process.
+
+    def build(self, make: Callable[[], FairModel]) -> FairModel:
+        """Makes a model that can have a stand-in for as long as nothing but its weights' values changes."""
+        model = make()
+        self._latest = _parts_of(model), make
+        return model
 
     @contextlib.contextmanager
     def standing_in_for(self, model: FairModel) -> Iterator[FairModel]:
-        """Gives a stand-in in the state of `model`, which afterwards takes over what it has learned."""
+        """Gives a stand-in in the state of `model`, which afterwards takes over what it has learned.
+
+        A model that was changed after `build`, for instance by `add_term`, stands for itself.
+        """
+        latest, self._latest = self._latest, None
+        if latest is None or list(map(id, latest[0])) != list(map(id, _parts_of(model))):
+            yield model
+            return
         shape = _shape_of(model)
         if shape not in self._stand_ins:
             with model.distribute_strategy.scope():
-                stand_in = type(model).from_config(model.get_config())
-                stand_in.compile_from_config(model.get_compile_config() or {})
-            self._stand_ins[shape] = stand_in
+                self._stand_ins[shape] = latest[1]()
             if len(self._stand_ins) > _MOST_GRAPHS:
                 self._stand_ins.popitem(last=False)
         self._stand_ins.move_to_end(shape)
         stand_in = self._stand_ins[shape]
         _copy_state(model, stand_in)
-        yield stand_in
-        _copy_state(stand_in, model)
+        try:
+            yield stand_in
+            _copy_state(stand_in, model)
+        finally:
+            if _structure_of(stand_in) != _structure_of(model):  # A callback froze a layer or added a term.
+                del self._stand_ins[shape]
+
+
+def _parts_of(model: FairModel) -> list[Any]:
+    """Every object that the model, its layers and its optimiser hold."""
+    parts = list(model.trainable_weights)
+    for holder in (model, model.optimizer, *_compat.nested_layers(model)):
+        for name, value in vars(holder).items():
+            if not name.startswith("_self_"):  # TensorFlow's notes on checkpoints, which Hyperband loads.
+                items = (
+                    value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+                )
+                parts += [holder, value, *items]
+    return parts
+
+
+def _structure_of(model: FairModel) -> list[Any]:
+    return [[term.name for term in model.terms], [tuple(one.shape) for one in model.trainable_weights]]
 
 
 def _shape_of(model: FairModel) -> str:
-    settings = {name: value for name, value in model.settings.items() if name not in _VARIABLE_SETTINGS}
-    settings["budget"] = list(Budget(**settings.get("budget") or {}).limits)
+    """All that a compiled graph depends on. A value counts as variable only if a weight holds it."""
+    held = [weight.numpy() for weight in model.non_trainable_weights if len(weight.shape) <= 1]
+    settings = {
+        name: value
+        for name, value in model.settings.items()
+        if not (name in _VARIABLE_SETTINGS and any(_holds(array, value) for array in held))
+    }
+    limits = {name: x for name, x in (settings.get("budget") or {}).items() if isinstance(x, float)}
+    if any(
+        array.ndim and set(array.tolist()) == set(np.float32([*limits.values()]).tolist()) for array in held
+    ):
+        settings["budget"] = (settings.get("budget") or {}) | dict.fromkeys(limits, "variable")
     optimizer = keras.optimizers.serialize(model.optimizer)
     options = {
         name: value for name, value in optimizer["config"].items() if name not in ("name", "learning_rate")
     }
     compiled = [optimizer["class_name"], options, {**(model.get_compile_config() or {}), "optimizer": None}]
-    return json.dumps([model.method, id(model.distribute_strategy), settings, compiled], default=str)
+    return json.dumps([id(type(model)), id(model.distribute_strategy), settings, compiled], default=str)
+
+
+def _holds(array: np.ndarray, value: Any) -> bool:
+    return array.ndim == 0 and isinstance(value, int | float) and array == np.float32(value)
 
 
 def _copy_state(source: FairModel, target: FairModel) -> None:
@@ -55,5 +107,4 @@ def _copy_state(source: FairModel, target: FairModel) -> None:
     for given, taken in zip(source.optimizer.variables, target.optimizer.variables, strict=True):
         taken.assign(given)
     target.optimizer.learning_rate.assign(source.optimizer.learning_rate)
-    target.seed = source.seed
     target.record_settings(**source.settings)

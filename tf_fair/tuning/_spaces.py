@@ -1,9 +1,10 @@
 """What a search varies, for each method."""
 
+import contextlib
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Self
 
 import keras_tuner
 import numpy as np
@@ -33,6 +34,9 @@ class Range:
         default = self.grid()[1] if self.default is None else self.default
         return kind(name, self.low, self.high, sampling=sampling, default=default)
 
+    def encode(self, value: float) -> float:
+        return value
+
     def grid(self) -> list[float]:
         points = (np.geomspace if self.low > 0 else np.linspace)(self.low, self.high, _GRID_POINTS)
         return [round(point) if self.is_whole else point for point in points.tolist()]
@@ -44,11 +48,16 @@ class Choice:
 
     values: Sequence[Any]
 
+    @property
+    def is_plain(self) -> bool:
+        return {type(value) for value in self.values} in ({int}, {float}, {str})
+
     def declare(self, hp: keras_tuner.HyperParameters, name: str) -> Any:
-        if {type(value) for value in self.values} in ({int}, {float}, {str}):
-            return hp.Choice(name, list(dict.fromkeys(self.values)))
-        chosen = hp.Choice(name, list(dict.fromkeys(map(json.dumps, self.values))))
-        return None if chosen is None else json.loads(chosen)
+        chosen = hp.Choice(name, list(dict.fromkeys(map(self.encode, self.values))))
+        return chosen if self.is_plain or chosen is None else json.loads(chosen)
+
+    def encode(self, value: Any) -> Any:
+        return value if self.is_plain else json.dumps(value)
 
 
 Space = dict[str, Range | Choice]
@@ -121,14 +130,64 @@ def parse_space(space: Mapping[str, Any]) -> Space:
     return parsed
 
 
-def extremes(space: Space) -> list[dict[str, Any]]:
-    """Settings that between them hold every choice and both ends of every range."""
-    values = {
-        name: (one.low, one.high) if isinstance(one, Range) else one.values for name, one in space.items()
-    }
-    count = max(map(len, values.values()), default=1)
-    return [{name: each[index % len(each)] for name, each in values.items()} for index in range(count)]
+@dataclass(frozen=True)
+class SearchSpace:
+    """Each method's space, as KerasTuner's hyperparameters. With several methods, each has its own."""
 
+    by_method: Mapping[str, Space]
 
-def as_grid(space: Space) -> Space:
-    return {name: Choice(one.grid()) if isinstance(one, Range) else one for name, one in space.items()}
+    def choose(self, hp: keras_tuner.HyperParameters) -> tuple[str, dict[str, Any]]:
+        """Declares the space, and returns the trial's method and searched settings."""
+        method, chosen = hp.Choice("method", list(self.by_method)), {}
+        for candidate, space in self.by_method.items():
+            prefix = self._prefix(candidate)
+            with hp.conditional_scope("method", [candidate]) if prefix else contextlib.nullcontext():
+                chosen[candidate] = {name: one.declare(hp, prefix + name) for name, one in space.items()}
+        return method, chosen[method]
+
+    def settings(self, hp: keras_tuner.HyperParameters) -> dict[str, Any]:
+        """The searched settings, and any hyperparameters that a subclass's `build` declared."""
+        method, chosen = self.choose(hp)
+        values = {
+            name.removeprefix(self._prefix(method)): value
+            for name, value in hp.values.items()
+            if name != "method" and not name.startswith("tuner/")
+        }
+        return values | chosen
+
+    def point(self, method: str, chosen: Mapping[str, Any]) -> keras_tuner.HyperParameters:
+        """The trial with these settings, and with the defaults of the others."""
+        hp, space = keras_tuner.HyperParameters(), self.by_method[method]
+        hp.values = {"method": method}
+        hp.values |= {self._prefix(method) + name: space[name].encode(x) for name, x in chosen.items()}
+        return hp
+
+    def extremes(self) -> Iterator[keras_tuner.HyperParameters]:
+        """Trials that between them hold every choice and both ends of every range."""
+        for method, space in self.by_method.items():
+            ends = {name: (x.low, x.high) if isinstance(x, Range) else x.values for name, x in space.items()}
+            for index in range(max(map(len, ends.values()), default=1)):
+                yield self.point(method, {name: each[index % len(each)] for name, each in ends.items()})
+
+    def as_grid(self) -> "SearchSpace":
+        return SearchSpace(
+            {
+                method: {name: Choice(x.grid()) if isinstance(x, Range) else x for name, x in space.items()}
+                for method, space in self.by_method.items()
+            }
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(asdict(self)["by_method"])
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(
+            {
+                method: {name: Choice(**x) if "values" in x else Range(**x) for name, x in space.items()}
+                for method, space in stored.items()
+            }
+        )
+
+    def _prefix(self, method: str) -> str:
+        return f"{method}." if len(self.by_method) > 1 else ""

@@ -1,28 +1,46 @@
-"""A worker process. It reads its job from the chief, and ends when the chief does."""
+"""A worker process. It reads its job and then its trials from the search, and ends when the search does."""
 
 import os
 import pickle
-import sys
+import queue
 import threading
-from pathlib import Path
-
-from keras_tuner.src.distribute.oracle_client import OracleClient
-
-from tf_fair.tuning._hypermodel import FairHyperModel
-from tf_fair.tuning._trials import Job, TrialRunner
+from typing import Any
 
 
-def _exit_with_chief() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(1)
+def _listen(orders: queue.SimpleQueue[Any]) -> None:
+    try:
+        with open(0, "rb", closefd=False) as search:
+            while True:
+                orders.put(pickle.load(search))
+    finally:
+        os._exit(1)
 
 
 def main() -> None:
-    schema, arguments, grid, splits, callbacks = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=_exit_with_chief, daemon=True).start()
-    hypermodel = FairHyperModel(schema, **arguments)
-    job = Job(hypermodel._for_grid() if grid else hypermodel, splits, callbacks, Path(sys.argv[1]))
-    TrialRunner(job).work_for(OracleClient(None), os.environ["KERASTUNER_TUNER_ID"], lambda: None)
+    # Whatever a library or a callback prints goes to the log, and so the imports wait until here.
+    replies = os.fdopen(os.dup(1), "wb", buffering=0)
+    os.dup2(2, 1)
+    orders: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(orders,), daemon=True).start()
+
+    import keras
+    import keras_tuner
+
+    from tf_fair.errors import InputError
+    from tf_fair.tuning._trials import TrialRunner
+
+    job, scripted = pickle.loads(orders.get())
+    for registered, kind in scripted.items():
+        package, _, name = registered.rpartition(">")
+        if package:
+            keras.utils.register_keras_serializable(package, name)(kind)
+    runner = TrialRunner(job)
+    while True:
+        number, config = orders.get()
+        try:
+            pickle.dump(runner.run(number, keras_tuner.HyperParameters.from_config(config)), replies)
+        except InputError as error:
+            pickle.dump(error, replies)
 
 
 if __name__ == "__main__":

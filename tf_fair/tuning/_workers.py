@@ -1,4 +1,4 @@
-"""The chief's side of a search in several processes: KerasTuner's oracle service, and a watch on workers."""
+"""Runs trials in worker processes, and starts a dead worker again."""
 
 import contextlib
 import os
@@ -6,106 +6,109 @@ import pickle
 import subprocess
 import sys
 import threading
-import time
-from collections import Counter
-from collections.abc import Callable
-from concurrent import futures
-from typing import IO, Any
-from unittest import mock
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
 
-import grpc
-from keras_tuner.src import protos
-from keras_tuner.src.distribute.oracle_chief import OracleServicer
-from keras_tuner.src.engine import conditions
+import cloudpickle
+import keras
+import keras_tuner
 
 from tf_fair.errors import InputError
-from tf_fair.tuning._result import trial_folder
-from tf_fair.tuning._trials import Job, record_failure
+from tf_fair.tuning._trials import Job
 
-_POLL_SECONDS = 0.1
 _TRIES_PER_TRIAL = 2
-_MOST_DEATHS_WITHOUT_PROGRESS = 4
+_MOST_CRASHES_IN_A_ROW = 4
 
 
-# KerasTuner 1.4.8 has a stray `print` for each conditional parameter that it sends.
-@mock.patch.object(conditions, "print", lambda _: None, create=True)
-def run_workers(job: Job, oracle: Any, count: int, *, grid: bool, after_trial: Callable[[], None]) -> None:
-    """KerasTuner's own chief waits for ever for a dead worker. This one starts it again.
+class Worker:
+    """One process, which starts with its first trial."""
 
-    The oracle hands a worker that returns under the same name the trial that it had.
-    """
-    hypermodel = job.hypermodel
+    def __init__(self, name: str, job: Job, packed: bytes, threads: ThreadPoolExecutor, cores: int) -> None:
+        self._job, self._packed, self._threads, self._cores = job, packed, threads, cores
+        self._log = job.directory / f"{name}.log"
+        self._process: subprocess.Popen[bytes] | None = None
+        self._crashes, self._dismissed, self._starting = 0, False, threading.Lock()
+
+    def start(self, number: int, hp: keras_tuner.HyperParameters) -> Future[float | None]:
+        return self._threads.submit(self._run, number, hp)
+
+    def dismiss(self) -> None:
+        with self._starting:
+            self._dismissed = True
+            if self._process is not None:
+                self._process.kill()
+
+    def close(self) -> None:
+        if self._process is not None:
+            self._process.kill()
+            with contextlib.suppress(OSError), self._process:
+                self._process = None
+
+    def _run(self, number: int, hp: keras_tuner.HyperParameters) -> float | None:
+        for _ in range(_TRIES_PER_TRIAL):
+            try:
+                reply = self._ask((number, hp.get_config()))
+            except (OSError, EOFError, pickle.UnpicklingError):
+                if self._dismissed:  # The search was interrupted, so this trial is still to do.
+                    raise
+                self.close()
+                continue
+            if isinstance(reply, InputError):
+                raise reply
+            self._crashes = 0
+            return reply
+        last_words = self._log.read_text(errors="replace").strip()[-600:]
+        self._crashes += 1
+        if self._crashes > _MOST_CRASHES_IN_A_ROW:
+            raise ChildProcessError(f"The workers keep dying. The last one said: {last_words}")
+        self._job.record(number, hp, status="crashed", message=last_words)
+        return None
+
+    def _ask(self, order: tuple[int, dict[str, Any]]) -> Any:
+        with self._starting:
+            if self._dismissed:
+                raise EOFError
+            introduction = b"" if self._process else self._packed
+            self._process = process = self._process or self._launch()
+        assert process.stdin and process.stdout
+        process.stdin.write(introduction + pickle.dumps(order))
+        process.stdin.flush()
+        return pickle.load(process.stdout)
+
+    def _launch(self) -> subprocess.Popen[bytes]:
+        limits = ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS")
+        environment = os.environ | dict.fromkeys(limits, str(self._cores))
+        environment |= {"PYTHONPATH": os.pathsep.join(sys.path), "TF_FORCE_GPU_ALLOW_GROWTH": "true"}
+        with self._log.open("wb") as log:
+            return subprocess.Popen(
+                [sys.executable, "-P", Path(__file__).with_name("_worker.py")],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env=environment,
+                start_new_session=True,  # Ctrl-C is for the search, which must not take it for a crash.
+            )
+
+
+@contextlib.contextmanager
+def hired(job: Job, count: int) -> Iterator[list[Worker]]:
+    # A worker does not run the user's script, so its classes travel whole, with their registered names.
+    scripted = {
+        name: kind for name, kind in keras.utils.get_custom_objects().items() if kind.__module__ == "__main__"
+    }
     try:
-        order = pickle.dumps((hypermodel.schema, hypermodel._arguments(), grid, job.splits, job.callbacks))
+        packed = pickle.dumps(cloudpickle.dumps((job, scripted)))
     except (pickle.PicklingError, AttributeError, TypeError) as error:
         raise InputError(f"Workers need callbacks and settings that can be pickled: {error}") from error
-    server = grpc.server(futures.ThreadPoolExecutor(max_workers=1))
-    protos.get_service_grpc().add_OracleServicer_to_server(OracleServicer(oracle), server)
-    port = server.add_insecure_port("127.0.0.1:0")
-    server.start()
-    workers: dict[str, subprocess.Popen[bytes]] = {}
-    deaths: Counter[str] = Counter()
-    ended, fruitless = len(oracle.end_order), 0
-    try:
-        for index in range(count):
-            workers[f"worker{index}"] = _start(job, order, f"worker{index}", port, count)
-        while workers:
-            time.sleep(_POLL_SECONDS)
-            if len(oracle.end_order) > ended:
-                ended, fruitless = len(oracle.end_order), 0
-                after_trial()
-            for name in [name for name, process in workers.items() if process.poll() is not None]:
-                if _stop(workers.pop(name)) == 0:
-                    continue
-                last_words = (job.directory / f"{name}.log").read_text(errors="replace").strip()[-600:]
-                if (fruitless := fruitless + 1) > _MOST_DEATHS_WITHOUT_PROGRESS * count:
-                    raise ChildProcessError(f"The workers keep dying. The last one said: {last_words}")
-                if trial := oracle.ongoing_trials.get(name):
-                    deaths[trial.trial_id] += 1
-                    if deaths[trial.trial_id] >= _TRIES_PER_TRIAL:
-                        folder = trial_folder(job.directory, int(trial.trial_id))
-                        record_failure(
-                            folder, *hypermodel._choose(trial.hyperparameters), "crashed", last_words
-                        )
-                        trial.status = "FAILED"
-                        oracle.end_trial(trial)
-                workers[name] = _start(job, order, name, port, count)
-    finally:
-        for process in workers.values():
-            _stop(process)
-        server.stop(0).wait()
-    after_trial()
-
-
-def _start(job: Job, order: bytes, name: str, port: int, count: int) -> subprocess.Popen[bytes]:
-    threads = str(max((os.cpu_count() or 1) // count, 1))
-    environment = os.environ | {
-        "KERASTUNER_ORACLE_IP": "127.0.0.1",
-        "KERASTUNER_ORACLE_PORT": str(port),
-        "KERASTUNER_TUNER_ID": name,
-        "no_grpc_proxy": "127.0.0.1",
-        "PYTHONPATH": os.pathsep.join(sys.path),
-        "TF_FORCE_GPU_ALLOW_GROWTH": "true",
-        **dict.fromkeys(("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS"), threads),
-    }
-    command = [sys.executable, "-P", "-m", "tf_fair.tuning._worker", str(job.directory)]
-    with (job.directory / f"{name}.log").open("wb") as log:
-        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=environment)
-    # A worker reads only once it has imported TensorFlow, and the others should not wait for that.
-    threading.Thread(target=_send, args=(process.stdin, order), daemon=True).start()
-    return process
-
-
-def _send(pipe: IO[bytes], order: bytes) -> None:
-    with contextlib.suppress(OSError, ValueError):
-        pipe.write(order)
-        pipe.flush()
-
-
-def _stop(process: subprocess.Popen[bytes]) -> int:
-    process.kill()
-    status = process.wait()
-    with contextlib.suppress(OSError):
-        if process.stdin:
-            process.stdin.close()
-    return status
+    cores = max((os.cpu_count() or 1) // count, 1)
+    with contextlib.ExitStack() as stack:
+        threads = ThreadPoolExecutor(count)
+        workers = [Worker(f"worker{index}", job, packed, threads, cores) for index in range(count)]
+        for worker in workers:
+            stack.callback(worker.close)
+        stack.enter_context(threads)
+        for worker in workers:
+            stack.callback(worker.dismiss)
+        yield workers
