@@ -1,5 +1,6 @@
 """Dense layers that read each number through a learned curve."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,10 +14,11 @@ from tf_fair.layers._mlp import ACTIVATIONS, MLP
 from tf_fair.layers._schema_encoder import SchemaEncoder
 from tf_fair.layers._weights import add_weight, register
 
-DEFAULT_REGULARIZATION = 30.0
+DEFAULT_REGULARIZATION = 40.0
 _LEAST_ROWS_FOR_PRIOR = 500  # On fewer rows the full prior would leave a constant scorer.
+_CURVE_PRIOR = 1.5
 # Adam moves every weight at about one pace, at which a curve could not form its jumps in time.
-_CURVE_GAIN = 20.0
+_CURVE_GAIN, _BUMP_GAIN = 20.0, 2.0
 
 
 @register
@@ -33,8 +35,8 @@ class CurveEncoder(SchemaEncoder):
         schema: Describes the columns.
         hidden_units: The width of each dense layer.
         activation: Their activation, as in `MLP`.
-        regularization: Over the number of training rows, the weight of a prior in `losses`: the dense layers'
-            squared weights plus the length of each curve's rises, which straightens a curve that helps little.
+        regularization: Over the number of training rows, the weight of a prior in `losses`. It sums the
+            squared dense weights and each curve's norm, which flattens a curve that helps little.
         seed: Seeds the starting weights.
     """
 
@@ -55,6 +57,7 @@ class CurveEncoder(SchemaEncoder):
             raise InputError("Curves feed a hidden layer, so `hidden_units` must have at least one.")
         self.regularization = regularization
         self.pieces = np.array([len(knots) - 1 for knots in self.layout.knots], np.float32)
+        self._side = math.ceil(self.pieces.max(initial=1) ** 0.5)
 
     def build(self, input_shape: Any) -> None:
         self.network.build(input_shape)
@@ -68,6 +71,7 @@ class CurveEncoder(SchemaEncoder):
         # A monotone curve takes the size of each rise, which has no gradient at zero.
         rises = 1e-3 * self._is_piece() * np.abs(self.directions[:columns, None])
         self.rises = add_weight(self, "rises", rises, regularizer=lambda _: self._prior())
+        self.bumps = add_weight(self, "bumps", np.zeros_like(rises))
         self.built = True
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
@@ -85,27 +89,38 @@ class CurveEncoder(SchemaEncoder):
         return outputs
 
     def curves(self, inputs: tf.Tensor) -> tf.Tensor:
-        """`[rows, numeric columns]`: each column's curve at the row's value."""
-        is_piece, pieces = self._is_piece(), np.maximum(self.pieces, 1)
-        columns, most = is_piece.shape
-        rises = _directed(self.rises, np.abs(self.directions[:columns]))
-        rises *= is_piece * _CURVE_GAIN / np.sqrt(pieces[:, None])
-        heights = tf.matmul(rises, np.triu(np.ones((most, most), np.float32), 1))
-        heights -= tf.reduce_sum(heights * is_piece, 1, keepdims=True) / pieces[:, None]
-        place = (inputs[:, self.layout.ranks] / 12**0.5 + 0.5) * pieces
-        piece = tf.stop_gradient(tf.clip_by_value(tf.floor(place), 0.0, pieces - 1))
-        index = tf.cast(piece, tf.int32) + most * np.arange(columns, dtype=np.int32)
-        height, rise = (tf.gather(tf.reshape(table, [-1]), index) for table in (heights, rises))
-        return height + rise * tf.stop_gradient(place - piece)
+        """`[rows, numeric columns]`: each column's curve at the row's value.
+
+        The pieces are laid out in a square. A value has passed some of its lines whole and one in part,
+        which XLA computes faster than it gathers from a table and scatters the gradient back.
+        """
+        pieces, side = np.maximum(self.pieces, 1)[:, None], self._side
+        rises = self._whole_rises() * (_CURVE_GAIN / np.sqrt(pieces))
+        share_of_knots_above = 1 - np.arange(1, side**2 + 1, dtype=np.float32) / pieces
+        mean_height = tf.reduce_sum(rises * share_of_knots_above, 1)
+
+        ranks = tf.transpose(tf.stop_gradient(inputs[:, self.layout.ranks])) / 12**0.5 + 0.5
+        place, steps = (ranks * pieces)[:, None], np.arange(side, dtype=np.float32)[:, None]
+        line, square = tf.floor(place / side), tf.reshape(rises, [-1, side, side])
+        in_part = tf.matmul(square, tf.clip_by_value(place - side * line - steps, 0.0, 1.0))
+        heights = tf.cast(line == steps, tf.float32) * in_part
+        heights += tf.cast(line > steps, tf.float32) * tf.reduce_sum(square, 2, keepdims=True)
+        return tf.transpose(tf.reduce_sum(heights, 1)) - mean_height
+
+    def _whole_rises(self) -> tf.Tensor:
+        """A rise lifts all later knots, and a bump lifts one. With both, a rare value is learned quickly."""
+        bumps = _BUMP_GAIN * tf.convert_to_tensor(self.bumps)
+        rises = bumps - tf.pad(bumps[:, :-1], [[0, 0], [1, 0]]) + self.rises
+        return _directed(rises, np.abs(self.directions[: len(self.pieces)])) * self._is_piece()
 
     def _is_piece(self) -> np.ndarray:
-        """Which of the `[columns, most pieces]` rises are no padding."""
-        return (np.arange(self.pieces.max(initial=1)) < self.pieces[:, None]).astype(np.float32)
+        """Which of the `[columns, side * side]` rises are no padding."""
+        return (np.arange(self._side**2) < self.pieces[:, None]).astype(np.float32)
 
     def _prior(self) -> tf.Tensor:
         squares = [tf.reduce_sum(tf.square(kernel)) for kernel in (*self.network.kernels, self.curve_kernel)]
-        lengths = tf.sqrt(tf.reduce_sum(tf.square(self.rises), 1) + 2.5e-5)
-        return (tf.add_n(squares) + tf.reduce_sum(lengths)) * self.prior_weight
+        lengths = tf.sqrt(tf.reduce_sum(tf.square(self._whole_rises()), 1) + 2.5e-5)
+        return (tf.add_n(squares) + _CURVE_PRIOR * tf.reduce_sum(lengths)) * self.prior_weight
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         return self.network.compute_output_shape(input_shape)
