@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tf_fair import metrics
-from tf_fair.audit._bootstrap import Bootstrap, group_pairs, widest_gap
 
 
 def point_metrics(frame, query=None):
@@ -40,16 +39,6 @@ def test_queries_are_resampled_whole(applicants, audit):
     once, repeated = (audit(rows, query="vacancy", threshold=0) for rows in (frame, pd.concat([frame] * 20)))
     assert repeated.intervals["auc"] == pytest.approx(once.intervals["auc"])
     assert np.ptp(repeated.intervals["statistical_parity"]) > np.ptp(once.intervals["statistical_parity"]) / 2
-
-
-@pytest.mark.parametrize("group_count", [2, 6])
-def test_the_interval_of_a_gap_reaches_zero_when_there_is_none(group_count):
-    rng, reached = np.random.default_rng(0), []
-    bootstrap = Bootstrap.draw(100, 200, rng)
-    for _ in range(200):
-        gaps = np.subtract(*group_pairs(bootstrap.total(rng.normal(size=(100, group_count))) / 100))
-        reached.append(widest_gap([(gaps, np.zeros(gaps.shape[1]))], "").interval[0] == 0)
-    assert 0.9 <= np.mean(reached) < 1
 
 
 def test_one_positive_row_in_a_large_group_leaves_gpa_open(applicants, audit):

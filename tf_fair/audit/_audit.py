@@ -1,7 +1,7 @@
 """The audit from a table to a report."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -9,18 +9,16 @@ import pandas as pd
 from tf_fair._checks import check_count
 from tf_fair._version import __version__
 from tf_fair.audit import _group_section as groups
-from tf_fair.audit._bootstrap import CONFIDENCE, Bootstrap, Estimate
 from tf_fair.audit._cautions import cautions
 from tf_fair.audit._evidence import ModelEvidence
 from tf_fair.audit._impact import impact_table
 from tf_fair.audit._leakage_section import leakage_section
-from tf_fair.audit._measure import measure, measure_random_order, random_order_count
-from tf_fair.audit._population import Population, read_population
-from tf_fair.audit._rule import Decisions, check_rule, cut_scores, given_decisions
-from tf_fair.audit._sample import Sample
+from tf_fair.audit._measure import measure, measure_random_order, measure_selected, random_order_count
+from tf_fair.audit._population import Audited, read_population
+from tf_fair.audit._rule import check_rule, cut_at, given_decisions
 from tf_fair.audit._verdict import collapse_cause, judge_budget
-from tf_fair.budgets import Budget
-from tf_fair.data import Value, as_names, find_columns, fingerprint, listing
+from tf_fair.budgets import CONFIDENCE, Budget, Estimate, Sample, Selection
+from tf_fair.data import Value, as_names, find_columns, fingerprint, get_column, listing
 from tf_fair.errors import InputError
 from tf_fair.metrics import as_numbers, certified_parity_gap
 from tf_fair.report import FORMAT_VERSION, Report, as_json_data, summarize
@@ -35,11 +33,14 @@ def audit_scores(
     sensitive: str | Sequence[str],
     label: str | None = None,
     query: str | None = None,
+    weight: str | None = None,
     protected: Value | None = None,
     positive: Value | None = None,
+    gain: Literal["linear", "exponential"] | None = None,
     k: int = 500,
     threshold: float | None = None,
     top_k: int | None = None,
+    top_share: float | Sequence[float] | None = None,
     high_is_bad: bool = False,
     budget: Budget | None = None,
     features: str | Sequence[str] = (),
@@ -57,11 +58,14 @@ def audit_scores(
         sensitive: The column of groups. Several cross into intersections, and each also gets its own table.
         label: The column of outcomes. Without it, relevance and error rates are undefined.
         query: The column that says which rows compete in one list.
+        weight: The column that says how many people each row stands for.
         protected: Makes two groups, this value and the rest.
         positive: The label value that should rank first.
-        k: The depth of nDCG.
+        gain: nDCG's gain, `"linear"` or `"exponential"`. By default it follows the label.
+        k: The depth of nDCG, and of the exposure ratio on the first page.
         threshold: Rows with at least this score get the positive decision.
         top_k: The first so many rows of each list get the positive decision.
+        top_share: That share of each list does. With several, the limits must hold at each.
         high_is_bad: The positive decision harms the person, so impact ratios compare who is spared it.
         budget: Limits to judge the scores by.
         features: Input columns to probe for the group.
@@ -78,65 +82,93 @@ def audit_scores(
     check_count("k", k)
     check_count("resamples", resamples, least=20, most=10_000)
     check_count("seed", seed, least=0)
-    check_rule(threshold, top_k, evidence.decisions is not None)
+    selection = Selection.of(top_share, top_k)
+    check_rule(threshold, selection, evidence.decisions is not None)
     if not sensitive:
         raise InputError("Name at least one sensitive column with --sensitive.")
+    if evidence.baseline_scores is None and evidence.baseline_decisions is not None:
+        raise InputError("`baseline_decisions` needs `baseline_scores` too.")
     find_columns(frame, features)
+    columns: dict[str, Any] = {
+        "score": score,
+        "sensitive": sensitive,
+        "label": label,
+        "query": query,
+        "weight": weight,
+    }
     population = read_population(
         frame,
-        score=score,
-        sensitive=sensitive,
-        label=label,
-        query=query,
+        **columns,
         protected=protected,
         positive=positive,
+        gain=gain,
+        high_is_bad=bool(high_is_bad),
+        separately=budget is not None and budget.separately,
         schema=evidence.schema,
     )
 
-    def prepare(scores: np.ndarray, given: Any, name: str) -> tuple[Sample, Bootstrap, Decisions | None]:
-        rng = np.random.default_rng(seed)
-        sample = Sample.of(population, scores, rng)
-        bootstrap = Bootstrap.draw(sample.unit_count, resamples, rng)
-        if given is not None:
-            return sample, bootstrap, given_decisions(population, given, name)
-        return sample, bootstrap, cut_scores(population, scores, threshold, top_k)
+    def decided(given: Any, name: str, decisions: Any = None, thresholds: Any = None) -> Sample:
+        is_own = name == "scores"
+        scores = population.scores if is_own else as_numbers(population.align(given, name), name)
+        ranked = Sample.of(population, scores, k=k, resamples=resamples, seed=seed)
+        if decisions is not None:
+            return ranked.deciding(
+                given_decisions(population, decisions, name.replace("scores", "decisions"))
+            )
+        if selection is not None:
+            return selection.cut(ranked, thresholds)
+        stored_as = np.asarray(given[:0]).dtype
+        return ranked.deciding(
+            *cut_at(population, scores, threshold, stored_as if stored_as.kind == "f" else np.dtype(float))
+        )
 
-    sample, bootstrap, decisions = prepare(population.scores, evidence.decisions, "decisions")
-    top = groups.top_depth(sample, k, top_k)
-    measured = measure(sample, bootstrap, decisions, k, top)
-    random_order = measure_random_order(sample, decisions, k, np.random.default_rng([seed, 1]))
+    sample = decided(get_column(frame, score), "scores", evidence.decisions, evidence.thresholds)
+    decisions, top = next(iter(sample.cuts), None), groups.top_depth(sample, k, top_k)
+    measured = measure(sample, budget)
+    random_order = measure_random_order(sample, budget, measured, np.random.default_rng([seed, 1]))
     # A classifier of unordered classes is judged by its decisions, whatever its scores are.
     is_nominal = population.label is not None and population.label.kind == "nominal"
     collapse = collapse_cause(measured.metrics, random_order, sample.is_constant and not is_nominal)
-    leakage, leakage_notes = leakage_section(frame, sample, features, evidence, k, seed)
+    leakage, leakage_notes = leakage_section(frame, population, sample, features, evidence, k, seed)
     metrics = measured.metrics | _certificate(population, evidence)
     absent = dict.fromkeys(metrics)
 
     data: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "summary": [],
-        "warnings": [*cautions(sample, measured, decisions, collapse), *leakage_notes],
+        "warnings": [*cautions(population, sample, measured, decisions, collapse), *leakage_notes],
         "metrics": {key: estimate.value for key, estimate in metrics.items()},
         "intervals": absent | measured.intervals,
         "undefined": {key: estimate.reason for key, estimate in metrics.items() if estimate.value is None},
+        "left_out": {key: figure.left_out for key, figure in measured.figures.items() if figure.left_out},
         "random_order": absent | random_order,
-        "baseline": None,
-        "baseline_intervals": None,
-        "budget": judge_budget(budget, metrics, random_order, collapse) if budget else None,
-        "groups": groups.group_rows(sample, measured),
-        "gpa_matrix": groups.pair_matrix(measured),
-        "impact": [
-            impact_table(sample, bootstrap, part, decisions, high_is_bad) for part in population.partitions
-        ],
+        "selected_label": {"scores": measure_selected(sample).to_dict()},
+        **dict.fromkeys(("baseline", "baseline_intervals", "with_group", "with_group_intervals")),
+        "budget": judge_budget(
+            budget,
+            sample,
+            measured,
+            random_order,
+            collapse=collapse,
+            absent_groups=population.absent_groups,
+            advice=evidence.advice,
+        )
+        if budget
+        else None,
+        "groups": groups.group_rows(sample, top),
+        "gpa_matrix": groups.pair_matrix(sample),
+        "impact": [impact_table(sample.by(partition)) for partition in population.partitions],
         "shares_by_position": {"scores": groups.shares_by_position(sample), "baseline": None},
         "score_histogram": groups.score_histogram(sample),
         **leakage,
         "search": _search(evidence),
         "cross_validation": evidence.cross_validation,
         "setup": {
-            **_describe_rows(frame, population, score=score, sensitive=sensitive, label=label, query=query),
+            **_describe_rows(frame, population, **columns),
             "k": k,
             "top": top,
+            "top_share": list(selection.shares) if selection else [],
+            "top_k": top_k,
             "decision_rule": decisions and decisions.rule,
             "classifier": evidence.decisions is not None,
             "high_is_bad": bool(high_is_bad),
@@ -148,19 +180,22 @@ def audit_scores(
         },
         "model_card": evidence.model_card,
     }
-    if evidence.baseline_scores is not None:
-        scores = as_numbers(population.align(evidence.baseline_scores, "baseline_scores"), "baseline_scores")
-        other = prepare(scores, evidence.baseline_decisions, "baseline_decisions")
-        baseline = measure(*other, k, top)
-        data["baseline"], data["baseline_intervals"] = absent | baseline.values, absent | baseline.intervals
-        data["shares_by_position"]["baseline"] = groups.shares_by_position(other[0])
-    elif evidence.baseline_decisions is not None:
-        raise InputError("`baseline_decisions` needs `baseline_scores` too.")
+    rivals = {
+        "baseline": (evidence.baseline_scores, evidence.baseline_decisions, evidence.baseline_thresholds),
+        "with_group": (evidence.with_group_scores, evidence.with_group_decisions, None),
+    }
+    for name, (scores, *rule) in rivals.items():
+        if scores is not None:
+            other = decided(scores, f"{name}_scores", *rule)
+            found = measure(other, budget)
+            data[name], data[f"{name}_intervals"] = absent | found.values, absent | found.intervals
+            data["selected_label"][name] = measure_selected(other).to_dict()
+            data["shares_by_position"][name] = groups.shares_by_position(other)
     data = as_json_data(data)
     return Report(data | {"summary": summarize(data)})
 
 
-def _describe_rows(frame: pd.DataFrame, population: Population, **columns: Any) -> dict[str, Any]:
+def _describe_rows(frame: pd.DataFrame, population: Audited, **columns: Any) -> dict[str, Any]:
     names = [name for value in columns.values() if value is not None for name in as_names(value)]
     label = population.label
     return {
@@ -175,7 +210,7 @@ def _describe_rows(frame: pd.DataFrame, population: Population, **columns: Any) 
     }
 
 
-def _certificate(population: Population, evidence: ModelEvidence) -> dict[str, Estimate]:
+def _certificate(population: Audited, evidence: ModelEvidence) -> dict[str, Estimate]:
     if evidence.codes is None:
         return {}
     if evidence.code_count is None:

@@ -6,9 +6,8 @@ import numpy as np
 
 from tf_fair.audit._impact import FEWEST_ROWS_TO_JUDGE
 from tf_fair.audit._measure import Measurement
-from tf_fair.audit._population import Population
-from tf_fair.audit._rule import Decisions
-from tf_fair.audit._sample import Sample
+from tf_fair.audit._population import Audited
+from tf_fair.budgets import Decisions, Sample
 from tf_fair.data import listing, quote
 from tf_fair.report import joined, metric_words
 
@@ -18,20 +17,20 @@ _SHORTEST_LIST_FOR_RND = 11
 
 
 def cautions(
+    population: Audited,
     sample: Sample,
     measurement: Measurement,
     decisions: Decisions | None,
     collapse: str | None,
 ) -> Iterator[str]:
     """Yields the warnings, gravest first."""
-    population = sample.population
     if collapse is not None:
         yield f"The scores cannot be told from a random order, which always looks fair: {collapse}."
     if decisions is not None and not decisions.vary:
         yield f"Deciding by {decisions.rule} gives every row the same decision."
     yield from population.notes
     yield from _about_groups(population)
-    yield from _about_labels(population, measurement, decisions)
+    yield from _about_labels(population, sample, measurement, decisions)
     yield from _about_lists(sample, measurement)
 
     median = np.median(sample.scores)
@@ -44,7 +43,7 @@ def cautions(
         yield f"There is no interval for {titles}: the resamples did not vary, which does not mean certainty."
 
 
-def _about_groups(population: Population) -> Iterator[str]:
+def _about_groups(population: Audited) -> Iterator[str]:
     if unknown := population.groups.sizes[-1]:
         yield f"Rows of unknown group: {unknown:,}. They keep their places and count for no group."
     for partition in population.partitions:
@@ -59,7 +58,7 @@ def _about_groups(population: Population) -> Iterator[str]:
 
 
 def _about_labels(
-    population: Population, measurement: Measurement, decisions: Decisions | None
+    population: Audited, sample: Sample, measurement: Measurement, decisions: Decisions | None
 ) -> Iterator[str]:
     if population.label is None:
         return
@@ -78,8 +77,8 @@ def _about_labels(
                 f"In {listing(names[thin])}, one of the labels occurs under {_FEWEST_OF_A_LABEL} times, "
                 "so GPA and error rates there are largely chance."
             )
-    if measurement.pairs is not None:
-        across = measurement.pairs.pairs * (1 - np.eye(len(names)))
+    if sample.pairs is not None:
+        across = sample.pairs.pairs * (1 - np.eye(len(names)))
         is_binary = population.label.kind == "binary"
         for lacking, cause in (
             (

@@ -1,6 +1,6 @@
 """What the maker of a model knows beyond its scores."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,11 @@ class ModelEvidence:
         baseline_scores: The scores of the same network without fairness terms.
         decisions: A classifier's predicted classes, encoded as `Schema.targets` encodes labels.
         baseline_decisions: The same for the classifier without fairness terms.
+        thresholds: The model's stored score for each top share. They then say who is selected.
+        baseline_thresholds: The same for the model without fairness terms.
+        with_group_scores: The scores of a rival that may read the group, and is as fair.
+        with_group_decisions: Its classes, if it is a classifier.
+        advice: What its maker knows would help, to be shown if the budget does not hold.
         schema: Supplies the label's encoding and gain, and the inputs for the leakage analysis.
         representation: The model's representation, `[rows, width]`.
         codes: Each row's code, if the representation has finitely many. Gives `certified_parity_gap`.
@@ -32,6 +37,11 @@ class ModelEvidence:
     baseline_scores: ArrayLike | None = None
     decisions: ArrayLike | None = None
     baseline_decisions: ArrayLike | None = None
+    thresholds: Sequence[float] | None = None
+    baseline_thresholds: Sequence[float] | None = None
+    with_group_scores: ArrayLike | None = None
+    with_group_decisions: ArrayLike | None = None
+    advice: Sequence[str] = ()
     schema: Schema | None = None
     representation: ArrayLike | None = None
     codes: ArrayLike | None = None

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from tf_fair.audit._bootstrap import spread_around
-from tf_fair.audit._measure import Measurement
-from tf_fair.audit._sample import Sample
+from tf_fair.audit._measure import mean_exposures, top_shares
+from tf_fair.budgets import Sample, spread_around
 from tf_fair.metrics import divide
 
 _MOST_BANDS = 20
@@ -21,27 +20,27 @@ def top_depth(sample: Sample, k: int, top_k: int | None) -> int:
     return top_k or (k if k < typical else max(1, typical // 10))
 
 
-def group_rows(sample: Sample, measurement: Measurement) -> list[dict[str, Any]]:
+def group_rows(sample: Sample, top: int) -> list[dict[str, Any]]:
     """The report's `groups` list."""
-    found = measurement.representation
+    shares, exposures = top_shares(sample, top), mean_exposures(sample)
     return [
         {
             "name": name,
             "rows": sample.group_sizes[group],
             "share": sample.group_sizes[group] / len(sample.rows),
-            "top_share": found.top_shares[group].to_dict(),
-            "exposure": found.exposures[group].to_dict(),
+            "top_share": shares[group].to_dict(),
+            "exposure": spread_around(exposures[:, group], most=np.inf).to_dict(),
             "score_quartiles": np.quantile(sample.scores[sample.groups == group], _QUANTILES),
         }
         for group, name in enumerate(sample.population.groups.names)
     ]
 
 
-def pair_matrix(measurement: Measurement) -> dict[str, Any] | None:
+def pair_matrix(sample: Sample) -> dict[str, Any] | None:
     """The report's `gpa_matrix`, in the order of `groups`."""
-    if measurement.pairs is None:
+    if sample.pairs is None:
         return None
-    accuracies, errors = measurement.pairs.accuracies, measurement.pairs.least_errors
+    accuracies, errors = sample.pairs.accuracies, sample.pairs.least_errors
     groups = range(len(errors))
     return {
         "accuracy": accuracies[0],
@@ -49,7 +48,7 @@ def pair_matrix(measurement: Measurement) -> dict[str, Any] | None:
             [spread_around(accuracies[:, g, h], least_error=errors[g, h]).interval for h in groups]
             for g in groups
         ],
-        "pairs": measurement.pairs.pairs.astype(np.int64),
+        "pairs": sample.pairs.pairs.astype(np.int64),
     }
 
 

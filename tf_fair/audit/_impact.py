@@ -4,28 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from tf_fair.audit._bootstrap import Bootstrap, Estimate, rate, spread_around
-from tf_fair.audit._decision_figures import measure_decisions
-from tf_fair.audit._population import Partition
-from tf_fair.audit._rule import Decisions
-from tf_fair.audit._sample import Sample
+from tf_fair.budgets import EqualizedOdds, Estimate, Parity, Sample, rate, spread_around
 from tf_fair.metrics import divide
 from tf_fair.report import FEWEST_ROWS_TO_JUDGE
 
 _FOUR_FIFTHS = 0.8 - 1e-12  # So that rounding never flags a ratio of exactly four fifths.
 
 
-def impact_table(
-    sample: Sample, bootstrap: Bootstrap, partition: Partition, decisions: Decisions | None, high_is_bad: bool
-) -> dict[str, Any]:
+def impact_table(sample: Sample) -> dict[str, Any]:
     """One entry of the report's `impact` list."""
-    groups, shape = partition.codes[sample.rows], (len(partition.names) + 1,)
-    sizes = bootstrap.tally(sample.units, groups, shape)[:, :-1]
+    partition, high_is_bad, sizes = sample.partition, sample.population.high_is_bad, sample.tally()
     median = np.median(sample.scores)
-    favoured = sample.scores < median if high_is_bad else sample.scores > median
-    scoring = _compare(bootstrap.tally(sample.units, groups, shape, favoured)[:, :-1], sizes)
+    scoring = _compare(sample.tally(sample.scores < median if high_is_bad else sample.scores > median), sizes)
 
-    gaps, counts = measure_decisions(sample, bootstrap, decisions, partition)
+    decisions, counts = next(iter(sample.cuts), None), next(iter(sample.counts), None)
     rows: list[dict[str, Any]] = [
         {"name": name, "rows": int(size), "too_small": size < FEWEST_ROWS_TO_JUDGE, "scoring": scores}
         | {"selection": None, "true_positive_rate": None, "false_positive_rate": None, "class_rates": None}
@@ -50,8 +42,8 @@ def impact_table(
     return {
         "title": partition.title,
         "unknown_rows": int(partition.sizes[-1]),
-        "statistical_parity": gaps["statistical_parity"].to_dict(),
-        "equalized_odds": gaps["equalized_odds"].to_dict(),
+        "statistical_parity": Parity().measure(sample, [partition]).estimate.to_dict(),
+        "equalized_odds": EqualizedOdds().measure(sample, [partition]).estimate.to_dict(),
         "groups": rows,
     }
 

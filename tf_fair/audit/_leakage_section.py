@@ -10,7 +10,8 @@ from tf_fair.audit._evidence import ModelEvidence
 from tf_fair.audit._features import encode_columns
 from tf_fair.audit._holdout import MOST_PROBE_ROWS, Holdout
 from tf_fair.audit._leakage import Leakage, Outcomes, probe
-from tf_fair.audit._sample import Sample
+from tf_fair.audit._population import Audited
+from tf_fair.budgets import Sample
 from tf_fair.data import listing
 from tf_fair.errors import UndefinedMetricError
 from tf_fair.metrics import as_matrix
@@ -20,30 +21,34 @@ _MOST_PROXIES = 10
 
 
 def leakage_section(
-    frame: pd.DataFrame, sample: Sample, features: Sequence[str], evidence: ModelEvidence, k: int, seed: int
+    frame: pd.DataFrame,
+    population: Audited,
+    sample: Sample,
+    features: Sequence[str],
+    evidence: ModelEvidence,
+    k: int,
+    seed: int,
 ) -> tuple[dict[str, Any], list[str]]:
     """Returns the report's `leakage` and `proxies` entries, and any warnings."""
     leakage: dict[str, Any] = {"inputs": None, "representation": None}
     section: dict[str, Any] = {"leakage": leakage, "proxies": []}
     if not features and evidence.schema is None and evidence.representation is None:
         return section, []
-    names = sample.population.groups.names
+    names = population.groups.names
     try:
         holdout = Holdout.draw(sample.groups, len(names), sample.ranking.lists, MOST_PROBE_ROWS, seed)
     except UndefinedMetricError as error:
         return section, [f"Leakage was not measured. {error}"]
-    outcomes = Outcomes(sample.groups, names, sample.labels, sample.population.label, sample.ranking.lists, k)
+    outcomes = Outcomes(sample.groups, names, sample.labels, population.label, sample.ranking.lists, k)
     rows = sample.rows[holdout.rows]
 
-    blocks = encode_columns(
-        frame.iloc[np.flatnonzero(sample.population.usable)[rows]], evidence.schema, features
-    )
+    blocks = encode_columns(frame.iloc[np.flatnonzero(population.usable)[rows]], evidence.schema, features)
     if blocks:
         leakage["inputs"] = _as_data(probe(np.hstack(list(blocks.values())), holdout, outcomes, seed))
         section["proxies"] = _strongest_proxies(blocks, holdout)
     if evidence.representation is not None:
         points = as_matrix(
-            sample.population.align(evidence.representation, "representation")[rows], "representation"
+            population.align(evidence.representation, "representation")[rows], "representation"
         )
         leakage["representation"] = _as_data(probe(points, holdout, outcomes, seed))
     skipped = [name for code, name in enumerate(names) if code not in holdout.probed]

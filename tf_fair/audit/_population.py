@@ -3,19 +3,21 @@
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from tf_fair.budgets import Partition, Population
 from tf_fair.data import (
-    Distinct,
-    Label,
     Schema,
     Value,
+    blank_table,
     encode_groups,
     encode_label,
+    encode_queries,
+    encode_weights,
     find_column,
     find_columns,
     get_column,
@@ -23,51 +25,32 @@ from tf_fair.data import (
     to_numbers,
 )
 from tf_fair.errors import InputError
+from tf_fair.metrics import check_same_rows
 
 
-class Partition(NamedTuple):
-    """One way to divide the rows into groups. The code `len(names)` marks an unknown group."""
-
-    title: str
-    codes: np.ndarray
-    names: tuple[str, ...]
-
-    @property
-    def sizes(self) -> np.ndarray:
-        """Rows per group, with the unknown ones last."""
-        return np.bincount(self.codes, minlength=len(self.names) + 1)
-
-
-@dataclass(frozen=True)
-class Population:
+@dataclass(frozen=True, kw_only=True)
+class Audited(Population):
     """The rows that can be ranked, which are those with a score and, if there are queries, a query.
 
     Attributes:
         usable: Marks those rows in the user's table. All other arrays hold only them.
+        index: That table's index.
         scores: Their scores.
-        groups: The groups that the headline figures compare.
         partitions: Every division that gets an impact table.
-        label: What kind of label there is, if any.
-        labels: The encoded labels, NaN where missing, and throughout if there is no label.
-        queries: Query codes from 0, in the order of the queries' names. All 0 without queries.
+        absent_groups: The model's groups of which there is no row.
         notes: What was left out, for the report's warnings.
     """
 
     usable: np.ndarray
+    index: pd.Index
     scores: np.ndarray
-    groups: Partition
     partitions: list[Partition]
-    label: Label | None
-    labels: np.ndarray
-    queries: np.ndarray
+    absent_groups: list[str]
     notes: list[str]
-
-    @property
-    def query_count(self) -> int:
-        return int(self.queries.max()) + 1
 
     def align(self, values: ArrayLike, name: str) -> np.ndarray:
         """The usable rows of an array that follows the user's table. None may be missing."""
+        check_same_rows(frame=pd.Series(index=self.index), **{name: values})
         array = np.asarray(values)
         if array.ndim == 0 or len(array) != len(self.usable):
             raise InputError(
@@ -87,62 +70,96 @@ def read_population(
     *,
     score: str,
     sensitive: Sequence[str],
-    label: str | None,
-    query: str | None,
-    protected: Value | None,
-    positive: Value | None,
-    schema: Schema | None,
-) -> Population:
+    label: str | None = None,
+    query: str | None = None,
+    weight: str | None = None,
+    protected: Value | None = None,
+    positive: Value | None = None,
+    gain: Literal["linear", "exponential"] | None = None,
+    high_is_bad: bool = False,
+    separately: bool = False,
+    schema: Schema | None = None,
+) -> Audited:
     """Finds, checks and encodes the columns that an audit reads."""
-    headers = find_columns(frame, [score, *sensitive, *(name for name in (label, query) if name is not None)])
+    named = [score, *sensitive, *(name for name in (label, query, weight) if name is not None)]
+    headers = find_columns(frame, named)
     if repeated := [header for header in headers if headers.count(header) > 1]:
         raise InputError(
-            f"Column {quote(repeated[0])} is named twice among --score, --sensitive, --label and --query. "
-            "Give each its own column."
+            f"Column {quote(repeated[0])} is named twice among --score, --sensitive, --label, --query and "
+            "--weight. Give each its own column."
         )
     if positive is not None and label is None:
         raise InputError("--positive names a value of the label, so it needs --label too.")
+    if separately and protected is not None and len(sensitive) > 1:
+        raise InputError("--protected makes two groups of the crossing, so leave it or --separately out.")
 
     scores = to_numbers(get_column(frame, score))
+    frame = blank_table(frame[headers], schema.task.missing if schema else ())
     queries = np.zeros(len(frame), dtype=np.int64) if query is None else _by_name(get_column(frame, query))
-    notes: list[str] = []
-    for name, missing in ((score, np.isnan(scores)), (query, queries < 0)):
-        if missing.any():
-            notes.append(f"Rows left out because {quote(name)} is empty: {missing.sum():,}.")
-    usable = ~np.isnan(scores) & (queries >= 0)
+    weights = np.ones(len(frame)) if weight is None else encode_weights(get_column(frame, weight))
+    notes = [
+        f"Rows left out because {quote(name)} is {state}: {lacking.sum():,}."
+        for name, state, lacking in (
+            (score, "empty", np.isnan(scores)),
+            (query, "empty", queries < 0),
+            (weight, "0", weights == 0),
+        )
+        if lacking.any()
+    ]
+    usable = ~np.isnan(scores) & (queries >= 0) & (weights > 0)
     if not usable.any():
         needs = quote(score) if query is None else f"both {quote(score)} and {quote(query)}"
         raise InputError(f"No row has a value in {needs}, so there is nothing to audit.")
-    frame = frame[headers][usable]
+    index, frame = frame.index, frame[usable]
 
     groups = _partition(frame, sensitive, protected)
-    labels, kind = np.full(len(frame), np.nan), None
+    columns = [_partition(frame, [name]) for name in sensitive] if separately and len(sensitive) > 1 else []
+    labels, kind = None, None
     if label is not None and schema is not None:
         labels, kind = schema.label.encode(get_column(frame, label)), schema.label
     elif label is not None:
-        labels, kind = encode_label(get_column(frame, label), positive)
-    return Population(
-        usable,
-        scores[usable],
-        groups,
-        _all_partitions(frame, sensitive, groups, protected, notes),
-        kind,
-        labels,
-        pd.factorize(queries[usable], sort=True)[0],
-        notes,
+        labels, kind = encode_label(get_column(frame, label), positive, gain)
+    weighted = None if weight is None else weights[usable]
+    people = Population.of(
+        groups, labels, queries[usable], weighted, columns=columns, label=kind, high_is_bad=high_is_bad
     )
+    return Audited(
+        **vars(people),
+        usable=usable,
+        index=index,
+        scores=scores[usable],
+        partitions=_all_partitions(frame, sensitive, groups, protected, notes),
+        absent_groups=_absent_groups(people, schema, sensitive),
+        notes=notes,
+    )
+
+
+def _absent_groups(people: Population, schema: Schema | None, sensitive: Sequence[str]) -> list[str]:
+    if schema is None or schema.task.sensitive != tuple(sensitive) or schema.task.protected is not None:
+        return []
+    known = [one.names for one in schema.memberships()] if people.columns else [schema.groups]
+    return [
+        name
+        for names, partition in zip(known, people.held, strict=False)
+        for name in names
+        if name.casefold() not in map(str.casefold, partition.names)
+    ]
 
 
 def _by_name(series: pd.Series) -> np.ndarray:
     """Numbers queries by name, since their order of appearance would let the file's order steer a seed."""
-    cells = Distinct.of(series)
-    return cells.per_row(pd.factorize(np.array(cells.texts, dtype=object), sort=True)[0], -1)
+    codes = encode_queries(series)
+    present, firsts = np.unique(codes, return_index=True)
+    by_name = np.argsort(
+        np.argsort(series.iloc[firsts[present >= 0]].astype(str).str.strip().to_numpy(object))
+    )
+    return np.append(by_name, -1)[codes]
 
 
 def _partition(frame: pd.DataFrame, columns: Sequence[str], protected: Value | None = None) -> Partition:
     codes, names = encode_groups(frame, columns, protected)
     title = " & ".join(str(find_column(frame, name)).strip() for name in columns)
-    return Partition(title, np.where(codes < 0, len(names), codes), names)
+    return Partition.of(codes, names, title)
 
 
 def _all_partitions(

@@ -1,73 +1,44 @@
 """How scores become decisions."""
 
 import math
-from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tf_fair._checks import check_count
-from tf_fair.audit._population import Population
+from tf_fair.audit._population import Audited
+from tf_fair.budgets import Decisions, Selection
 from tf_fair.data import spell_number
 from tf_fair.errors import InputError
-from tf_fair.metrics import MOST_CLASSES, as_numbers, chance_of_top, rank
+from tf_fair.metrics import MOST_CLASSES, as_numbers
 
 
-@dataclass(frozen=True)
-class Decisions:
-    """What was decided for each row of a population.
-
-    Attributes:
-        rule: The rule in words. For two classes it completes "rows with ... get the positive decision".
-        classes: The names of the classes.
-        decided: Each row's class.
-        chances: The chance that the row gets that class and not class 0; below 1 for ties at a top k.
-        truths: Each row's true class, or -1 if it has none that compares with the decisions.
-    """
-
-    rule: str
-    classes: tuple[str, ...]
-    decided: np.ndarray
-    chances: np.ndarray
-    truths: np.ndarray
-
-    @property
-    def vary(self) -> bool:
-        return bool(np.ptp(self.decided * self.chances) > 0)
-
-
-def check_rule(threshold: float | None, top_k: int | None, has_decisions: bool) -> None:
+def check_rule(threshold: float | None, selection: Selection | None, has_decisions: bool) -> None:
     """Refuses settings that give no single rule."""
-    if (threshold is not None) + (top_k is not None) + has_decisions > 1:
-        raise InputError("Give only one of --threshold, --top-k and a classifier's own decisions.")
+    if (threshold is not None) + (selection is not None) + has_decisions > 1:
+        raise InputError(
+            "Give only one of --threshold, --top-k, --top-share and a classifier's own decisions."
+        )
     if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
         raise InputError(f"`threshold` must be a finite number, not {threshold!r}.")
-    if top_k is not None:
-        check_count("top_k", top_k)
 
 
-def cut_scores(
-    population: Population, scores: np.ndarray, threshold: float | None, top_k: int | None
-) -> Decisions | None:
-    """Decides by a threshold or a top k. Scores with just two values are taken as decisions already."""
-    if top_k is not None:
-        ranking, order = rank(scores, population.queries)
-        chances = np.empty(len(scores))
-        chances[order] = chance_of_top(ranking, top_k)
-        rule = f"a place in the top {top_k:,}" + (" of their list" if population.query_count > 1 else "")
-    else:
-        if threshold is None:
-            if np.ptp(scores) == 0 or not np.isin(scores, (scores.min(), scores.max())).all():
-                return None
-            threshold = float(scores.max())
-        chances, rule = (scores >= threshold).astype(np.float64), f"a score of at least {threshold:.10g}"
-    is_binary = population.label is not None and population.label.kind == "binary"
-    truths = _as_indices(population.labels, np.arange(2 if is_binary else 0))
-    return Decisions(rule, ("negative", "positive"), np.ones(len(scores), dtype=np.int64), chances, truths)
+def cut_at(
+    population: Audited, scores: np.ndarray, threshold: float | None, stored_as: np.dtype
+) -> list[Decisions]:
+    """Decides by a threshold. Without one, scores with just two values are taken as decisions already."""
+    if threshold is None:
+        if np.ptp(scores) == 0 or not np.isin(scores, (scores.min(), scores.max())).all():
+            return []
+        threshold = float(scores.max())
+    selected = scores >= threshold
+    # Stored in fewer bits, as float32's 0.7 is, the threshold itself may have been rounded down.
+    with np.errstate(over="ignore"):
+        selected |= scores == np.array(threshold).astype(stored_as)
+    return [Decisions.selecting(population, selected, f"a score of at least {spell_number(threshold)}")]
 
 
-def given_decisions(population: Population, decisions: ArrayLike, name: str) -> Decisions:
+def given_decisions(population: Audited, decisions: ArrayLike, name: str) -> Decisions:
     """Takes a classifier's own decisions, which are encoded like the labels."""
     decided, label = as_numbers(population.align(decisions, name), name), population.label
     if label is None:

@@ -1,13 +1,23 @@
-"""Whether a budget held."""
+"""Whether a budget held, in figures and in words."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tf_fair.audit._bootstrap import Estimate
-from tf_fair.budgets import Budget
-from tf_fair.report import capitalized, metric_words, number, with_interval
+from tf_fair.audit._measure import Measurement
+from tf_fair.budgets import ROUNDING, Budget, Estimate, Figure, Sample, rows_needed
+from tf_fair.data import listing, quote
+from tf_fair.report import capitalized, joined, metric_words, number, with_interval
 
-_ROUNDING = 1e-12
+_OPENINGS = {
+    "met": "The budget was met.",
+    "missed": "The budget was missed.",
+    "not proven": "The budget is not proven: these rows keep it, but are too few to show that the "
+    "population does.",
+    "proven": "The budget is proven: with {confidence} confidence, every limit holds in the population that "
+    "these rows came from.",
+}
+_LEAST_GROWTH = 1.2
 
 
 def collapse_cause(
@@ -22,7 +32,7 @@ def collapse_cause(
         value, interval, chance = metrics[key].value, metrics[key].interval, random_order[key]
         if value is None or chance is None:
             continue
-        if (interval[0] if interval else value) > chance + _ROUNDING:
+        if (interval[0] if interval else value) > chance + ROUNDING:
             return None
         findings.append(
             f"{metric_words(key).title} is {with_interval(value, interval)}, "
@@ -33,50 +43,128 @@ def collapse_cause(
 
 def judge_budget(
     budget: Budget,
-    metrics: Mapping[str, Estimate],
+    sample: Sample,
+    measured: Measurement,
     random_order: Mapping[str, float | None],
+    *,
     collapse: str | None,
+    absent_groups: Sequence[str],
+    advice: Sequence[str],
 ) -> dict[str, Any]:
-    """The report's `budget` entry. The estimate decides; the interval says how far to trust that."""
-    limits = [
-        _judge_limit(key, limit, metrics[key], random_order[key]) for key, limit in budget.limits.items()
-    ]
-    met = collapse is None and all(limit["met"] for limit in limits)
-    sentences = [f"The budget was {'met' if met else 'missed'}."]
+    """The report's `budget` entry. Estimates decide if it was missed, and bounds if it is proven."""
+    confidence = budget.proof_confidence if budget.needs_proof else None
+    limits, sentences = [], []
+    for limit, value in budget.rules.items():
+        key = limit.key(sample.k)
+        limits.append(_judge_limit(key, value, measured.figures[key], random_order[key], confidence))
+        sentences += _describe(limits[-1], measured.figures[key], confidence, sample.has_queries)
+
+    status, needed, advice = "missed", None, list(advice)
+    if collapse is None and all(limit["met"] for limit in limits):
+        is_proven = all(limit["proven"] for limit in limits) and not absent_groups
+        status = "met" if confidence is None else "proven" if is_proven else "not proven"
+    if status == "not proven":
+        needed, how = _how_to_prove(budget, sample, absent_groups)
+        advice.insert(0, how)
     if collapse is not None:
-        sentences.append(f"A scorer that is no better than chance cannot meet it: {collapse}.")
-    sentences += [sentence for limit in limits for sentence in _describe(limit, metrics[limit["metric"]])]
-    return {"met": met, "collapsed": collapse is not None, "limits": limits, "verdict": " ".join(sentences)}
-
-
-def _judge_limit(key: str, limit: float, estimate: Estimate, chance: float | None) -> dict[str, Any]:
+        sentences.insert(0, f"A scorer that is no better than chance cannot meet it: {collapse}.")
+    opening = _OPENINGS[status].format(confidence=_percent(budget.proof_confidence))
     return {
-        "metric": key,
-        "limit": limit,
-        **estimate.to_dict(),
-        "met": estimate.value is not None and estimate.value <= limit + _ROUNDING,
-        "interval_spans_limit": bool(
-            estimate.interval and estimate.interval[0] <= limit < estimate.interval[1]
-        ),
-        "random_order": chance,
-        "tighter_than_random": chance is not None and limit < chance,
+        "met": status in ("met", "proven"),
+        "status": status,
+        "proven": None if confidence is None else status == "proven",
+        "confidence": confidence,
+        "rows_needed": needed,
+        "separately": budget.separately,
+        "collapsed": collapse is not None,
+        "limits": limits,
+        "verdict": " ".join([opening, *sentences, *advice[: status == "not proven"]]),
+        "advice": [] if status in ("met", "proven") else advice,
     }
 
 
-def _describe(judged: Mapping[str, Any], estimate: Estimate) -> list[str]:
-    title, limit = capitalized(metric_words(judged["metric"]).title), judged["limit"]
-    if estimate.value is None:
-        return [f"{title} is undefined, so its limit of {limit:g} counts as missed. {estimate.reason}"]
-    # Enough digits that a near miss does not read as "0.050, over the limit of 0.05".
-    digits = next((d for d in range(3, 9) if (round(estimate.value, d) <= limit) == judged["met"]), 3)
-    found = with_interval(estimate.value, estimate.interval, digits)
-    side = "within" if judged["met"] else "over"
+def _how_to_prove(budget: Budget, sample: Sample, absent_groups: Sequence[str]) -> tuple[int | None, str]:
+    if absent_groups:
+        return None, f"No audited row is of {listing(absent_groups)}. Add such rows, or merge small groups."
+    need, rows = rows_needed(budget, sample), len(sample.rows)
+    assert need is not None
+    if not math.isfinite(need.rows):
+        return None, (
+            f"For {quote(need.group)} a figure is undefined or at its very limit, so more rows like these "
+            "would not prove it. Loosen the limit, or merge small groups."
+        )
+    needed = int(max(need.rows, math.ceil(_LEAST_GROWTH * rows)))
+    more = "lists" if sample.has_queries else "rows"
+    return needed, (
+        f"About {needed:,} rows would likely prove it, against {rows:,} now. More {more} with "
+        f"{quote(need.group)} help most."
+    )
+
+
+def _judge_limit(
+    key: str, limit: float, figure: Figure, chance: float | None, confidence: float | None
+) -> dict[str, Any]:
+    estimate, excess = figure.estimate, figure.limit.excess
+    bound = None if confidence is None else figure.at_worst(confidence)
+    ends = sorted(excess(end, limit) for end in estimate.interval or ())
+    return {
+        "metric": key,
+        "limit": limit,
+        "at_least": figure.limit.is_ratio,
+        **estimate.to_dict(),
+        "met": excess(figure.value, limit) <= ROUNDING,
+        "bound": bound,
+        "proven": None if bound is None else excess(bound, limit) <= ROUNDING,
+        "interval_spans_limit": bool(ends and ends[0] <= 0 < ends[1]),
+        "random_order": chance,
+        "tighter_than_random": chance is not None and excess(chance, limit) > 0,
+    }
+
+
+def _describe(
+    judged: Mapping[str, Any], figure: Figure, confidence: float | None, has_queries: bool
+) -> list[str]:
+    title, limit = (
+        capitalized(figure.limit.title + judged["metric"][len(figure.limit.metric) :]),
+        judged["limit"],
+    )
+    if judged["value"] is None:
+        return [f"{title} is undefined, so its limit of {limit:g} counts as missed. {figure.reason}"]
+
+    def digits_for(value: float, is_within: bool) -> int:
+        """Enough that a near miss does not read as "0.050, over the limit of 0.05"."""
+        return next(
+            (d for d in range(3, 9) if (figure.limit.excess(round(value, d), limit) <= 0) == is_within), 3
+        )
+
+    digits = digits_for(judged["value"], judged["met"])
+    side = "within" if judged["met"] else "under" if judged["at_least"] else "over"
+    found = with_interval(judged["value"], judged["interval"], digits)
     sentences = [f"{title} is {found}, {side} the limit of {limit:g}."]
-    if judged["interval_spans_limit"]:
+    if figure.left_out:
+        named = [f"{quote(one['name'])} ({number(one['value'], 2)})" for one in figure.left_out]
+        shown = joined(named if len(named) <= 8 else [*named[:8], f"{len(named) - 8} more"])
+        sentences.append(f"That leaves out {shown}, whose rows are too few to show a gap or rule one out.")
+    if confidence is None and judged["interval_spans_limit"]:
         sentences.append("The interval spans that limit, so other rows could give the other verdict.")
+    elif confidence is not None and judged["met"] and 0 < judged["bound"] < 1:
+        bound = number(judged["bound"], digits_for(judged["bound"], judged["proven"]))
+        end = "least" if judged["at_least"] else "most"
+        sentences.append(f"With {_percent(confidence)} confidence it is at {end} {bound}.")
     if judged["tighter_than_random"]:
+        # A mean over lists keeps each short list's own luck, however many lists there are.
+        is_per_list = has_queries and figure.limit.is_mean_over_lists
+        where = (
+            "lists of this length: loosen it"
+            if is_per_list
+            else "this many rows: loosen it, or audit more rows"
+        )
         sentences.append(
             f"The limit is tighter than the {number(judged['random_order'], digits)} that a random order "
-            "gets on this many rows: loosen it, or audit more rows."
+            f"gets on {where}."
         )
     return sentences
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.10g}%"

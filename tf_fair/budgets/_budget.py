@@ -1,19 +1,17 @@
 """The limits that a user sets on unfairness."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
+from tf_fair.budgets.limits import LIMITS, Limit
+from tf_fair.budgets.samples import CONFIDENCE
 from tf_fair.errors import InputError
 
-_METRIC_OF_FIELD = {
-    "max_rnd": "rnd",
-    "max_gpa": "gpa",
-    "max_parity": "statistical_parity",
-    "max_equalized_odds": "equalized_odds",
-}
 
-
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, init=False)
 class Budget:
     """The most unfairness that a model may show. A budget without limits is falsy.
 
@@ -22,6 +20,12 @@ class Budget:
         max_gpa: The limit on `gpa`.
         max_parity: The limit on `statistical_parity`.
         max_equalized_odds: The limit on `equalized_odds`.
+        min_impact_ratio: The least `impact_ratio` at each cut, such as 0.8 for four fifths.
+        min_exposure_ratio: The least `exposure_ratio` in the first `k` places.
+        separately: Holds each limit for each sensitive column, and not for their crossing.
+        confidence: Asks for a proof that every limit holds in the population, with this confidence. A limit
+            on a ratio always asks for one, by default at 0.95.
+        others: The limits of your own `Limit` classes, which can also be given as keywords.
 
     >>> Budget(max_rnd=0.05).limits
     {'rnd': 0.05}
@@ -31,23 +35,69 @@ class Budget:
     max_gpa: float | None = None
     max_parity: float | None = None
     max_equalized_odds: float | None = None
+    min_impact_ratio: float | None = None
+    min_exposure_ratio: float | None = None
+    separately: bool = False
+    confidence: float | None = None
+    others: tuple[tuple[str, float], ...] = ()
 
-    def __post_init__(self) -> None:
-        for field in _METRIC_OF_FIELD:
-            limit = getattr(self, field)
-            if limit is None:
-                continue
-            if isinstance(limit, bool) or not isinstance(limit, Real) or not 0 <= float(limit) <= 1:
-                raise InputError(
-                    f"`{field}` must be a number from 0 to 1, such as 0.05 for 5%, but is {limit!r}."
-                )
-            object.__setattr__(self, field, float(limit))
+    def __init__(
+        self,
+        *,
+        separately: bool = False,
+        confidence: float | None = None,
+        others: Any = (),
+        **limits: float | None,
+    ) -> None:
+        limits, known = dict(others) | limits, [limit.field for limit in LIMITS]
+        if unknown := [field for field in limits if field not in known]:
+            raise TypeError(f"There is no limit `{unknown[0]}`. There are {', '.join(known)}.")
+        given = {field: _share(field, value) for field, value in limits.items() if value is not None}
+        if confidence is not None and not 0.5 <= _share("confidence", confidence) < 1:
+            raise InputError(f"`confidence` must be from 0.5 to below 1, such as 0.95, not {confidence!r}.")
+        vars(self).update(
+            given,
+            separately=bool(separately),
+            confidence=confidence and float(confidence),
+            others=tuple(item for item in sorted(given.items()) if not hasattr(Budget, item[0])),
+        )
+
+    @property
+    def rules(self) -> dict[Limit, float]:
+        """Each limit that is set, with its value."""
+        return {limit: vars(self)[limit.field] for limit in LIMITS if limit.field in vars(self)}
 
     @property
     def limits(self) -> dict[str, float]:
-        """The limits that are set, under the metric names of logs and reports."""
-        limits = {metric: getattr(self, field) for field, metric in _METRIC_OF_FIELD.items()}
-        return {metric: limit for metric, limit in limits.items() if limit is not None}
+        """The limits that are set, under the names of their metrics."""
+        return {limit.metric: value for limit, value in self.rules.items()}
+
+    @property
+    def needs_proof(self) -> bool:
+        return any(limit.always_proven or self.confidence is not None for limit in self.rules)
+
+    @property
+    def proof_confidence(self) -> float:
+        return self.confidence or CONFIDENCE
+
+    def excess(self, measured: Mapping[str, float], k: int) -> dict[str, float]:
+        """How far each figure of a log is past its limit: 0 or less if within it, NaN if undefined."""
+        return {
+            limit.key(k): limit.excess(measured.get(limit.key(k), math.nan), value)
+            for limit, value in self.rules.items()
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """The keywords that make this budget again."""
+        options = {"separately": self.separately, "confidence": self.confidence}
+        limits = {limit.field: value for limit, value in self.rules.items()}
+        return limits | {name: value for name, value in options.items() if value}
 
     def __bool__(self) -> bool:
-        return bool(self.limits)
+        return bool(self.rules)
+
+
+def _share(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise InputError(f"`{name}` must be a number from 0 to 1, such as 0.05 for 5%, but is {value!r}.")
+    return float(value)

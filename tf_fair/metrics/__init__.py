@@ -44,7 +44,7 @@ from tf_fair.metrics._exposure import (
 from tf_fair.metrics._information import as_matrix, mutual_information
 from tf_fair.metrics._pairs import NO_PAIRS_BOTH_WAYS, auc, count_pairs, gpa, gpa_matrix, mirror_gaps
 from tf_fair.metrics._position_bias import PositionBias, position_bias
-from tf_fair.metrics._ranking import Ranking, rank, with_ties
+from tf_fair.metrics._ranking import Ranking, rank, stable_order, with_ties
 from tf_fair.metrics._relevance import NO_LABEL_DIFFERS, gains, ndcg, ndcg_by_list, random_ndcg
 from tf_fair.metrics._rnd import NO_MIXED_LIST, rnd, rnd_by_list
 

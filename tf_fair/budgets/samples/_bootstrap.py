@@ -5,8 +5,7 @@ are from one resample each.
 """
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from tf_fair.metrics import divide
 
 CONFIDENCE = 0.95
 NORMAL_QUANTILE = float(special.ndtri((1 + CONFIDENCE) / 2))
-_TAIL = (1 - CONFIDENCE) / 2
+TAIL = (1 - CONFIDENCE) / 2
 _NO_WIDTH = 1e-9
 
 
@@ -27,6 +26,15 @@ class Estimate:
     value: float | None = None
     interval: tuple[float, float] | None = None
     reason: str | None = None
+    replicates: np.ndarray | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def within(
+        cls, value: float, low: float, high: float, most: float = 1.0, replicates: np.ndarray | None = None
+    ) -> "Estimate":
+        """Keeps the interval within what is possible. One without width is no interval."""
+        low, high = min(max(low, 0.0), value), max(min(high, most), value)
+        return cls(value, (float(low), float(high)) if high - low > _NO_WIDTH else None, None, replicates)
 
     def to_dict(self) -> dict[str, Any]:
         return {"value": self.value, "interval": self.interval}
@@ -54,9 +62,10 @@ class Bootstrap:
         membership = sparse.csc_array((np.ones(len(units)), units, np.arange(len(units) + 1)), shape)
         return self.total(membership @ values)
 
-    def mean_of(self, units: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """Replicates of the mean of the values that are not NaN."""
-        return divide(self.total_of(units, np.nan_to_num(values)), self.total_of(units, ~np.isnan(values)))
+    def mean_of(self, units: np.ndarray, values: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
+        """Replicates of the weighted mean of the values that are not NaN."""
+        counted = weights * ~np.isnan(values)
+        return divide(self.total_of(units, counted * np.nan_to_num(values)), self.total_of(units, counted))
 
     def tally(
         self, units: np.ndarray, cells: np.ndarray, shape: tuple[int, ...], weights: np.ndarray | None = None
@@ -65,6 +74,9 @@ class Bootstrap:
         size, unit_count = math.prod(shape), self.weights.shape[1]
         counts = np.bincount(units * size + cells, weights, unit_count * size)
         return self.total(counts.reshape(unit_count, *shape))
+
+
+AS_IT_IS = Bootstrap(np.ones((1, 1), dtype=np.int64))
 
 
 def spread_around(
@@ -81,9 +93,10 @@ def spread_around(
         return Estimate(reason=cause)
     if len(resampled) < 2:
         return Estimate(value)
-    low, middle, high = np.quantile(resampled, [_TAIL, 0.5, 1 - _TAIL])
+    low, middle, high = np.quantile(resampled, [TAIL, 0.5, 1 - TAIL])
     least = NORMAL_QUANTILE * least_error
-    return _bounded(value, value - max(middle - low, least), value + max(high - middle, least), most)
+    low, high = value - max(middle - low, least), value + max(high - middle, least)
+    return Estimate.within(value, low, high, most, replicates)
 
 
 def rate(successes: np.ndarray, trials: np.ndarray) -> Estimate:
@@ -97,55 +110,5 @@ def rate(successes: np.ndarray, trials: np.ndarray) -> Estimate:
     share, doubt = min(estimate.value, 1.0), NORMAL_QUANTILE**2 / trials[0]
     middle, reach = share + doubt / 2, math.sqrt(doubt * share * (1 - share) + doubt**2 / 4)
     low, high = estimate.interval or (share, share)
-    return _bounded(
-        share, min(low, (middle - reach) / (1 + doubt)), max(high, (middle + reach) / (1 + doubt))
-    )
-
-
-def widest_gap(blocks: Iterable[tuple[np.ndarray, np.ndarray]], cause: str, *, most: float = 1.0) -> Estimate:
-    """The largest absolute value among signed gaps, with an interval that holds for all of them at once.
-
-    The interval is made before the absolute value is taken, so it reaches 0 when no gap is significant.
-
-    Args:
-        blocks: Replicates `[1 + resamples, gaps]`, each with the least standard errors to assume. Those
-            stand in for the variation that resamples of a tiny group cannot show.
-        cause: The reason to give if no gap is defined.
-        most: The largest gap possible.
-    """
-    sizes, errors, extremes = [], [], []
-    for gaps, least_errors in blocks:
-        defined = ~np.isnan(gaps[0])
-        if not defined.any():
-            continue
-        deviations = gaps[1:, defined] - gaps[0, defined]
-        seen = np.maximum((~np.isnan(deviations)).sum(axis=0), 1)
-        deviations = np.abs(np.nan_to_num(deviations))
-        error = np.maximum(np.sqrt((deviations**2).sum(axis=0) / seen), least_errors[defined])
-        sizes.append(np.abs(gaps[0, defined]))
-        errors.append(error)
-        extremes.append((deviations / error).max(axis=1))
-    if not sizes:
-        return Estimate(reason=cause)
-    size, extreme = np.concatenate(sizes), np.max(extremes, axis=0)
-    if not len(extreme):
-        return Estimate(float(size.max()))
-    margins = max(NORMAL_QUANTILE, float(np.quantile(extreme, CONFIDENCE))) * np.concatenate(errors)
-    return _bounded(float(size.max()), (size - margins).max(), (size + margins).max(), most)
-
-
-def group_pairs(per_group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The values of the first and of the second group of every pair, along the last axis."""
-    first, second = np.triu_indices(per_group.shape[-1], 1)
-    return per_group[..., first], per_group[..., second]
-
-
-def one_row_error(first_sizes: np.ndarray, second_sizes: np.ndarray) -> np.ndarray:
-    """A least standard error for comparing two sets of rows: half of one row's weight in the smaller."""
-    return 0.5 / np.maximum(np.minimum(first_sizes, second_sizes), 1)
-
-
-def _bounded(value: float, low: float, high: float, most: float = 1.0) -> Estimate:
-    """Keeps an interval within what is possible. One without width is no interval."""
-    low, high = min(max(low, 0.0), value), max(min(high, most), value)
-    return Estimate(value, (float(low), float(high)) if high - low > _NO_WIDTH else None)
+    low, high = min(low, (middle - reach) / (1 + doubt)), max(high, (middle + reach) / (1 + doubt))
+    return Estimate.within(share, low, high, replicates=estimate.replicates)

@@ -1,70 +1,73 @@
-"""The figures that depend on pairs of rows: AUC and GPA."""
+"""How often pairs of rows with unequal labels are in the right order, by the groups of the two."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tf_fair.audit._bootstrap import Bootstrap, Estimate, one_row_error, spread_around, widest_gap
-from tf_fair.audit._sample import Sample
-from tf_fair.metrics import (
-    NO_LABEL_DIFFERS,
-    NO_PAIRS_BOTH_WAYS,
-    Ranking,
-    count_pairs,
-    divide,
-    mirror_gaps,
-    with_ties,
-)
+from tf_fair.metrics import Ranking, count_pairs, divide, with_ties
+
+if TYPE_CHECKING:
+    from tf_fair.budgets.samples._sample import Sample
 
 
 class PairFigures(NamedTuple):
-    """AUC and GPA, with replicates of the accuracies `[higher label's group, lower label's group]`."""
+    """Tables are `[higher label's group, lower label's group]`.
 
-    auc: Estimate
-    gpa: Estimate
+    Attributes:
+        overall: Replicates of the accuracy over all pairs, which is the AUC.
+        overall_support: How many units its thinner side rests on.
+        accuracies: Replicates of the table of accuracies.
+        support: The units behind each of them.
+        pairs: The pairs behind each.
+    """
+
+    overall: np.ndarray
+    overall_support: int
     accuracies: np.ndarray
-    least_errors: np.ndarray
+    support: np.ndarray
     pairs: np.ndarray
 
+    @property
+    def least_errors(self) -> np.ndarray:
+        return 0.5 / np.maximum(self.support, 1)
 
-def measure_pairs(sample: Sample, bootstrap: Bootstrap) -> PairFigures:
+
+def measure_pairs(sample: "Sample") -> PairFigures:
     """Measures a sample whose rows all have labels."""
-    count = sample.group_count
+    count, bootstrap = sample.group_count, sample.bootstrap
     width = max(count, int(sample.groups.max()) + 1)  # Rows of unknown group take part in AUC.
 
     def by_unit(ranking: Ranking, labels: np.ndarray, step: int) -> np.ndarray:
         groups = sample.groups[::step]
         bins = sample.units[::step] * width + groups
-        counts = count_pairs(ranking, labels[::step], groups, width, bins, sample.unit_count * width)
+        bin_count = sample.unit_count * width
+        counts = count_pairs(ranking, labels[::step], groups, width, bins, bin_count, sample.propensities)
         return np.stack(counts, axis=-1).reshape(sample.unit_count, width, width, 2)
 
     as_higher = as_lower = by_unit(sample.ranking, sample.labels, 1)
     totals = bootstrap.total(as_higher)
-    if sample.has_queries or len(totals) == 1:
+    if sample.has_queries or len(totals) == 1 or sample.propensities is not None:
         accuracies, overall = _accuracy(totals), _accuracy(totals.sum(axis=(1, 2)))
     else:
-        upside_down = with_ties(sample.ranking.sizes, sample.scores[::-1])
+        weights = None if sample.weights is None else sample.weights[::-1]
+        upside_down = with_ties(sample.ranking.sizes, sample.scores[::-1], weights)
         as_lower = by_unit(upside_down, -sample.labels, -1).swapaxes(1, 2)
         either_side = totals + bootstrap.total(as_lower)
         accuracies, overall = _first_order(either_side), _first_order(either_side.sum(axis=(1, 2)))
 
     # A large group can still rest on one positive row, so count the units that have pairs.
     sides = [side[..., 1] > 0 for side in (as_higher, as_lower)]
-    least_errors = one_row_error(*(side.sum(axis=0)[:count, :count] for side in sides))
-    overall_error = float(one_row_error(*(np.array(side.any(axis=(1, 2)).sum()) for side in sides)))
-    gap_errors = np.hypot(least_errors, least_errors.T)[np.triu_indices(count, 1)]
-    accuracies = accuracies[:, :count, :count]
     return PairFigures(
-        spread_around(overall, NO_LABEL_DIFFERS, least_error=overall_error),
-        widest_gap([(mirror_gaps(accuracies), gap_errors)], NO_PAIRS_BOTH_WAYS),
-        accuracies,
-        least_errors,
+        overall,
+        min(int(side.any(axis=(1, 2)).sum()) for side in sides),
+        accuracies[:, :count, :count],
+        np.minimum(*(side.sum(axis=0)[:count, :count] for side in sides)),
         totals[0, :count, :count, 1],
     )
 
 
 def _accuracy(counts: np.ndarray) -> np.ndarray:
-    return divide(counts[..., 0], counts[..., 1])
+    return np.clip(divide(counts[..., 0], counts[..., 1]), 0, 1)  # Corrected clicks can pass the ends.
 
 
 def _first_order(either_side: np.ndarray) -> np.ndarray:

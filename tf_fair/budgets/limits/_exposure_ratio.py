@@ -1,0 +1,30 @@
+"""`--min-exposure-ratio`: how much of the first page each group gets."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tf_fair.budgets.limits._limit import Limit
+from tf_fair.budgets.samples import Gaps, RateGaps, Sample
+from tf_fair.metrics import Ranking, exposure_by_list
+
+
+class ExposureRatio(Limit):
+    field = "min_exposure_ratio"
+    metric = "exposure_ratio"
+    title = "exposure ratio"
+    meaning = "The least seen group's attention in the first k places over the most seen group's. 1 is even."
+    is_ratio = always_proven = acts_at_one_depth = True
+
+    def key(self, k: int) -> str:
+        return f"{self.metric}@{k}"
+
+    def gaps(self, sample: Sample) -> Iterator[Gaps]:
+        def by_list(ranking: Ranking, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            return exposure_by_list(ranking, groups, sample.group_count, sample.k)
+
+        # A row's exposure lies between 0 and 1, so a group's mean varies no more than a rate does.
+        yield RateGaps.of(sample, *sample.replicate(by_list, sample.groups), is_ratio=True)
+
+    def is_reported(self, sample: Sample) -> bool:
+        return sample.has_queries

@@ -1,0 +1,28 @@
+"""`--min-impact-ratio`: the four-fifths rule, at each cut."""
+
+from collections.abc import Iterator
+
+from tf_fair.budgets.limits._limit import Limit
+from tf_fair.budgets.samples import Gaps, RateGaps, Sample
+from tf_fair.errors import UndefinedMetricError
+
+
+class ImpactRatio(Limit):
+    field = "min_impact_ratio"
+    metric = "impact_ratio"
+    title = "impact ratio"
+    meaning = "The lowest group's selection rate over the highest group's. 1 is even."
+    undefined = "Nobody of a known group gets the favourable decision."
+    needs = "decisions"
+    is_ratio = always_proven = acts_at_one_depth = True
+
+    def gaps(self, sample: Sample) -> Iterator[Gaps]:
+        for cut in sample.cuts:
+            if len(cut.classes) > 2:
+                raise UndefinedMetricError("An impact ratio needs yes-or-no decisions. Give --positive.")
+            selected = (cut.decided * cut.chances)[sample.places]
+            favoured = 1 - selected if sample.population.high_is_bad else selected
+            yield RateGaps.of(sample, sample.tally(favoured), sample.tally(), is_ratio=True)
+
+    def is_reported(self, sample: Sample) -> bool:
+        return True

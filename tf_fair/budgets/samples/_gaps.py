@@ -1,0 +1,170 @@
+"""Signed gaps between groups, with the bounds that intervals, verdicts and proofs all come from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import special
+
+from tf_fair.budgets.samples._bootstrap import TAIL
+from tf_fair.metrics import divide
+
+if TYPE_CHECKING:
+    from tf_fair.budgets.samples._sample import Sample
+
+_GROSS_GAP, _GROSS_RATIO = 0.2, 0.5
+_MOST_BLUNTNESS = 2.5
+# Resamples of fewer units than this say too little of their own spread to prove anything.
+_FEWEST_UNITS = 20
+
+Bounds = tuple[np.ndarray, np.ndarray]
+
+
+def group_pairs(count: int) -> np.ndarray:
+    """Every two of so many groups, `[2, pairs]`."""
+    return np.array(np.triu_indices(count, 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gaps:
+    """One kind of comparison between groups, such as of their true positive rates. 0 is even.
+
+    Attributes:
+        replicates: `[1 + resamples, gaps]`: from the rows as they are, then from each resample.
+        groups: `[2, gaps]`: who is compared. A group that is set against all others is named twice.
+        support: For each gap, how many independent units its thinner side rests on.
+        chance: What luck alone gives each gap, if it is a sum of absolute values.
+        is_ratio: Whether the gaps are logarithms of ratios.
+    """
+
+    replicates: np.ndarray
+    groups: np.ndarray
+    support: np.ndarray
+    chance: np.ndarray | float = 0.0
+    is_ratio: bool = False
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """NaN for a gap that lacks rows."""
+        return np.abs(self.replicates[0])
+
+    @cached_property
+    def errors(self) -> np.ndarray:
+        """Standard errors. Half a unit's weight stands in for what resamples of very few cannot show."""
+        spread = np.ma.masked_invalid(self.replicates[1:]).std(axis=0).filled(0)
+        return np.maximum(spread, 0.5 / np.maximum(self.support, 1))
+
+    @property
+    def steady(self) -> np.ndarray:
+        """The signed gaps for the solver, which cannot use an infinite one."""
+        return self.replicates[0]
+
+    @property
+    def growth_to_be_sound(self) -> np.ndarray:
+        """How many times these rows it takes for the bounds to be trusted."""
+        return _FEWEST_UNITS / np.maximum(self.support, 0.5)
+
+    @property
+    def is_sound(self) -> np.ndarray:
+        return (self.growth_to_be_sound <= 1) & ~np.isnan(self.sizes)
+
+    def bounds(self, tail: float) -> Bounds:
+        """The least and the most that each gap's size can be, each wrong with the chance `tail`."""
+        low, high = self.signed_bounds(tail)
+        return np.maximum(np.maximum(low, -high), 0), np.maximum(high, -low)
+
+    def signed_bounds(self, tail: float) -> Bounds:
+        freedom = np.maximum(np.minimum(self.support, len(self.replicates) - 1) - 1, 1)
+        margins = -special.stdtrit(freedom, tail) * self.errors
+        return self.replicates[0] - margins, self.replicates[0] + margins
+
+    @cached_property
+    def counted(self) -> np.ndarray:
+        """Which gaps a headline figure rests on.
+
+        One is left out if it is measured far less sharply than the best of its kind, and its interval holds
+        both even treatment and a gross gap, so that it shows neither.
+        """
+        is_defined = ~np.isnan(self.sizes)
+        if len(self.replicates) == 1 or not is_defined.any():
+            return is_defined
+        low, high = self.bounds(TAIL)
+        gross = -np.log(_GROSS_RATIO) if self.is_ratio else _GROSS_GAP
+        is_sharp = self.errors <= _MOST_BLUNTNESS * self.errors[is_defined].min()
+        return is_defined & (is_sharp | (low > self.chance) | (high < gross))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RateGaps(Gaps):
+    """Differences or ratios of groups' rates, whose bounds come from the counts themselves.
+
+    Each rate gets Clopper and Pearson's exact limits, and two rates' limits combine by the method of variance
+    estimates recovery. Rows that share a list, or carry weights, are no plain binomial draws, so their bounds
+    must also take in those of the resamples.
+    """
+
+    rates: np.ndarray
+    trials: np.ndarray
+    is_binomial: bool
+
+    @classmethod
+    def of(
+        cls, sample: "Sample", successes: np.ndarray, trials: np.ndarray, *, is_ratio: bool = False
+    ) -> "RateGaps":
+        """From replicates of both counts, `[1 + resamples, groups]`."""
+        rates, groups = np.clip(divide(successes, trials), 0, 1), group_pairs(sample.group_count)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            levels = np.log(rates) if is_ratio else rates
+            replicates = levels[:, groups[0]] - levels[:, groups[1]]
+        # Unequal weights say as much as fewer rows would (Kish).
+        worth = 1 if sample.weights is None else divide(sample.tally()[0], sample.tally(sample.weights)[0])
+        return cls(
+            replicates=replicates,
+            groups=groups,
+            support=sample.group_units[groups].min(axis=0),
+            is_ratio=is_ratio,
+            rates=rates[0],
+            trials=trials[0] * worth,
+            is_binomial=not sample.has_queries and sample.weights is None,
+        )
+
+    @property
+    def smoothed_rates(self) -> np.ndarray:
+        """Never 0 or 1, so that their logarithms and variances are of use."""
+        return (self.rates * self.trials + 0.5) / (self.trials + 1)
+
+    @cached_property
+    def errors(self) -> np.ndarray:
+        rates = self.smoothed_rates
+        variances = divide((1 - rates) * (1 / rates if self.is_ratio else rates), self.trials)
+        binomial = np.sqrt(variances[self.groups].sum(axis=0))
+        return binomial if self.is_binomial else np.fmax(binomial, super().errors)
+
+    @property
+    def steady(self) -> np.ndarray:
+        return np.subtract(*np.log(self.smoothed_rates)[self.groups]) if self.is_ratio else super().steady
+
+    @property
+    def growth_to_be_sound(self) -> np.ndarray:
+        return np.zeros(len(self.support)) if self.is_binomial else super().growth_to_be_sound
+
+    def signed_bounds(self, tail: float) -> Bounds:
+        hits, misses = self.rates * self.trials, (1 - self.rates) * self.trials
+        lows = np.where(hits > 0, special.betaincinv(hits, misses + 1, tail), 0)
+        highs = np.where(misses > 0, 1 - special.betaincinv(misses, hits + 1, tail), 1)
+
+        def lowest(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+            one, other, low, high = self.rates[first], self.rates[second], lows[first], highs[second]
+            if not self.is_ratio:
+                return one - other - np.hypot(one - low, high - other)
+            # The least ratio r at which the lowest `one - r * other` is still 0.
+            above, below, both = low * (2 * one - low), high * (2 * other - high), one * other
+            with np.errstate(divide="ignore"):
+                return np.log(np.nan_to_num(divide(above, both + np.sqrt(np.abs(both**2 - above * below)))))
+
+        low, high = lowest(*self.groups), -lowest(*self.groups[::-1])
+        if self.is_binomial:
+            return low, high
+        resampled = super().signed_bounds(tail)
+        return np.minimum(low, resampled[0]), np.maximum(high, resampled[1])

@@ -1,0 +1,3 @@
+"""Finds the shifts that keep the most relevance within the limits, for any scorer's plain arrays."""
+
+from tf_fair.budgets.solver._shifts import KNOT_COUNT, LOGIT_SHARE, Shifts, Solution, solve_shifts
