@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 
@@ -18,6 +17,10 @@ with new_folder(pathlib.Path(sys.argv[1]), marker="run.json", overwrite=True) as
 """
 
 
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
 def test_a_killed_writers_folder_is_cleared_and_a_living_ones_is_not(tmp_path):
     path = tmp_path / "run[1].v2"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -28,7 +31,7 @@ def test_a_killed_writers_folder_is_cleared_and_a_living_ones_is_not(tmp_path):
         assert (staged / "run.json").read_text() == "theirs"
         writer.kill()
     check_new_folder(path, **OPTIONS)
-    assert os.listdir(tmp_path) == [path.name]
+    assert names_in(tmp_path) == [path.name]
     assert (path / "run.json").read_text() == "ours"
 
 
@@ -38,7 +41,7 @@ def test_a_run_that_a_killed_writer_had_moved_aside_comes_back(tmp_path):
         (tmp_path / name / "run.json").write_text(name)
     with pytest.raises(InputError, match="already exists"):
         check_new_folder(tmp_path / "run", marker="run.json", overwrite=False)
-    assert sorted(os.listdir(tmp_path)) == [".run.new-0123abcd.notes", "run"]
+    assert names_in(tmp_path) == [".run.new-0123abcd.notes", "run"]
     assert (tmp_path / "run/run.json").read_text() == ".run.old-0123abcd"
 
 
@@ -47,4 +50,4 @@ def test_a_path_that_cannot_be_written_is_found_by_trying(tmp_path, name):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match=f"Cannot write {tmp_path / name}"):
         check_new_folder(tmp_path / name, **OPTIONS)
-    assert os.listdir(tmp_path) == ["file"]
+    assert names_in(tmp_path) == ["file"]

@@ -72,14 +72,14 @@ def test_a_classifier_on_thirty_rows_answers_in_the_users_labels(cli, table, tmp
 
 
 def test_a_large_parquet_file_streams_without_its_held_out_rows(cli, table, tmp_path, monkeypatch):
-    from tf_fair.runs._parts import divide
+    from tf_fair.runs._parts import Splits, divide
 
     monkeypatch.setattr("tf_fair.data._reading.MAX_LOADED_ROWS", 1000)
-    monkeypatch.setattr("tf_fair.runs._parts._SAMPLED_ROWS", 800)
+    monkeypatch.setattr("tf_fair.runs._tables._SAMPLED_ROWS", 800)
     path, task = tmp_path / "large.parquet", tf_fair.Task("hired", "sex", query="opening", drop="id")
     table.assign(opening=table.index // 25).to_parquet(path, row_group_size=400)
     with pytest.warns(tf_fair.errors.DataWarning, match="streams"):
-        parts = divide(path, task, (0.6, 0.2, 0.2), 0)
+        parts = divide(path, task, Splits(needs_validation=True), 0)
     held_out = pd.concat([parts.validation, parts.test])
     streamed = np.concatenate([piece["opening"].numpy() for piece in parts.training_data(0)]).astype(int)
     assert len(streamed) == parts.training_rows == len(table) - len(held_out)

@@ -1,11 +1,12 @@
 """`score`, `transform` and `explain`: one output row for each input row, in order."""
 
 import dataclasses
-import tempfile
+import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import pandas as pd
 import typer
 
 from tf_fair._files import check_writable
@@ -13,11 +14,10 @@ from tf_fair.cli._options import Data, RunFolder, Spelling, Trial, flag
 from tf_fair.cli._reading import open_run, pieces_for
 from tf_fair.cli._recipe import assignments
 from tf_fair.cli._terminal import quiet_tensorflow, say
+from tf_fair.data import spell_number, write_table
 from tf_fair.errors import InputError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from tf_fair.runs import Run
 
 
@@ -34,31 +34,9 @@ class Files:
 
 def score(files: Files, spelling: Spelling) -> None:
     """Write each row's score and rank. A classifier adds its prediction and probabilities."""
-    import pandas as pd
-
-    from tf_fair.data import Ranker
-
-    # A rank needs every score, so pieces wait on disk until the last is scored.
-    with quiet_tensorflow(), tempfile.TemporaryDirectory() as waiting:
-        run = _open(files)
-        ranker, paths = Ranker(run.model.schema.task.query), []
-
-        def scored(piece: pd.DataFrame) -> pd.DataFrame:
-            result = run._score_without_rank(piece)
-            ranker.add(piece, result["score"].to_numpy())
-            result.insert(1, "rank", 0)
-            return result
-
-        for number, piece in enumerate(_results(run, files, spelling, scored)):
-            paths.append(Path(waiting) / str(number))
-            piece.to_pickle(paths[-1])
-
-        def ranked() -> Iterator[pd.DataFrame]:
-            ranks, start = ranker.ranks(), 0
-            for piece in map(pd.read_pickle, paths):
-                yield piece.assign(rank=ranks[start : (start := start + len(piece))])
-
-        _write(ranked(), files.out)
+    with quiet_tensorflow():
+        run, carried = _open(files), files.carried or []
+        _write(run.score_chunks(pieces_for(run, files.data, spelling, carried), carry=carried), files.out)
 
 
 def transform(
@@ -67,8 +45,6 @@ def transform(
     seed: Annotated[int | None, flag("Seeds fresh noise. By default a secret one.", metavar="N")] = None,
 ) -> None:
     """Write each row's representation, in columns z0, z1, ..., to hand to another party."""
-    import itertools
-
     with quiet_tensorflow():
         run = _open(files)
         # One seed for all pieces would give each of them the same noise.
@@ -88,7 +64,6 @@ def explain(
 ) -> None:
     """Write which columns raised or lowered each person's score, against a reference person."""
     from tf_fair.audit import reference_row
-    from tf_fair.data import spell_number
 
     changes = assignments(context, "reference", reference)
     with quiet_tensorflow():
@@ -113,28 +88,19 @@ def _open(files: Files) -> "Run":
 
 
 def _results(
-    run: "Run", files: Files, spelling: Spelling, compute: Callable[["pd.DataFrame"], "pd.DataFrame"]
-) -> Iterator["pd.DataFrame"]:
-    import pandas as pd
-
-    from tf_fair.data import find_columns
+    run: "Run", files: Files, spelling: Spelling, compute: Callable[[pd.DataFrame], pd.DataFrame]
+) -> Iterator[pd.DataFrame]:
+    from tf_fair.runs import with_columns
 
     carried = files.carried or []
     for piece in pieces_for(run, files.data, spelling, carried):
-        copied, result = piece[list(dict.fromkeys(find_columns(piece, carried)))], compute(piece)
-        if clashes := [name for name in copied if name in result]:
-            raise InputError(
-                f"The output has its own column `{clashes[0]}`. Rename yours to carry it with --id."
-            )
-        yield pd.concat([copied, result], axis=1)
+        yield with_columns(piece, carried, compute(piece))
 
 
-def _write(pieces: Iterator["pd.DataFrame"], out: Path) -> None:
-    from tf_fair.data import write_table
-
+def _write(pieces: Iterator[pd.DataFrame], out: Path) -> None:
     counts = []
 
-    def counted() -> Iterator["pd.DataFrame"]:
+    def counted() -> Iterator[pd.DataFrame]:
         for piece in pieces:
             counts.append(len(piece))
             yield piece

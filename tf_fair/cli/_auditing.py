@@ -3,12 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-from tf_fair.cli._options import Cutoff, Data, Limits, Overwrite, Roles, Seed, Spelling, flag, given
-from tf_fair.cli._reading import identifiers, report_folder, whole_table
+import typer
+
+from tf_fair.budgets import Budget
+from tf_fair.cli._options import Cutoff, Data, Limits, Overwrite, Roles, Seed, Spelling, Top, flag, given
+from tf_fair.cli._reading import describe_command, known_dataset, read_for, report_folder
 from tf_fair.cli._terminal import say
 
 
 def audit(
+    context: typer.Context,
     *,
     data: Data,
     score: Annotated[str, flag("The column of scores. Higher ranks earlier.", metavar="COL")],
@@ -16,7 +20,7 @@ def audit(
     out: Annotated[Path, flag("The folder for report.html and report.json.", metavar="DIR")],
     overwrite: Overwrite = False,
     threshold: Annotated[float | None, flag("Scores from this one up are selected.", metavar="X")] = None,
-    top_k: Annotated[int | None, flag("The first N of each list are selected.", metavar="N")] = None,
+    top: Top,
     feature: Annotated[
         list[str] | None, flag("Probe this column for the group. Repeatable.", metavar="COL")
     ] = None,
@@ -27,13 +31,12 @@ def audit(
     spelling: Spelling,
 ) -> None:
     """Measure the relevance and fairness of any system's scores, without TensorFlow."""
-    from tf_fair.audit import audit_scores
-    from tf_fair.budgets import Budget
+    from tf_fair.audit import ModelEvidence, audit_scores
     from tf_fair.cli._findings import exit_if_missed, show_findings
 
     folder = report_folder(out, overwrite)
     budget = Budget(**given(limits))
-    frame, known = whole_table(data, spelling, identifiers(roles))
+    frame, known = known_dataset(data) or (read_for(roles, data, spelling), None)
     usual = (
         {}
         if known is None or roles.sensitive
@@ -44,12 +47,13 @@ def audit(
         score=score,
         **{"sensitive": (), **usual, **given(roles)},
         threshold=threshold,
-        top_k=top_k,
+        **given(top),
         features=feature or (),
         budget=budget or None,
         k=k,
         resamples=resamples,
         seed=seed,
+        evidence=ModelEvidence(model_card=describe_command(context, data)),
     )
     report.save(folder)
     show_findings(report, "scores")

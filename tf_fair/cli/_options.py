@@ -5,7 +5,7 @@ import functools
 import inspect
 import shlex
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -34,29 +34,34 @@ class Command(TyperCommand):
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
-    """Lets a command take a dataclass, whose fields become flags. Typer has no option groups of its own."""
-    groups = {}
-    parameters: list[inspect.Parameter] = []
-    for name, parameter in inspect.signature(function).parameters.items():
-        if isinstance(parameter.annotation, type) and dataclasses.is_dataclass(parameter.annotation):
-            groups[name] = parameter.annotation
-            parameters += inspect.signature(parameter.annotation).parameters.values()
-        else:
-            parameters.append(parameter)
+    """Lets a command take dataclasses, whose fields become flags. Typer has no option groups of its own."""
 
     @functools.wraps(function)
     def run(**values: Any) -> None:
-        for name, group in groups.items():
-            values[name] = group(
-                **{field.name: values.pop(field.name) for field in dataclasses.fields(group)}
-            )
-        function(**values)
+        _call(function, values)
 
-    run.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-        [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
-    )
+    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in _flags_of(function)]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def _flags_of(target: Any) -> Iterator[inspect.Parameter]:
+    for parameter in inspect.signature(target).parameters.values():
+        yield from _flags_of(parameter.annotation) if _is_group(parameter) else [parameter]
+
+
+def _call(target: Any, values: dict[str, Any]) -> Any:
+    return target(
+        **{
+            name: _call(parameter.annotation, values) if _is_group(parameter) else values[name]
+            for name, parameter in inspect.signature(target).parameters.items()
+        }
+    )
+
+
+def _is_group(parameter: inspect.Parameter) -> bool:
+    return isinstance(parameter.annotation, type) and dataclasses.is_dataclass(parameter.annotation)
 
 
 Data = Annotated[
@@ -71,7 +76,7 @@ RunFolder = Annotated[
 ]
 Trial = Annotated[int | None, flag("Use this point of the search's front, not the winner.", metavar="N")]
 Seed = Annotated[int, flag("One seed gives one result.", metavar="N")]
-Cutoff = Annotated[int, flag("The cut-off of nDCG.", "--k", metavar="N")]
+Cutoff = Annotated[int, flag("The cut-off of nDCG and of exposure.", "--k", metavar="N")]
 Overwrite = Annotated[bool, flag("Replace what an earlier command wrote to --out.", "--overwrite")]
 
 
@@ -91,6 +96,26 @@ class Roles:
     high_is_bad: Annotated[bool, flag("A high score harms the person, as a risk does.", "--high-is-bad")] = (
         False
     )
+    weight: Annotated[str | None, flag("The column that says how much each row counts.", metavar="COL")] = (
+        None
+    )
+    position: Annotated[
+        str | None, flag("The column that says where each row was shown. Corrects clicks.", metavar="COL")
+    ] = None
+    propensity: Annotated[
+        str | None, flag("The column with each row's chance of being seen. Corrects clicks.", metavar="COL")
+    ] = None
+    gain: Annotated[
+        str | None, flag("What a label is worth in nDCG: linear or exponential.", metavar="NAME")
+    ] = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Top:
+    top_share: Annotated[
+        list[float] | None, flag("The share that is selected, such as 0.1. Repeatable.", metavar="X")
+    ] = None
+    top_k: Annotated[int | None, flag("The first N of each list are selected.", metavar="N")] = None
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """What the command line names: DATA, which is a file or a known data set, a run, and a report's folder."""
 
+import datetime
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import typer
 
 from tf_fair._files import RUN_MARKER, check_writable
-from tf_fair.cli._options import Spelling, given
+from tf_fair.cli._options import Roles, Spelling, given
 from tf_fair.data import DATASET_NAMES, NumericColumn, Task, listing, load_dataset, read_chunks, read_table
 from tf_fair.errors import InputError
 
@@ -31,10 +33,9 @@ def known_dataset(data: str) -> tuple[pd.DataFrame, Task] | None:
     return None
 
 
-def whole_table(
-    data: str, spelling: Spelling, as_text: Sequence[str] = ()
-) -> tuple[pd.DataFrame, Task | None]:
-    return known_dataset(data) or (read_table(data, as_text=as_text, **given(spelling)), None)
+def read_for(roles: Task | Roles, file: str, spelling: Spelling) -> pd.DataFrame:
+    """A file, read for a job on these columns."""
+    return read_table(file, **_options(roles, spelling, ()))
 
 
 def table_for(run: "Run", data: str, spelling: Spelling, as_text: Sequence[str] = ()) -> pd.DataFrame:
@@ -51,12 +52,31 @@ def pieces_for(run: "Run", data: str, spelling: Spelling, as_text: Sequence[str]
 def _options_of(run: "Run", spelling: Spelling, as_text: Sequence[str]) -> dict[str, Any]:
     schema = run.model.schema
     worded = [column.name for column in schema.features if not isinstance(column, NumericColumn)]
-    return given(spelling) | {"as_text": [*worded, *identifiers(schema.task), *as_text]}
+    return _options(schema.task, spelling, [*worded, *as_text])
 
 
-def identifiers(roles: Any) -> list[str]:
-    """The columns whose values are names, so that the queries 1.1 and 1.10 stay apart."""
-    return [*(roles.sensitive or ()), *filter(None, [roles.query])]
+def _options(roles: Task | Roles, spelling: Spelling, as_text: Sequence[str]) -> dict[str, Any]:
+    """Queries and groups are names, so 1.1 and 1.10 stay apart."""
+    options = given(spelling) | {
+        "as_text": [*as_text, *(roles.sensitive or ()), *filter(None, [roles.query])]
+    }
+    if isinstance(roles, Task):
+        options["as_text"] += [*roles.categorical, *roles.text]
+        options["missing"] = [*roles.missing, *(spelling.missing or ())]
+    return options
+
+
+def name_of(data: str) -> str:
+    return "Standard input" if data == STANDARD_INPUT else Path(data).absolute().name
+
+
+def describe_command(context: typer.Context, data: str) -> dict[str, str]:
+    """The first entries of a model card."""
+    return {
+        "data": name_of(data),
+        "date": datetime.date.today().isoformat(),
+        "command": context.meta["command"],
+    }
 
 
 def open_run(path: Path, trial: int | None = None) -> "Run":

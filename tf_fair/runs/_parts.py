@@ -1,113 +1,170 @@
 """A table divided into the rows that train, choose and judge a model."""
 
 import dataclasses
+import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet
 import tensorflow as tf
 
-from tf_fair._checks import check_count
-from tf_fair.data import (
-    Schema,
-    Task,
-    fingerprint,
-    get_column,
-    is_streamed,
-    notify,
-    read_chunks,
-    read_table,
-    split,
-    usable_rows,
-)
+from tf_fair.data import Schema, Task, find_columns, fingerprint, is_labelled, is_streamed, split, usable_rows
 from tf_fair.errors import InputError
+from tf_fair.runs._overlap import check_apart
+from tf_fair.runs._tables import Table, load, row_count, sample
 from tf_fair.training import stream_parquet
 
-Table: TypeAlias = pd.DataFrame | str | os.PathLike[str]
+USUAL_SHARE = 0.2
 
-_SAMPLED_ROWS = 200_000
-_LEAST_QUERIES = 5
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Splits:
+    """How the user wants the rows divided. `train` documents the fields."""
+
+    held_out: float | None = None
+    validation: Table | None = None
+    test: Table | None = None
+    by: str | None = None
+    needs_validation: bool = False
+
+    def __post_init__(self) -> None:
+        share = self.held_out
+        if share is not None and not (isinstance(share, float) and 0 < share < 0.5):
+            raise InputError(f"`held_out` must be a share between 0 and 0.5, such as 0.2, not {share!r}.")
+        if self.test is not None and not self.draws_validation:
+            for name, value in (("--held-out", share), ("--split-by", self.by)):
+                if value is not None:
+                    raise InputError(f"With --test there is nothing left for {name} to divide. Leave it out.")
+
+    @property
+    def draws_validation(self) -> bool:
+        return self.needs_validation and self.validation is None
 
 
 @dataclasses.dataclass(frozen=True)
 class Parts:
-    """For a streamed file, the three frames divide a sample, and training reads all but the last two."""
+    """For a streamed file the frames divide a sample, and training reads all of it but the withheld rows.
+
+    Rows without a label are divided in the same shares as the others. They may be different people, such as
+    rejected applicants, and so each part stands for the whole table.
+
+    Attributes:
+        training: Rows with a label, or all if the task has none.
+        validation: Likewise. Empty if nothing is validated.
+        unlabelled: The rows without a label that fell to training or validation.
+        test: The held-out rows, with and without a label.
+        table_rows: How many rows the user's table has.
+        withheld: For a streamed file, the numbers of its rows in `validation` and in `test`.
+    """
 
     schema: Schema
     training: pd.DataFrame
     validation: pd.DataFrame
+    unlabelled: pd.DataFrame
     test: pd.DataFrame
+    table_rows: int
     fingerprint: str
     streamed_file: Path | None
+    withheld: dict[str, pd.Index]
 
     @property
     def training_rows(self) -> int:
         if self.streamed_file is None:
             return len(self.training)
-        return _row_count(self.streamed_file) - len(self.validation) - len(self.test)
+        return self.table_rows - sum(map(len, self.withheld.values()))
 
     def training_data(self, seed: int) -> pd.DataFrame | tf.data.Dataset:
         if self.streamed_file is None:
             return self.training
-        held_out = self.validation.index.union(self.test.index)
+        withheld = pd.Index([], int).append(list(self.withheld.values()))
         return stream_parquet(
             self.streamed_file,
             self.schema,
-            keep=lambda piece: held_out.get_indexer(piece.index) < 0,
+            keep=lambda piece: withheld.get_indexer(piece.index) < 0,
             seed=seed,
         )
 
+    def without_validation(self) -> "Parts":
+        """The validation rows join the training rows, once they have chosen the settings."""
+        return dataclasses.replace(
+            self,
+            training=pd.concat([self.training, self.validation], ignore_index=True),
+            validation=self.validation[:0],
+            withheld={name: rows for name, rows in self.withheld.items() if name != "validation"},
+        )
 
-def divide(data: Table, task: Task, fractions: Sequence[float], seed: int) -> Parts:
-    """Two fractions leave the validation rows empty."""
-    check_count("seed", seed, least=0)
-    streamed_file, as_text = None, [*task.categorical, *task.text]
-    if isinstance(data, pd.DataFrame):
-        frame = data
-    elif not isinstance(data, str | os.PathLike):
-        raise InputError(f"`data` must be a DataFrame or a file's path, not {type(data).__name__}.")
-    elif is_streamed(Path(data).expanduser()):
-        streamed_file = Path(data).expanduser()
-        frame = _sample(streamed_file, task, as_text, seed)
-    else:
-        frame = read_table(data, as_text=as_text)
-    training, *validation, test = split(usable_rows(frame, task), task, fractions=fractions, seed=seed)
-    schema = Schema.infer(training, task)
+
+def divide(
+    data: Table,
+    task: Task,
+    splits: Splits,
+    seed: int,
+    *,
+    keep_unlabelled: bool = False,
+    share_for: Callable[[pd.DataFrame], float] = lambda _: USUAL_SHARE,
+) -> Parts:
+    """`share_for` sizes the held-out part from the usable rows, unless the user has."""
+    if splits.by is not None:
+        task = dataclasses.replace(task, drop=(*task.drop, splits.by))
+    streamed_file = _streamed_file(data) if splits.by is None else None
+    frame = load(data, task, "data") if streamed_file is None else sample(streamed_file, task, seed)
+    rows = usable_rows(frame, task, keep_unlabelled=keep_unlabelled)
+
+    shares = {}
+    if splits.draws_validation:
+        shares["validation"] = splits.held_out or USUAL_SHARE
+    if splits.test is None:
+        shares["test"] = splits.held_out or share_for(rows)
+    fractions = (1 - sum(shares.values()), *shares.values())
+    divided = split(rows, task, fractions=fractions, seed=seed, by=splits.by) if shares else (rows,)
+    frames = dict(zip(("training", *shares), divided, strict=True))
+    schema = Schema.infer(frames["training"][_teaches(frames["training"], task)], task)
+
+    own = {name: getattr(splits, name) for name in ("validation", "test") if name not in shares}
+    for name, table in own.items():
+        frames[name] = rows[:0] if table is None else _own_part(table, name, rows, schema, keep_unlabelled)
+    for seen, new in itertools.combinations(("training", "validation", "test"), 2):
+        if any(own.get(name) is not None for name in (seen, new)) and len(frames[seen]) and len(frames[new]):
+            check_apart(schema, frames[seen], frames[new], seen, new)
+
+    fitted = [(frames[name], _teaches(frames[name], task)) for name in ("training", "validation")]
+    training, validation = (part[labelled] for part, labelled in fitted)
     return Parts(
-        schema, training, validation[0] if validation else test[:0], test, fingerprint(frame), streamed_file
+        schema=schema,
+        training=training,
+        validation=validation,
+        unlabelled=pd.concat([part[~labelled] for part, labelled in fitted], ignore_index=True),
+        test=frames["test"],
+        table_rows=len(frame) if streamed_file is None else row_count(streamed_file),
+        fingerprint=fingerprint(frame),
+        streamed_file=streamed_file,
+        withheld={name: frames[name].index for name in shares},
     )
 
 
-def _row_count(path: Path) -> int:
-    return int(pyarrow.parquet.read_metadata(path).num_rows)
+def _teaches(frame: pd.DataFrame, task: Task) -> np.ndarray:
+    return np.ones(len(frame), bool) if task.label is None else is_labelled(frame, task)
 
 
-def _sample(path: Path, task: Task, as_text: list[str], seed: int) -> pd.DataFrame:
-    """Rows, or whole queries, chosen by a hash so that one pass over the file is usually enough."""
-    count, wanted = _row_count(path), _SAMPLED_ROWS
-    while True:
-        pieces = read_chunks(path, as_text=as_text)
-        sample = pd.concat(piece[_draws(piece, task, seed) % np.uint64(count) < wanted] for piece in pieces)
-        if (
-            task.query is None
-            or wanted >= count
-            or get_column(sample, task.query).nunique() >= _LEAST_QUERIES
-        ):
-            break
-        wanted *= 2
-    notify(
-        f"{path.name} has {count:,} rows, so training streams it. A sample of {len(sample):,} gives the "
-        "schema, any search and the held-out rows."
-    )
-    return sample
+def _streamed_file(data: Table) -> Path | None:
+    path = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
+    return path if path is not None and is_streamed(path) else None
 
 
-def _draws(piece: pd.DataFrame, task: Task, seed: int) -> np.ndarray:
-    units = piece.index.to_series() if task.query is None else get_column(piece, task.query)
-    if units.dtype.kind in "iuf":
-        units = units.astype(float)  # A piece with a missing value reads whole numbers as floats.
-    return pd.util.hash_array(pd.util.hash_pandas_object(units, index=False).to_numpy() + np.uint64(seed))
+def _own_part(
+    table: Table, name: str, main: pd.DataFrame, schema: Schema, keep_unlabelled: bool
+) -> pd.DataFrame:
+    """The columns that the job reads, under the main table's headers."""
+    frame, task = load(table, schema.task, name), schema.task
+    names = list(dict.fromkeys([*(column.name for column in schema.features), *task.target_columns]))
+    try:
+        frame = frame[find_columns(frame, names)].set_axis(find_columns(main, names), axis=1)
+        features = ("drop", "numeric", "categorical", "text", "increasing", "decreasing")
+        roles = dataclasses.replace(task, **dict.fromkeys(features, ()))
+        rows = usable_rows(frame, roles, keep_unlabelled=keep_unlabelled)
+        schema.inputs(rows), schema.targets(rows)  # Refuses now what scoring would refuse after training.
+    except InputError as error:
+        raise InputError(f"Cannot use the {name} rows. {error}") from None
+    return rows

@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,11 @@ import pandas as pd
 from tf_fair._files import RUN_MARKER, new_folder, read_versioned_json, write_json
 from tf_fair._version import __version__
 from tf_fair.audit import Report, explain_scores
-from tf_fair.data import CategoricalColumn, Ranker, find_columns, notify_unseen
+from tf_fair.data import as_names
 from tf_fair.errors import InputError
 from tf_fair.export import publish
 from tf_fair.models import FairModel, load_model, save_model
+from tf_fair.runs._scoring import Scoring, notify_surprises
 from tf_fair.tuning import SearchResult
 
 FORMAT_VERSION = 1
@@ -43,10 +44,17 @@ class Run:
         Rank 1 is the best of its query, or of all rows if `frame` has no query column. Of two equal scores
         the earlier row comes first. A classifier adds `prediction` and a `probability_` for each class.
         """
-        scored, ranker = self._score_without_rank(frame), Ranker(self.model.schema.task.query)
-        ranker.add(frame, scored["score"].to_numpy())
-        scored.insert(1, "rank", ranker.ranks())
-        return scored
+        scoring = Scoring(self.model)
+        return scoring.placed(scoring.add(frame), 0)
+
+    def score_chunks(
+        self, chunks: Iterable[pd.DataFrame], *, carry: str | Sequence[str] = ()
+    ) -> Iterator[pd.DataFrame]:
+        """`score` for a table in pieces, as `read_chunks` gives them, after the columns named in `carry`.
+
+        Ranks are those of the whole table, so the pieces wait on disk until the last is scored.
+        """
+        return Scoring(self.model).in_chunks(chunks, as_names(carry))
 
     def transform(self, frame: pd.DataFrame, *, seed: int | None = None) -> pd.DataFrame:
         """The representation, in columns `z0`, `z1`, ...
@@ -55,14 +63,14 @@ class Run:
         it is a secret one.
         """
         seed = secrets.randbits(31) if seed is None else seed
-        self._notify_unseen(frame)
+        notify_surprises(self.model.schema, frame)
         return pd.DataFrame(self.model.represent(frame, seed=seed), frame.index).add_prefix("z")
 
     def explain(
         self, frame: pd.DataFrame, *, reference: pd.DataFrame | Mapping[str, Any] | None = None
     ) -> pd.DataFrame:
         """`tf_fair.audit.explain_scores` for this model, with a `correction_` for each column it corrects."""
-        self._notify_unseen(frame)
+        notify_surprises(self.model.schema, frame)
         explained = explain_scores(self.model.predict, frame, self.model.schema, reference=reference)
         if not self.model.correction_names:
             return explained
@@ -91,21 +99,6 @@ class Run:
         if missed and not force:
             raise InputError(f"Nothing was exported. {missed} Use `--force` to export it all the same.")
         return publish(self.model, Path(to), model_card=card | ({"missed_budget": missed} if missed else {}))
-
-    def _score_without_rank(self, frame: pd.DataFrame) -> pd.DataFrame:
-        self._notify_unseen(frame)
-        scored = pd.DataFrame({"score": self.model.predict(frame)}, frame.index)
-        if not self.model.is_classifier:
-            return scored
-        probabilities = self.model.predict_probabilities(frame)
-        scored["prediction"] = probabilities.columns[probabilities.to_numpy().argmax(axis=1)]
-        return pd.concat([scored, probabilities.add_prefix("probability_")], axis=1)
-
-    def _notify_unseen(self, frame: pd.DataFrame) -> None:
-        features = self.model.schema.features
-        for column, header in zip(features, find_columns(frame, [one.name for one in features]), strict=True):
-            if isinstance(column, CategoricalColumn):
-                notify_unseen(column, frame[header])
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r}, method={self.model.method!r})"

@@ -1,0 +1,78 @@
+"""The model card: what was trained, on what, when and how."""
+
+import datetime
+import importlib.metadata
+import os
+import platform
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+from tf_fair._version import __version__
+from tf_fair.budgets import Budget
+from tf_fair.models import FairModel
+from tf_fair.runs._parts import Parts, Splits
+from tf_fair.runs._tables import Table
+
+_LIMITS = [
+    "The figures hold for people like those in the held-out rows. They cannot show that the label is fair.",
+    "The model never reads the sensitive columns, but its inputs may stand in for them.",
+    "Groups that the table does not name were not measured.",
+]
+_PROPENSITY_LIMIT = (
+    "To meet its limits, the model estimates each person's group from the inputs and shifts scores by that "
+    "estimate. Check that this is lawful for your use."
+)
+
+
+def describe_origin(data: Table, splits: Splits, parts: Parts) -> dict[str, Any]:
+    """The card's first entries, which are known before training."""
+    given = {"validation_data": splits.validation, "test_data": splits.test}
+    return {
+        "data": _name_of(data),
+        "date": datetime.date.today().isoformat(),
+        "command": None,
+        **{key: _name_of(table) for key, table in given.items() if table is not None},
+        "data_fingerprint": parts.fingerprint,
+        "splits": {
+            "training": parts.training_rows,
+            "validation": len(parts.validation),
+            "held_out": len(parts.test),
+            **({"unlabelled": len(parts.unlabelled)} if len(parts.unlabelled) else {}),
+        },
+        **({} if splits.by is None else {"split_by": splits.by}),
+    }
+
+
+def _name_of(table: Table) -> str:
+    if isinstance(table, str | os.PathLike):
+        return Path(table).name
+    return f"A DataFrame of {len(table):,} rows"
+
+
+def model_card(model: FairModel, budget: Budget | None, settings: Mapping[str, Any]) -> dict[str, Any]:
+    schema = model.schema
+    # A model keeps neither how it was fitted nor the file that its word vectors came from.
+    unkept = ("learning_rate", "steps", "batch_size", "word_vectors")
+    shown = {name: value for name, value in model.settings.items() if name not in ("budget", "seed")}
+    shown |= {name: settings[name] for name in unkept if name in settings}
+    adjusts = any(term.name == "propensity" for term in model.terms)
+    return {
+        "method": model.method,
+        "label": schema.task.label,
+        "sensitive": list(schema.task.sensitive),
+        "groups": list(schema.groups),
+        "budget": (budget or Budget()).limits or None,
+        "inputs": schema.summary()["kind"].to_dict(),
+        "seed": model.seed,
+        "settings": {name: value for name, value in shown.items() if value is not None},
+        "versions": {
+            "tf-fair": __version__,
+            "python": platform.python_version(),
+            **{name: importlib.metadata.version(name) for name in ("keras", "keras-tuner", "pandas")},
+            "tensorflow": tf.__version__,
+        },
+        "limits": [*_LIMITS, *[_PROPENSITY_LIMIT] * adjusts],
+    }

@@ -1,0 +1,43 @@
+"""Finds rows that a user's own parts share. A model is not judged by rows that it has seen."""
+
+import math
+
+import pandas as pd
+
+from tf_fair.data import Distinct, Schema, get_column, notify, quote
+from tf_fair.errors import InputError
+
+_STANDARD_ERRORS = 5
+_FEW_ROWS = 3
+
+
+def check_apart(schema: Schema, seen: pd.DataFrame, new: pd.DataFrame, seen_name: str, new_name: str) -> None:
+    """Refuses `new` if it repeats more of `seen` than chance explains.
+
+    Different people can have equal inputs. How often a row of `seen` has a twin in `seen` tells how often.
+    """
+    seen_keys, new_keys = _keys(schema, seen), _keys(schema, new)
+    shared = int(new_keys.isin(seen_keys).sum())
+    chance = seen_keys.duplicated(keep=False).mean()
+    expected = chance * len(new)
+    noise = math.sqrt(2 * expected * (1 - chance) * (1 + len(new) / len(seen)))
+    message = f"{shared:,} of the {len(new):,} {new_name} rows are also among the {seen_name} rows"
+    is_copy = len(new) == len(seen) and new_keys.value_counts().sort_index().equals(
+        seen_keys.value_counts().sort_index()
+    )
+    if is_copy or shared > expected + _STANDARD_ERRORS * noise + min(_FEW_ROWS, len(new) - 1):
+        raise InputError(f"{message}, so they would flatter the model. Keep each row in one part.")
+    if shared > expected + 2 * noise:
+        notify(f"{message}. If they are the same people, keep each in one part.")
+    if (query := schema.task.query) is not None:
+        seen_lists, new_lists = (set(Distinct.of(get_column(part, query)).texts) for part in (seen, new))
+        if both := seen_lists & new_lists:
+            notify(
+                f"{len(both):,} of the {len(new_lists):,} {new_name} queries in {quote(query)} are also "
+                f"among the {seen_name} queries. If they are the same lists, keep each in one part."
+            )
+
+
+def _keys(schema: Schema, frame: pd.DataFrame) -> pd.Series:
+    """Of the inputs as the model reads them, so that a file's format or another id hides no copy."""
+    return pd.util.hash_pandas_object(pd.DataFrame(schema.inputs(frame)), index=False)

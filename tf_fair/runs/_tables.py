@@ -1,0 +1,56 @@
+"""The tables that a job is given: read whole, or sampled if they are too large for that."""
+
+import os
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet
+
+from tf_fair.data import Task, get_column, notify, read_chunks, read_table
+from tf_fair.errors import InputError
+
+Table: TypeAlias = pd.DataFrame | str | os.PathLike[str]
+
+_SAMPLED_ROWS = 200_000
+_LEAST_QUERIES = 5
+
+
+def load(table: Table, task: Task, argument: str) -> pd.DataFrame:
+    if isinstance(table, pd.DataFrame):
+        return table
+    if not isinstance(table, str | os.PathLike):
+        raise InputError(f"`{argument}` must be a DataFrame or a file's path, not {type(table).__name__}.")
+    return read_table(table, **_reading(task))
+
+
+def row_count(path: Path) -> int:
+    return int(pyarrow.parquet.read_metadata(path).num_rows)
+
+
+def sample(path: Path, task: Task, seed: int) -> pd.DataFrame:
+    """Rows, or whole queries, chosen by a hash so that one pass over the file is usually enough."""
+    count, wanted = row_count(path), _SAMPLED_ROWS
+    while True:
+        pieces = read_chunks(path, **_reading(task))
+        rows = pd.concat(piece[_draws(piece, task, seed) % np.uint64(count) < wanted] for piece in pieces)
+        if task.query is None or wanted >= count or get_column(rows, task.query).nunique() >= _LEAST_QUERIES:
+            break
+        wanted *= 2
+    notify(
+        f"{path.name} has {count:,} rows, so training streams it. A sample of {len(rows):,} gives the "
+        "schema, any search and the held-out rows."
+    )
+    return rows
+
+
+def _reading(task: Task) -> dict[str, Any]:
+    return {"as_text": [*task.categorical, *task.text], "missing": task.missing}
+
+
+def _draws(piece: pd.DataFrame, task: Task, seed: int) -> np.ndarray:
+    units = piece.index.to_series() if task.query is None else get_column(piece, task.query)
+    if units.dtype.kind in "iuf":
+        units = units.astype(float)  # A piece with a missing value reads whole numbers as floats.
+    return pd.util.hash_array(pd.util.hash_pandas_object(units, index=False).to_numpy() + np.uint64(seed))
