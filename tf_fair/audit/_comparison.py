@@ -1,0 +1,168 @@
+"""Two scorers on the same people: paired differences, and who gains or loses selection."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tf_fair._checks import check_count
+from tf_fair._version import __version__
+from tf_fair.audit._measure import measure, measure_selected
+from tf_fair.audit._population import Audited
+from tf_fair.audit._rule import given_decisions
+from tf_fair.budgets import (
+    CONFIDENCE,
+    LIMITS,
+    Budget,
+    Decisions,
+    Estimate,
+    Partition,
+    Sample,
+    Selection,
+    spread_around,
+)
+from tf_fair.metrics import as_numbers, divide
+from tf_fair.report import Comparison
+
+_LOWER_IS_BETTER = ("ndkl",)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """One side of a comparison. Arrays follow the user's table, and at most one of the last three is set.
+
+    Attributes:
+        name: What the user calls it.
+        scores: Higher ranks earlier.
+        selected: Whom it selects by a rule of its own.
+        classes: A classifier's decisions, encoded like the labels.
+        selection: The top of these rows that it selects.
+    """
+
+    name: str
+    scores: np.ndarray
+    selected: np.ndarray | None = None
+    classes: np.ndarray | None = None
+    selection: Selection | None = None
+
+
+def compare_scorers(
+    population: Audited,
+    a: Scorer,
+    b: Scorer,
+    *,
+    k: int,
+    budget: Budget | None = None,
+    notes: tuple[str, ...] = (),
+    resamples: int = 200,
+    seed: int = 0,
+) -> Comparison:
+    """Every difference is B's figure less A's. `budget` only adds the metrics that it limits."""
+    check_count("resamples", resamples, least=20, most=10_000)
+    check_count("seed", seed, least=0)
+    first, second = (_ranked(population, one, k, resamples, seed) for one in (a, b))
+    # Both must draw the same people, or lists, in each resample, so that what they share cancels.
+    unit_of_row = np.empty_like(first.units)
+    unit_of_row[first.rows] = first.units
+    second = replace(second, units=unit_of_row[second.rows], bootstrap=first.bootstrap)
+    if not (first.cuts and second.cuts):
+        first, second = first.deciding(), second.deciding()
+
+    found = [measure(sample, budget) for sample in (first, second)]
+    before, after = (
+        {"selected_label": measure_selected(sample)} | one.metrics
+        for sample, one in zip((first, second), found, strict=True)
+    )
+    lower = {*_LOWER_IS_BETTER, *(limit.key(k) for limit in LIMITS if not limit.is_ratio)}
+    at_the_cut = ("selected_label", "impact_ratio", f"exposure_ratio@{k}")
+    metrics = {
+        key: _paired(before[key], after[key], lower_is_better=key in lower)
+        for key in sorted(before, key=lambda key: key not in at_the_cut)
+        if before[key].value is not None or after[key].value is not None
+    }
+    selects = bool(first.cuts) and all(len(sample.cuts[0].classes) == 2 for sample in (first, second))
+    return Comparison(
+        {
+            "runs": {"a": a.name, "b": b.name},
+            "metrics": metrics,
+            "left_out": {
+                side: {key: figure.left_out for key, figure in one.figures.items() if figure.left_out}
+                for side, one in zip("ab", found, strict=True)
+            },
+            "selection": _selection(population, first, second) if selects else None,
+            "warnings": [*notes, *population.notes],
+            "setup": {
+                "rows": len(first.rows),
+                "queries": population.query_count if first.has_queries else None,
+                "k": k,
+                "high_is_bad": population.high_is_bad,
+                "confidence": CONFIDENCE,
+                "resamples": resamples,
+                "seed": seed,
+                "tf_fair_version": __version__,
+            },
+        }
+    )
+
+
+def _ranked(population: Audited, scorer: Scorer, k: int, resamples: int, seed: int) -> Sample:
+    scores = as_numbers(population.align(scorer.scores, "scores"), "scores")
+    sample = Sample.of(population, scores, k=k, resamples=resamples, seed=seed)
+    if scorer.selection is not None:
+        return scorer.selection.cut(sample)
+    if scorer.classes is not None:
+        return sample.deciding(given_decisions(population, scorer.classes, "classes"))
+    if scorer.selected is not None:
+        selected = population.align(scorer.selected, "selected")
+        return sample.deciding(Decisions.selecting(population, selected, "the run's own cut"))
+    return sample
+
+
+def _paired(before: Estimate, after: Estimate, *, lower_is_better: bool) -> dict[str, Any]:
+    sides = {"a": before.to_dict(), "b": after.to_dict()}
+    if before.replicates is None or after.replicates is None:
+        reason = before.reason or after.reason
+        return sides | {"difference": None, "interval": None, "better": None, "undefined": reason}
+    change = _change(after.replicates - before.replicates)
+    low, high = change["interval"] or (0, 0)
+    better = None if low <= 0 <= high else "b" if (low > 0) != lower_is_better else "a"
+    return sides | change | {"better": better, "undefined": None}
+
+
+def _change(replicates: np.ndarray, least_error: float = 0.0) -> dict[str, Any]:
+    """An `Estimate` cannot be negative, so the differences are lifted while they get their interval."""
+    lift = 2 * (np.nanmax(np.abs(replicates), initial=0) + least_error) + 1
+    interval = spread_around(replicates + lift, most=np.inf, least_error=least_error).interval
+    return {"difference": replicates[0], "interval": interval and [end - lift for end in interval]}
+
+
+def _selection(population: Audited, first: Sample, second: Sample) -> dict[str, Any]:
+    """With `high_is_bad`, the favoured are those who are spared. A tie at the cut counts by its chance."""
+    chances = [sample.cuts[0].decided * sample.cuts[0].chances for sample in (first, second)]
+    before, after = ((1 - one if population.high_is_bad else one)[first.rows] for one in chances)
+    everyone = Partition("", np.zeros(len(before), int), ("Everyone",))
+
+    def groups_of(partition: Partition) -> list[dict[str, Any]]:
+        sample = first.by(partition)
+        sizes, rows = sample.tally(), sample.group_sizes
+        rates = [divide(sample.tally(one), sizes) for one in (before, after)]
+        gained, lost = (
+            np.bincount(sample.groups, np.maximum(moved, 0), len(rows) + 1)
+            for moved in (after - before, before - after)
+        )
+        return [
+            {"name": name, "rows": rows[group], "gained": gained[group], "lost": lost[group]}
+            | {"a": rates[0][0, group], "b": rates[1][0, group]}
+            # No resample shows a change that none of a few rows had, so one row's worth of doubt is kept.
+            | _change(rates[1][:, group] - rates[0][:, group], 1 / rows[group])
+            for group, name in enumerate(partition.names)
+        ]
+
+    return {
+        "rules": {"a": first.cuts[0].rule, "b": second.cuts[0].rule},
+        "everyone": groups_of(everyone)[0],
+        "by": [
+            {"title": partition.title, "unknown_rows": partition.sizes[-1], "groups": groups_of(partition)}
+            for partition in population.partitions
+        ],
+    }

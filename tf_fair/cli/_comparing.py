@@ -1,0 +1,45 @@
+"""`compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tf_fair.cli._options import Data, Overwrite, Seed, Spelling, flag
+from tf_fair.cli._reading import open_run, report_folder, table_for
+from tf_fair.cli._terminal import quiet_tensorflow, say
+from tf_fair.report import COMPARISON_FILES
+
+
+def compare(
+    *,
+    run_a: Annotated[
+        Path, typer.Argument(metavar="RUN_A", help="The run to compare with, such as the live one.")
+    ],
+    run_b: Annotated[Path, typer.Argument(metavar="RUN_B", help="The run that may replace it.")],
+    data: Data,
+    out: Annotated[Path, flag("The folder for comparison.html and comparison.json.", metavar="DIR")],
+    overwrite: Overwrite = False,
+    top_share: Annotated[
+        float | None, flag("Both select this share of each list, and not by their own cuts.", metavar="X")
+    ] = None,
+    top_k: Annotated[int | None, flag("Both select the first N of each list.", metavar="N")] = None,
+    resamples: Annotated[int, flag("Bootstrap resamples for each interval.", metavar="N")] = 200,
+    seed: Seed = 0,
+    spelling: Spelling,
+) -> None:
+    """Compare two runs on the same rows: what differs, and who gains or loses selection."""
+    folder = report_folder(out, overwrite, COMPARISON_FILES)
+    with quiet_tensorflow():
+        first, second = open_run(run_a), open_run(run_b)
+        from tf_fair.runs import compare, text_columns
+
+        frame = table_for(first, data, spelling, as_text=text_columns(second))
+        found = compare(
+            first, second, frame, top_share=top_share, top_k=top_k, resamples=resamples, seed=seed
+        )
+    found.save(folder)
+    say(f"A is {run_a}, and B is {run_b}.\n{found}")
+    for warning in found.to_dict()["warnings"]:
+        say(f"Note: {warning}", stderr=True)
+    say(f"Report: {out / COMPARISON_FILES[0]}")
