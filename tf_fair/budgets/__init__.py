@@ -2,7 +2,7 @@
 
 from tf_fair.budgets._budget import Budget
 from tf_fair.budgets._logs import measure_limits, selected_label
-from tf_fair.budgets._proof import ROUNDING, errors_to_spare, is_proven, last_proven, rows_needed
+from tf_fair.budgets._proof import ROUNDING, errors_to_spare, is_proven, least_proven_strength, rows_needed
 from tf_fair.budgets._rerank import exact_shares, rerank, shares_by_group
 from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.limits import LIMITS, EqualizedOdds, Figure, ImpactRatio, Limit, Parity, Reading

@@ -1,8 +1,9 @@
 """Whether a budget holds in the population, and how to choose a model for which that can be shown."""
 
+import itertools
 import math
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -13,8 +14,7 @@ from tf_fair.budgets.samples import Sample
 ROUNDING = 1e-12
 # In standard errors: nine samples in ten then pass the first test of a sequence.
 _SAFETY = 1.3
-
-Candidate = TypeVar("Candidate")
+_STRENGTHS = np.linspace(1, 0, 51).tolist()
 
 
 def is_proven(budget: Budget, sample: Sample) -> bool:
@@ -29,18 +29,13 @@ def is_proven(budget: Budget, sample: Sample) -> bool:
     )
 
 
-def last_proven(candidates: Sequence[Candidate], passes: Callable[[Candidate], bool]) -> Candidate:
-    """Tests in the given order until one fails, and returns the one before it, or else the first.
+def least_proven_strength(passes: Callable[[float], bool]) -> float:
+    """Tests the shifts at full strength, then ever weaker, and returns the last to pass, or else 1.
 
-    A bad candidate is reached only past the first bad one, so choosing costs no confidence either
-    (fixed-sequence testing). The order must be fixed without a look at the rows that test.
+    A bad strength is reached only past the first bad one, so choosing costs no confidence either
+    (fixed-sequence testing). The shifts must have been set without a look at the rows that test them.
     """
-    chosen = candidates[0]
-    for candidate in candidates:
-        if not passes(candidate):
-            break
-        chosen = candidate
-    return chosen
+    return min(itertools.takewhile(passes, _STRENGTHS), default=1.0)
 
 
 def errors_to_spare(confidence: float, training_rows: int, proof_rows: int) -> float:

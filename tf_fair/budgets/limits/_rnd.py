@@ -34,15 +34,14 @@ class Rnd(Limit):
             return [rnd_by_list(ranking, sides[groups], 2) for sides in against_rest]
 
         by_lot = replace(sample.ranking, tie_starts=sample.ranking.starts)
-        has_intervals = len(sample.bootstrap.weights) > 1
+        # The luck of short lists is part of the population's own figure, and that of one sample is not.
+        minds_luck = len(sample.bootstrap.weights) > 1 and not sample.has_queries
         by_size = np.argsort(sample.group_units)
         yield Gaps(
             replicates=np.stack(sample.replicate(by_list, sample.groups), axis=1),
             groups=by_size[-2:, None] if is_one_gap else np.tile(np.arange(count), (2, 1)),
             support=sample.group_units[by_size[-2:-1]] if is_one_gap else sample.group_units,
-            chance=np.ma.masked_invalid(by_list(by_lot, sample.groups)).mean(axis=1).filled(0)
-            if has_intervals
-            else 0.0,
+            chance=np.nan_to_num(np.concatenate(by_list(by_lot, sample.groups))) if minds_luck else 0.0,
         )
 
     def is_reported(self, sample: Sample) -> bool:

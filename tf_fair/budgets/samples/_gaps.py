@@ -76,7 +76,8 @@ class Gaps:
 
     def signed_bounds(self, tail: float) -> Bounds:
         freedom = np.maximum(np.minimum(self.support, len(self.replicates) - 1) - 1, 1)
-        margins = -special.stdtrit(freedom, tail) * self.errors
+        # Half a unit more, because gaps move in steps and are skewed where they rest on few.
+        margins = -special.stdtrit(freedom, tail) * self.errors + 0.5 / np.maximum(self.support, 1)
         return self.replicates[0] - margins, self.replicates[0] + margins
 
     @cached_property

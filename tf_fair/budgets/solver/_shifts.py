@@ -25,8 +25,8 @@ KNOT_COUNT = len(_KNOT_QUANTILES)
 # Expected gains crowd near 0 and 1. Some of their logit keeps people apart there, for shifts to pass.
 LOGIT_SHARE = 0.1
 _LEAST_KNOT_SPACING = 1e-3
-# A smaller group gets one shift for the whole list, since its rows cannot pin down a line's every bend.
-_LEAST_ROWS_FOR_A_LINE = 200
+# A line with more bends than a group's rows can pin down would fit their noise.
+_ROWS_PER_BEND = 150
 
 
 class Shifts(NamedTuple):
@@ -41,6 +41,9 @@ class Shifts(NamedTuple):
     link: np.ndarray
     knots: np.ndarray
     lines: np.ndarray
+
+    def scaled(self, strength: float) -> "Shifts":
+        return self._replace(lines=strength * self.lines)
 
     def apply(self, logits: np.ndarray, propensities: np.ndarray) -> np.ndarray:
         base, level, _ = _scales(logits, self.link)
@@ -95,16 +98,12 @@ def solve_shifts(
         may_bend &= not (has_one_cut and all(limit.acts_at_one_depth for limit in limits))
 
     hats, spread = _hats(level, knots), base.std() if is_ranker else 1.0
-    # Where scores are dense a small shift passes many people, so each bend's unit follows their spacing.
-    bends = np.diag(np.gradient(knots) if is_ranker else np.ones(len(knots)))
     unknowns, patterns = [], []
     for group, members, size in _shifted_groups(population, all_of_them=not is_ranker):
         chances = propensities @ members
         unit = 1 / max(4 * chances.std(), 0.05)
         for output in range(not is_ranker, logits.shape[1]):
-            for line in (
-                bends if may_bend and size >= _LEAST_ROWS_FOR_A_LINE else [np.full(len(knots), spread)]
-            ):
+            for line in _lines(knots, size // _ROWS_PER_BEND if may_bend else 1, spread, is_ranker):
                 effect = unit * chances * np.einsum("rk,k->r", hats[:, output], line)
                 unknowns.append(Unknown(group, output, effect, spread / line.max() if spread else 0.0))
                 patterns.append(np.zeros((len(members), logits.shape[1], len(knots))))
@@ -124,6 +123,16 @@ def solve_shifts(
     )
     lines = (found.values @ basis).reshape(patterns[0].shape)
     return Solution(Shifts(link, knots, lines), found.relevance, is_within)
+
+
+def _lines(knots: np.ndarray, bends: int, spread: float, is_ranker: bool) -> list[np.ndarray]:
+    """The shapes, as values at the knots, of which one group's shift is a sum."""
+    if bends < 2:
+        return [np.full(len(knots), spread)]
+    used = knots[np.unique(np.linspace(0, len(knots) - 1, min(bends, len(knots))).round().astype(int))]
+    # Where scores are dense a small shift passes many people, so each bend's unit follows their spacing.
+    units = np.gradient(used) * len(used) / len(knots) if is_ranker else np.ones(len(used))
+    return [np.interp(knots, used, heights) for heights in np.diag(units)]
 
 
 def _shifted_groups(population: Population, *, all_of_them: bool) -> Iterator[tuple[int, np.ndarray, int]]:
