@@ -8,11 +8,17 @@ import pandas as pd
 
 from tf_fair.audit import ModelEvidence, Report, audit_scores
 from tf_fair.budgets import Budget
-from tf_fair.data import blank_table
 from tf_fair.models import FairModel, QuantizedRanker
-from tf_fair.tuning import SearchResult
+from tf_fair.tuning import SearchResult, build_model
 
-_ROLES = ("weight", "position", "propensity", "gain")
+
+def unconstrained_twin(model: FairModel, settings: Mapping[str, Any]) -> FairModel | None:
+    """The same network, untrained and without noise or fairness terms. None if `model` has neither."""
+    if not model.terms and model.noise_layer is None:
+        return None
+    method = "classifier" if model.is_classifier else "deltr" if model.method == "deltr" else "direct-ranker"
+    plain: dict[str, Any] = {**settings, "noise": None, "fairness_weight": 0.0}
+    return build_model(model.schema, method, plain, budget=None, k=model.k, seed=model.seed)
 
 
 def audit_run(
@@ -24,9 +30,7 @@ def audit_run(
     card: Mapping[str, Any],
     search: SearchResult | None,
     folds: pd.DataFrame | None,
-    proof: Mapping[str, Any],
 ) -> Report:
-    """`proof` holds further fields of `ModelEvidence`."""
     task = model.schema.task
     representation = model.represent(test)
     is_quantized = isinstance(model, QuantizedRanker)
@@ -36,39 +40,29 @@ def audit_run(
         decisions=_decisions(model, test),
         baseline_scores=None if baseline is None else baseline.predict(test),
         baseline_decisions=None if baseline is None else _decisions(baseline, test),
-        thresholds=_thresholds(model),
-        baseline_thresholds=None if baseline is None else _thresholds(baseline),
         codes=representation[:, 0] if is_quantized else None,
         code_count=model.encoder.code_count if is_quantized else None,
         cross_validation=None if folds is None else _folds(folds),
         model_card=card,
-        **proof,
         **({} if search is None else {"trials": _trials(search), "trial_axes": search.axes}),
     )
     score = "model score"
     while score in test.columns:
         score += "'"
     return audit_scores(
-        blank_table(test, task.missing).assign(**{score: model.predict(test)}),
+        test.assign(**{score: model.predict(test)}),
         score=score,
         sensitive=task.sensitive,
         label=task.label,
         query=task.query,
-        **{name: column for name in _ROLES if (column := getattr(task, name)) is not None},
         protected=task.protected,
         positive=task.positive,
         high_is_bad=task.high_is_bad,
         k=model.k,
-        top_share=model.top_share,
-        top_k=model.top_k,
         budget=budget,
         seed=model.seed,
         evidence=evidence,
     )
-
-
-def _thresholds(model: FairModel) -> list[float] | None:
-    return model.thresholds.tolist() or None
 
 
 def _decisions(model: FairModel, frame: pd.DataFrame) -> np.ndarray | None:

@@ -3,24 +3,14 @@
 import dataclasses
 import itertools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tf_fair.data import (
-    Schema,
-    Task,
-    find_columns,
-    fingerprint,
-    is_labelled,
-    is_streamed,
-    name_key,
-    split,
-    usable_rows,
-)
+from tf_fair.data import Schema, Task, find_columns, fingerprint, is_labelled, is_streamed, split, usable_rows
 from tf_fair.errors import InputError
 from tf_fair.runs._overlap import check_apart
 from tf_fair.runs._tables import Table, load, row_count, sample
@@ -112,23 +102,14 @@ def divide(
     splits: Splits,
     seed: int,
     *,
-    inputs: Sequence[str] | None = None,
     keep_unlabelled: bool = False,
     share_for: Callable[[pd.DataFrame], float] = lambda _: USUAL_SHARE,
 ) -> Parts:
-    """Reads and divides the table.
-
-    Args:
-        inputs: If given, the only columns that may be features, beside any that the task declares.
-        keep_unlabelled: Keeps the rows without a label, for thresholds and the proof.
-        share_for: Sizes the held-out part from the usable rows, unless the user has.
-    """
-    streamed_file = _streamed_file(data) if splits.by is None else None
-    frame = load(data, task, "data") if streamed_file is None else sample(streamed_file, task, seed)
-    if inputs is not None:
-        task = _limited_to(inputs, frame, task)
+    """`share_for` sizes the held-out part from the usable rows, unless the user has."""
     if splits.by is not None:
         task = dataclasses.replace(task, drop=(*task.drop, splits.by))
+    streamed_file = _streamed_file(data) if splits.by is None else None
+    frame = load(data, task, "data") if streamed_file is None else sample(streamed_file, task, seed)
     rows = usable_rows(frame, task, keep_unlabelled=keep_unlabelled)
 
     shares = {}
@@ -161,15 +142,6 @@ def divide(
         streamed_file=streamed_file,
         withheld={name: frames[name].index for name in shares},
     )
-
-
-def _limited_to(inputs: Sequence[str], frame: pd.DataFrame, task: Task) -> Task:
-    """A log of a model's use holds more than its inputs: its scores, say, or what happened next."""
-    dropped = set(map(name_key, task.drop))
-    wanted = [name for name in inputs if name_key(name) not in dropped]
-    declared = (*task.numeric, *task.categorical, *task.text, *task.increasing, *task.decreasing)
-    used = set(find_columns(frame, [*wanted, *declared, *task.target_columns]))
-    return dataclasses.replace(task, drop=[header for header in frame.columns if header not in used])
 
 
 def _teaches(frame: pd.DataFrame, task: Task) -> np.ndarray:

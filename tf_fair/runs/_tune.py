@@ -12,10 +12,8 @@ from tf_fair._checks import check_count
 from tf_fair._files import writing
 from tf_fair.budgets import Budget
 from tf_fair.data import Task
-from tf_fair.models import Method
 from tf_fair.runs._job import Job
 from tf_fair.runs._parts import Splits
-from tf_fair.runs._plan import Plan
 from tf_fair.runs._run import Run
 from tf_fair.runs._tables import Table
 from tf_fair.tuning import FairHyperModel, Progress, cross_validate, search
@@ -26,10 +24,8 @@ def tune(
     task: Task,
     *,
     out: str | os.PathLike[str],
-    methods: Method | Sequence[Method] = (),
+    methods: str | Sequence[str] = (),
     budget: Budget | None = None,
-    top_share: float | Sequence[float] | None = None,
-    top_k: int | None = None,
     settings: Mapping[str, Any] | None = None,
     space: str | Mapping[str, Any] = "default",
     weights: Mapping[str, float] | None = None,
@@ -41,7 +37,7 @@ def tune(
     validation: Table | None = None,
     test: Table | None = None,
     split_by: str | None = None,
-    k: int | None = None,
+    k: int = 500,
     seed: int = 0,
     callbacks: Sequence[keras.callbacks.Callback] = (),
     model_card: Mapping[str, Any] | None = None,
@@ -50,8 +46,7 @@ def tune(
 ) -> Run:
     """Searches on validation rows, audits the winner on held-out rows, and writes the run.
 
-    Until it ends, the search lives in the folder `<out>.search`, from which the same call resumes. Where
-    a proof is asked, the winner is trained again on the training and validation rows together. The
+    Until it ends, the search lives in the folder `<out>.search`, from which the same call resumes. The
     arguments are those of `train`, `FairHyperModel` and `tf_fair.tuning.search`, and:
 
     Args:
@@ -62,18 +57,20 @@ def tune(
     """
     if outer_folds is not None:
         check_count("outer_folds", outer_folds, least=2, most=20)
-    plan = Plan.of(task, budget=budget, top_share=top_share, top_k=top_k, settings=settings, k=k, seed=seed)
     job = Job.start(
         data,
-        plan,
+        task,
         Splits(held_out=held_out, validation=validation, test=test, by=split_by, needs_validation=True),
         out=out,
         overwrite=overwrite,
+        budget=budget,
+        k=k,
+        seed=seed,
         progress=progress,
         facts={"command": "tf_fair.tune", **(model_card or {})},
     )
     parts, workplace = job.parts, job.folder.with_name(f"{job.folder.name}.search")
-    what: dict[str, Any] = {"weights": weights, "space": space, "settings": plan.settings, **job.aims}
+    what: dict[str, Any] = {"weights": weights, "space": space, "settings": settings, **job.aims}
     how: dict[str, Any] = {
         "trials": trials,
         "algorithm": algorithm,
@@ -90,18 +87,17 @@ def tune(
                 parts.schema.task,
                 directory=workplace / "folds",
                 outer_folds=outer_folds,
-                methods=methods,
+                methods=hypermodel.methods,
                 **what,
                 **how,
             )
     model = result.model()
-    if plan.needs_proof:
-        # The held-out rows judge the final model, so the validation rows are free to train it too.
-        job = dataclasses.replace(job, parts=parts.without_validation())
-    if plan.needs_proof or parts.streamed_file is not None:
-        model, chosen = job.train(type(model), found=result.settings(), doing="Training the winner")
+    if parts.streamed_file is not None:
+        model, chosen = job.train(
+            model.method, hypermodel.settings, found=result.settings(), doing="Training on the whole file"
+        )
     else:
-        chosen = job.settings(type(model), result.settings())
+        chosen = job.settings(model.method, hypermodel.settings, result.settings())
     run = job.finish(model, chosen, result, folds)
     shutil.rmtree(workplace, ignore_errors=True)
     return run
