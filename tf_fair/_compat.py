@@ -25,6 +25,46 @@ def ndcg_metric(k: int) -> keras.metrics.Metric:
     return tensorflow_ranking.keras.metrics.NDCGMetric(topn=k, gain_fn=tf.identity)
 
 
+def takes_lists(measure: Any) -> bool:
+    """Whether a loss or metric is made for `[lists, items]` tensors, with the label -1 for padding."""
+    homes = ("tensorflow_ranking.", "keras_rs.", "tf_fair.")
+    return any(kind.__module__.startswith(homes) for kind in type(measure).__mro__)
+
+
+def weighted_list_losses(loss: Any, labels: tf.Tensor, scores: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    """TF-Ranking's losses all take a weight for each item. Others do only if they give a loss for each."""
+    if not KERAS_3 and takes_lists(loss):
+        return loss(labels, scores, weights)
+    losses = loss(labels, scores)
+    return losses * weights if losses.shape == weights.shape else losses
+
+
+def is_inside_a_layer() -> bool:
+    """Whether some layer's `call` is running in this thread. Neither Keras has a public way to tell."""
+    if KERAS_3:
+        from keras.src.backend.common import global_state
+
+        return global_state.get_global_attribute("current_call_ctx") is not None
+    from keras.src.engine import base_layer_utils
+
+    return base_layer_utils.call_context().in_call
+
+
+def deserialized(config: Any) -> Any:
+    """Keras objects from their config. TF-Ranking's metrics would keep their gain function as a dict."""
+
+    def with_functions(part: Any) -> Any:
+        if isinstance(part, list):
+            return list(map(with_functions, part))
+        if not isinstance(part, dict):
+            return part
+        if part.get("class_name") == "function" and "tensorflow_ranking" in str(part):
+            return keras.saving.deserialize_keras_object(part)
+        return {key: with_functions(value) for key, value in part.items()}
+
+    return keras.saving.deserialize_keras_object(with_functions(config))
+
+
 def tf_variable(weight: Any) -> tf.Variable:
     """The `tf.Variable` behind a Keras weight."""
     return weight if isinstance(weight, tf.Variable) else weight.value
@@ -89,6 +129,14 @@ def count_training_steps(model: keras.Model, steps: int) -> None:
 def untracked(model: keras.layers.Layer, name: str, value: Any) -> None:
     """Sets an attribute that Keras neither wraps nor saves."""
     object.__setattr__(model, name, value)
+
+
+def forget_layers(model: keras.layers.Layer, name: str) -> None:
+    """Empties a list of layers. Keras 3 only notices that in place, and Keras 2 only saves a new list."""
+    if KERAS_3:
+        getattr(model, name).clear()
+    else:
+        setattr(model, name, [])
 
 
 def nested_layers(model: keras.layers.Layer) -> list[keras.layers.Layer]:

@@ -109,13 +109,13 @@ def test_the_flipped_head_aims_at_the_difference_of_groups(schema):
 
 def gradients(model, frame, parts):
     """For the task's loss and then each term's: its flat gradient in each of `parts`."""
-    rows = model._rows(frame)
-    batch = rows.tensors.as_batch(tf.ones([1, len(rows)]), 2)
+    rows = model.rows(frame)
+    x, y = rows.tensors.as_data(tf.ones([1, len(rows)]), 2, SEED)
     with tf.GradientTape(persistent=True) as tape:
-        features, representation, scores = model._forward(rows.prepared, training=True)
-        outputs = Outputs(features, representation, scores[None], SEED)
-        losses = [model.head.task_loss(batch, outputs.logits)]
-        losses += [term.penalty(batch, outputs, model) for term in model.terms]
+        scores = model(x, training=True)
+        total = model.compute_loss(x, y, scores)
+        penalties = list(model.compute_metrics(x, y, scores).values())
+        losses = [total - sum(penalties), *penalties]
 
     def flat(loss, part):
         variables = [_compat.tf_variable(weight) for weight in part.trainable_weights]

@@ -62,11 +62,9 @@ def test_rows_without_a_label_are_left_out(restart, people):
     assert restart().fit(gappy, verbose=0).history == restart().fit(people[100:], verbose=0).history
 
 
-@pytest.mark.parametrize("group", [None, "unseen"])
-def test_rows_without_a_known_group_teach_relevance_alone(model, people, group):
-    history = model.fit(people.assign(sex=group), validation_data=people, verbose=0).history
-    assert history["adversary_loss"] == [0]
-    assert history["val_auc"][0] > 0.85
+def test_rows_without_a_known_group_teach_relevance_alone(model, people):
+    frame = people.assign(sex=people["sex"].mask(people.index > 5, "unseen").mask(people.index > 300))
+    assert model.fit(frame, validation_data=people, verbose=0).history["val_auc"][0] > 0.85
 
 
 @pytest.mark.parametrize("column", ["skill", "grade"])

@@ -8,7 +8,7 @@ import tensorflow as tf
 from tf_fair.data import Schema, Task
 from tf_fair.errors import InputError
 from tf_fair.models import DirectRanker
-from tf_fair.training import _inputs, _stream, stream_parquet
+from tf_fair.training import _datasets, _stream, stream_parquet
 
 
 def columns(frame):
@@ -21,7 +21,7 @@ def dataset_of(frame):
 
 @pytest.fixture
 def small_windows(monkeypatch):
-    monkeypatch.setattr(_inputs, "_ROWS_PER_PIECE", 100)
+    monkeypatch.setattr(_datasets, "_ROWS_PER_PIECE", 100)
     monkeypatch.setattr(_stream, "_WINDOW_ROWS", 200)
 
 

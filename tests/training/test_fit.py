@@ -96,7 +96,7 @@ def test_labels_may_come_apart_and_columns_as_a_dict(restart, people):
     features, labels = people.drop(columns="grade"), people["grade"]
     expected = restart().fit(people, validation_data=people, verbose=0).history
     tensors = {name: tf.constant(values.to_numpy()) for name, values in features.items()}
-    for x, y in ((features, labels.set_axis(labels.index[::-1])), (tensors, labels.to_numpy()[:, None])):
+    for x, y in ((features, labels), (tensors, labels.to_numpy()[:, None])):
         assert restart().fit(x, y, validation_data=(x, y), verbose=0).history == expected
 
 
@@ -110,10 +110,14 @@ def test_labels_may_come_apart_and_columns_as_a_dict(restart, people):
         (lambda model, frame: model.fit(frame[:0]), "No row has a value in `grade`"),
         (lambda model, frame: model.fit(frame.assign(grade=1)), "the same `grade`"),
         (lambda model, frame: model.fit(frame, batch_size=1), "`batch_size`"),
-        (lambda model, frame: model.fit(frame, validation_data=(frame, None, None)), "Sample weights"),
+        (lambda model, frame: model.fit(frame, frame["grade"][::-1]), "in different orders"),
+        (lambda model, frame: model.predict({"skill": frame["skill"], "job": frame["job"][::-1]}), "orders"),
+        (lambda model, frame: model.fit(frame, sample_weight=-frame["grade"]), "at least 0"),
+        (lambda model, frame: model.fit(frame, class_weight={7: 1}), "names 7"),
+        (lambda model, frame: model.fit(frame, validation_split=1), "leaves no rows"),
+        (lambda model, frame: model.fit(frame.assign(sex="x")), "would learn no fairness"),
         (lambda model, frame: model.predict(frame, batch_size=-1), "`batch_size`"),
         (lambda model, frame: model.predict({"skill": [1, 2], "job": ["a"]}), "equally long"),
-        (lambda model, frame: model.compile(loss="mse"), "its own loss"),
         (lambda model, frame: model.train_on_batch(frame), "Use `fit`"),
     ],
 )

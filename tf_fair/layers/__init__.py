@@ -1,8 +1,10 @@
 """Keras layers that work in any model."""
 
 from tf_fair.layers._corrections import CorrectionEncoder
+from tf_fair.layers._curves import CurveEncoder
 from tf_fair.layers._flows import FlowEncoder
 from tf_fair.layers._gradient_reversal import GradientReversal
+from tf_fair.layers._layout import Layout
 from tf_fair.layers._mlp import MLP
 from tf_fair.layers._noise import NoiseLayer
 from tf_fair.layers._quantized import QuantizedEncoder
@@ -14,6 +16,7 @@ from tf_fair.layers._word_vectors import read_word_vectors
 __all__ = [
     "MLP",
     "CorrectionEncoder",
+    "CurveEncoder",
     "FlowEncoder",
     "GradientReversal",
     "NoiseLayer",

@@ -1,7 +1,21 @@
 """The methods, as Keras models, and the parts from which to build another."""
 
-from tf_fair.models._base import FairModel
-from tf_fair.models._classifier import AdversarialClassifier
+from tf_fair.models._base import BATCH_SIZE, FairModel, Space
+from tf_fair.models._building import (
+    EPOCHS,
+    Method,
+    arguments_of,
+    build_baseline,
+    build_model,
+    check_budget_type,
+    check_settings,
+    default_method,
+    default_settings,
+    fit_options,
+    method_class,
+    settings_of,
+)
+from tf_fair.models._classifier import DECISION_METRICS, AdversarialClassifier
 from tf_fair.models._constrained import ConstrainedRanker
 from tf_fair.models._corrections import CorrectionRanker
 from tf_fair.models._deltr import DELTR

@@ -9,11 +9,12 @@ from tf_fair._checks import check_number
 from tf_fair.budgets import Budget
 from tf_fair.layers import Prepared
 from tf_fair.models._adjustment import Adjustment
-from tf_fair.models._base import FairModel
+from tf_fair.models._base import FairModel, Space
 from tf_fair.models._gauges import DecisionGauge, Gauge, RankingGauge
 from tf_fair.training import Rows, any_length
 
 DEFAULT_REGULARIZATION = 2.0
+BUDGET_SPACE: Space = {"margin": (0.6, 2.0, 1.0), "regularization": (0.5, 16.0, 2.0)}
 _ROUNDS_PER_EPOCH, _ROUNDS_AT_THE_END = 2, 20
 
 
@@ -61,8 +62,8 @@ class BudgetedModel(FairModel):
             logits = self._adjustment.adjust(features, logits)
         return features, representation, logits
 
-    def _settle(self, rows: Rows, *, is_last: bool) -> dict[str, float]:
-        logs = super()._settle(rows, is_last=is_last)
+    def settle(self, rows: Rows, *, is_last: bool) -> dict[str, float]:
+        logs = super().settle(rows, is_last=is_last)
         adjustment = self._adjustment
         if adjustment is None:
             return logs

@@ -1,6 +1,6 @@
 """The adversarial fair classifier (thesis section 5.1)."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
@@ -8,9 +8,12 @@ import keras
 from tf_fair.budgets import Budget
 from tf_fair.data import Schema
 from tf_fair.layers import register
-from tf_fair.models._budgeted import DEFAULT_REGULARIZATION, BudgetedModel, limits_on
-from tf_fair.models._direct_ranker import add_adversary, default_encoder
+from tf_fair.models._base import Space
+from tf_fair.models._budgeted import BUDGET_SPACE, DEFAULT_REGULARIZATION, BudgetedModel, limits_on
+from tf_fair.models._direct_ranker import REVERSAL_SPACE, add_adversary, default_encoder
 from tf_fair.models._heads import ClassificationHead
+
+DECISION_METRICS = {"statistical_parity", "equalized_odds"}
 
 
 @register
@@ -50,7 +53,7 @@ class AdversarialClassifier(BudgetedModel):
     ) -> None:
         network = default_encoder(encoder, hidden_units, activation, seed)
         super().__init__(schema, network, ClassificationHead(schema, seed=seed), seed=seed, **options)
-        limits = limits_on(budget, ("statistical_parity", "equalized_odds"))
+        limits = limits_on(budget, DECISION_METRICS)
         add_adversary(
             self, float(not limits) if fairness_weight is None else fairness_weight, adversary_units
         )
@@ -58,3 +61,13 @@ class AdversarialClassifier(BudgetedModel):
             self._hold(limits, margin=margin, regularization=regularization)
         self.record_settings(hidden_units=hidden_units, activation=activation, encoder=encoder)
         self.record_settings(budget=budget, margin=margin, regularization=regularization)
+
+    @classmethod
+    def search_space(cls, budget: Budget | None) -> Space:
+        return super().search_space(budget) | (
+            BUDGET_SPACE if limits_on(budget, DECISION_METRICS) else REVERSAL_SPACE
+        )
+
+    @classmethod
+    def classifies(cls, settings: Mapping[str, Any]) -> bool:
+        return True

@@ -6,7 +6,8 @@ from tf_fair.budgets import Budget
 from tf_fair.data import Schema
 from tf_fair.errors import InputError
 from tf_fair.layers import register
-from tf_fair.models._budgeted import DEFAULT_REGULARIZATION, BudgetedModel, limits_on
+from tf_fair.models._base import Space
+from tf_fair.models._budgeted import BUDGET_SPACE, DEFAULT_REGULARIZATION, BudgetedModel, limits_on
 from tf_fair.models._direct_ranker import DirectRanker
 
 
@@ -44,3 +45,7 @@ class ConstrainedRanker(DirectRanker, BudgetedModel):
             )
         self._hold(limits, margin=margin, regularization=regularization)
         self.record_settings(budget=budget, margin=margin, regularization=regularization)
+
+    @classmethod
+    def search_space(cls, budget: Budget | None) -> Space:
+        return super().search_space(budget) | BUDGET_SPACE

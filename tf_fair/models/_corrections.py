@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from tf_fair._checks import check_count
+from tf_fair.budgets import Budget
 from tf_fair.data import Schema
 from tf_fair.layers import CorrectionEncoder, register
-from tf_fair.models._base import FairModel
-from tf_fair.models._direct_ranker import add_adversary
+from tf_fair.models._base import FairModel, Space
+from tf_fair.models._direct_ranker import REVERSAL_SPACE, add_adversary
 from tf_fair.models._heads import PairwiseHead
 
 
@@ -53,3 +54,7 @@ class CorrectionRanker(FairModel):
         )
         add_adversary(self, fairness_weight, adversary_units)
         self.record_settings(**shape, pair_loss=pair_loss)
+
+    @classmethod
+    def search_space(cls, budget: Budget | None) -> Space:
+        return super().search_space(budget) | REVERSAL_SPACE

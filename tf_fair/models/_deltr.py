@@ -5,9 +5,10 @@ from typing import Any
 
 import keras
 
+from tf_fair.budgets import Budget
 from tf_fair.data import Schema
 from tf_fair.layers import register
-from tf_fair.models._base import FairModel
+from tf_fair.models._base import FairModel, Space
 from tf_fair.models._direct_ranker import default_encoder
 from tf_fair.models._heads import ListwiseHead
 from tf_fair.models._terms import Exposure
@@ -52,3 +53,7 @@ class DELTR(FairModel):
         self.record_settings(
             fairness_weight=fairness_weight, protected_only=protected_only, list_size=list_size
         )
+
+    @classmethod
+    def search_space(cls, budget: Budget | None) -> Space:
+        return super().search_space(budget) | {"fairness_weight": (0.05, 200.0, 3.0)}

@@ -6,11 +6,14 @@ from typing import Any
 import keras
 
 from tf_fair._checks import check_count
+from tf_fair.budgets import Budget
 from tf_fair.data import Schema
 from tf_fair.layers import MLP, register
-from tf_fair.models._base import FairModel
+from tf_fair.models._base import FairModel, Space
 from tf_fair.models._heads import PairwiseHead
 from tf_fair.models._terms import Adversary, FlippedHead
+
+REVERSAL_SPACE: Space = {"fairness_weight": (0.05, 20.0, 1.0)}
 
 
 def default_encoder(
@@ -100,6 +103,12 @@ class AdversarialRanker(DirectRanker):
         super().__init__(schema, **options)
         add_adversary(self, fairness_weight, adversary_units)
 
+    @classmethod
+    def search_space(cls, budget: Budget | None) -> Space:
+        # A stronger adversary, and a loss that minds the top, keep more nDCG at the same fairness.
+        stronger: Space = {"pair_loss": ["lambda"], "list_size": [32], "adversary_units": [[32, 16]]}
+        return super().search_space(budget) | REVERSAL_SPACE | stronger
+
 
 @register
 class FlippedRanker(DirectRanker):
@@ -115,6 +124,10 @@ class FlippedRanker(DirectRanker):
         super().__init__(schema, **options)
         _add_flipped_head(self, fairness_weight)
 
+    @classmethod
+    def search_space(cls, budget: Budget | None) -> Space:
+        return super().search_space(budget) | REVERSAL_SPACE
+
 
 @register
 class AdversarialFlippedRanker(AdversarialRanker):
@@ -125,3 +138,7 @@ class AdversarialFlippedRanker(AdversarialRanker):
     def __init__(self, schema: Schema, *, fairness_weight: float = 1.0, **options: Any) -> None:
         super().__init__(schema, fairness_weight=fairness_weight, **options)
         _add_flipped_head(self, fairness_weight)
+
+    @classmethod
+    def search_space(cls, budget: Budget | None) -> Space:
+        return DirectRanker.search_space(budget) | REVERSAL_SPACE

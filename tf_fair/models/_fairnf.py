@@ -1,6 +1,6 @@
 """FairNF (thesis section 5.4, and Cerrato et al. 2021)."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,12 +8,13 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_fair._checks import check_choice, check_count
+from tf_fair.budgets import Budget
 from tf_fair.data import Schema
 from tf_fair.errors import InputError
 from tf_fair.layers import FlowEncoder, register
-from tf_fair.models._base import FairModel
+from tf_fair.models._base import FairModel, Space
 from tf_fair.models._heads import ClassificationHead, Head, PairwiseHead
-from tf_fair.models._network import index_of
+from tf_fair.models._scoring import index_of
 from tf_fair.models._terms import FlowLikelihood
 from tf_fair.training import Data, as_prepared
 
@@ -67,6 +68,25 @@ class FairNF(FairModel):
         self.add_term(FlowLikelihood(schema.groups.index(pivot), fairness_weight=fairness_weight))
         self.record_settings(head=head, pivot=pivot, fairness_weight=fairness_weight, couplings=couplings)
         self.record_settings(coupling_units=coupling_units, hidden_units=hidden_units)
+
+    @classmethod
+    def default_settings(cls, schema: Schema, rows: int) -> dict[str, Any]:
+        """A flow diverges at the others' rate, and its step costs as much as thirty of theirs."""
+        settings = super().default_settings(schema, rows)
+        return settings | {"learning_rate": 0.003, "steps": min(settings["steps"], 600)}
+
+    @classmethod
+    def search_space(cls, budget: Budget | None) -> Space:
+        return {
+            "learning_rate": (0.001, 0.01, 0.003),
+            "steps": (100, 600, 300),
+            "hidden_units": [[32, 16]],  # Each shape takes long to compile.
+            "fairness_weight": (0.01, 100.0, 1.0),
+        }
+
+    @classmethod
+    def classifies(cls, settings: Mapping[str, Any]) -> bool:
+        return settings.get("head") == "classification"
 
     def log_densities(self, x: Data) -> pd.DataFrame:
         """Each row's log-density among `all` rows and among the `pivot` group's, in standardised units."""

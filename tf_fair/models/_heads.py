@@ -20,6 +20,9 @@ class Head(keras.layers.Layer):
     """Maps `[rows, width]` to `[rows, outputs]` logits. `list_size` rows of one query train together."""
 
     uses_queries = True
+    # Whether the score rises with every entry of the representation, for monotone columns.
+    rising = False
+    signs: Any = 1.0
 
     def __init__(self, *, outputs: int, hidden_units: Sequence[int], list_size: int, seed: int) -> None:
         super().__init__(name="head")
@@ -35,10 +38,15 @@ class Head(keras.layers.Layer):
         self.built = True
 
     def call(self, representation: tf.Tensor) -> tf.Tensor:
-        return tf.matmul(self.hidden(representation), self.kernel)
+        kernel = tf.abs(self.kernel[:, :1]) * self.signs if self.rising else self.kernel
+        return tf.matmul(self.hidden(representation), kernel)
 
     def results(self, logits: tf.Tensor) -> dict[str, tf.Tensor]:
         return {"score": logits[:, 0]}
+
+    def logits_behind(self, scores: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
+        """The logits to train on, given the scores of `call`, which an override may have changed."""
+        return tf.reshape(scores, [-1, 1])
 
     def task_loss(self, batch: Batch, logits: tf.Tensor) -> tf.Tensor:
         raise NotImplementedError
@@ -105,7 +113,7 @@ class ListwiseHead(RankingHead):
 
 def log_top_one(values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
     """The log-softmax over each list, where an item stands for `weights` rows."""
-    return values - tf.reduce_logsumexp(values + tf.math.log(weights), 1, keepdims=True)
+    return values - tf.reduce_logsumexp(values + tf.math.log(tf.maximum(weights, 1e-30)), 1, keepdims=True)
 
 
 class ClassificationHead(Head):
@@ -123,6 +131,7 @@ class ClassificationHead(Head):
             )
         super().__init__(outputs=len(label.classes), hidden_units=hidden_units, list_size=16, seed=seed)
         self.values = None if label.kind == "nominal" else class_values(schema).astype(np.float32)
+        self.signs = self.values
         self.bias = add_weight(self, "bias", np.zeros(self.outputs))
 
     def call(self, representation: tf.Tensor) -> tf.Tensor:
@@ -134,6 +143,9 @@ class ClassificationHead(Head):
         if self.values is None:
             return {"score": tf.reduce_max(probabilities, 1), "probabilities": probabilities}
         return {"score": tf.reduce_sum(probabilities * self.values, 1), "probabilities": probabilities}
+
+    def logits_behind(self, scores: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
+        return logits  # One score cannot say what each class's logit should be.
 
     def task_loss(self, batch: Batch, logits: tf.Tensor) -> tf.Tensor:
         log_likelihood = tf.reduce_sum(

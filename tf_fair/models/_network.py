@@ -1,22 +1,20 @@
-"""The half of a model that scores: input layer, optional noise, encoder and head."""
+"""The one forward pass: input layer, optional noise, encoder and head."""
 
 import os
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import keras
-import numpy as np
-import pandas as pd
 import tensorflow as tf
 
 from tf_fair import _compat
-from tf_fair._checks import check_count
-from tf_fair.data import Schema, match_groups
+from tf_fair.data import Schema, listing
 from tf_fair.errors import InputError
 from tf_fair.layers import (
     MAX_WORDS,
-    CorrectionEncoder,
+    CurveEncoder,
     NoiseLayer,
     Prepared,
     SchemaEncoder,
@@ -24,13 +22,28 @@ from tf_fair.layers import (
     read_word_vectors,
 )
 from tf_fair.models._heads import ClassificationHead, Head
-from tf_fair.training import Data, any_length, as_prepared
+from tf_fair.training import (
+    MASK,
+    Columns,
+    Step,
+    is_padded,
+    spread_over_items,
+)
 
-_ROWS_PER_CALL = 16_384
+
+class _Pass(threading.local):
+    """What the latest call was given and made besides its scores, as Keras keeps a call's `losses`."""
+
+    step = Step(None, None, None)
+    training = is_nested = is_running = False
+    parts: tuple[tf.Tensor, tf.Tensor, tf.Tensor] | None = None
+    penalties: Mapping[str, tf.Tensor] = {}
 
 
-class ScoringModel(keras.Model):
-    """Everything that a model does without labels. `FairModel` documents the arguments."""
+class Network(keras.Model):
+    """From raw columns to scores. `FairModel` documents the arguments."""
+
+    method: ClassVar[str] = "custom"
 
     def __init__(
         self,
@@ -47,6 +60,7 @@ class ScoringModel(keras.Model):
     ) -> None:
         super().__init__(name=name, autocast=False)
         self.schema, self.seed = schema, seed
+        self.run_eagerly = None
         scaling = encoder.scaling if isinstance(encoder, SchemaEncoder) else "quantile"
         if noise and isinstance(encoder, SchemaEncoder):
             raise InputError("Corrections and flows answer in your columns' units, which `noise` would undo.")
@@ -68,6 +82,18 @@ class ScoringModel(keras.Model):
             self.table_input.word_vectors.assign(vectors)
         self.noise_layer = None if noise is None else NoiseLayer(noise, seed=seed, name="noise")
         self.encoder, self.head = encoder, head
+        if schema.directions:
+            if (
+                not isinstance(encoder, CurveEncoder)
+                or head.hidden.hidden_units
+                or schema.label.kind == "nominal"
+            ):
+                raise InputError(
+                    f"`{self.method}` cannot guarantee that the score follows {listing(schema.directions)} "
+                    "with these settings. Use `direct-ranker` or `constrained` with hidden layers, an "
+                    "ordered label and no `noise` or `encoder`, or leave out --increasing and --decreasing."
+                )
+            head.rising = True
 
         layout = self.table_input.layout
         widths = (
@@ -81,76 +107,79 @@ class ScoringModel(keras.Model):
         features, representation, _ = self._forward(one_row)
         self.feature_count, self.representation_width = int(features.shape[1]), int(representation.shape[1])
         self.built = True
-        _compat.untracked(self, "_traced", {})
+        _compat.untracked(self, "_pass", _Pass())
+
+    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        """Notes what `call` needs besides columns, so that an override of it need not pass that on."""
+        current = self._pass
+        current.step = inputs if isinstance(inputs, Step) else Step(inputs, None, None)
+        current.training = bool(args[0] if args else kwargs.get("training"))
+        current.is_nested, current.is_running, current.parts = _compat.is_inside_a_layer(), True, None
+        try:
+            if isinstance(current.step.inputs, Prepared):
+                # Only our own `call` gets these, and Keras's wrapping would double the time to trace it.
+                return self.call(current.step.inputs, *args, **kwargs)
+            return super().__call__(current.step.inputs, *args, **kwargs)
+        finally:
+            current.is_running = False
 
     def call(self, inputs: Mapping[str, tf.Tensor], training: bool | None = None) -> tf.Tensor:
-        """Raw `[rows]` columns, as `schema.inputs` gives them, to `[rows]` scores."""
-        _, _, logits = self._forward(self.table_input.prepare(inputs), training=bool(training))
-        return self.head.results(logits)["score"]
+        """Raw columns, as `schema.inputs` gives them, to scores: `[rows]`, or `[lists, items]` for such.
 
-    def serve(self, inputs: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        """What an export returns: `score`, `representation`, and any `probabilities` and `corrections`."""
-        results = self._results(self.table_input.prepare(inputs))
-        return {name: values for name, values in results.items() if name != "logits"}
-
-    def predict(self, x: Data, *, batch_size: int | None = None, verbose: Any = 0) -> np.ndarray:
-        """One score per row; a higher score ranks earlier. `x` needs the feature columns alone."""
-        return self._compute("score", x, batch_size=batch_size)
-
-    def predict_on_batch(self, x: Data) -> np.ndarray:
-        return self.predict(x)
-
-    def compare(self, first: Data, second: Data) -> np.ndarray:
-        """The verdict on each pair of rows, from -1 to 1: positive if the first ranks higher."""
-        scores = self.predict(first), self.predict(second)
-        if len(scores[0]) != len(scores[1]):
-            raise InputError(
-                f"`compare` pairs rows by position, but got {len(scores[0]):,} and {len(scores[1]):,} rows."
-            )
-        return np.tanh(scores[0] - scores[1])
-
-    def represent(self, x: Data, *, seed: int | None = None) -> np.ndarray:
-        """The encoder's output, `[rows, representation_width]`. Fresh noise is sampled, from `seed`."""
-        if seed is not None:
-            check_count("seed", seed, least=0)
-        return self._compute("representation", x, noise_seed=self.seed if seed is None else seed)
+        Training, `predict`, `serve` and the export all come through here, with `[rows]` columns.
+        """
+        return self._score(inputs, training)
 
     @property
     def is_classifier(self) -> bool:
         return isinstance(self.head, ClassificationHead)
 
-    def predict_probabilities(self, x: Data) -> pd.DataFrame:
-        """A classifier's probabilities, with one column for each of the user's own labels."""
-        if not self.is_classifier:
-            raise InputError(
-                f"`{type(self).__name__}` ranks and has no classes. Use `predict` for its scores."
-            )
-        columns = list(self.schema.label.classes)
-        return pd.DataFrame(self._compute("probabilities", x), index=index_of(x), columns=columns)
+    def _overrides(self, *names: str) -> bool:
+        """Whether a user's subclass has its own form of any of these methods."""
+        return any(not getattr(type(self), name).__module__.startswith("tf_fair.") for name in names)
 
-    def predict_labels(self, x: Data) -> pd.Series:
-        """A classifier's most probable label for each row, as the user's table spells it."""
-        probabilities = self.predict_probabilities(x)
-        labels = probabilities.columns[probabilities.to_numpy().argmax(axis=1)]
-        return pd.Series(labels, probabilities.index, name=self.schema.label.name)
+    def _as_called(self, columns: Mapping[str, tf.Tensor]) -> Prepared | Columns:
+        """A user's `call` may read the raw columns. Ours can start from what XLA is able to take."""
+        return dict(columns) if self._overrides("call") else self.table_input.prepare(columns)
 
-    @property
-    def correction_names(self) -> list[str]:
-        """What `corrections` applies to; empty unless the encoder is a `CorrectionEncoder`."""
-        return self.encoder.correction_names if isinstance(self.encoder, CorrectionEncoder) else []
+    @tf.autograph.experimental.do_not_convert
+    def _score(self, inputs: Any, training: bool | None) -> tf.Tensor:
+        current = self._pass
+        step = current.step if current.is_running else Step(inputs, None, None)
+        training = current.is_running and current.training if training is None else training
+        if training and step.batch is None:
+            training = self._may_train_from_outside(is_nested=current.is_running and current.is_nested)
+        is_item = None
+        if not isinstance(inputs, Prepared):
+            inputs, is_item = self._flat(inputs)
+            inputs = self.table_input.prepare(inputs)
+        current.parts = self._forward(inputs, training=bool(training), seed=step.seed)
+        scores = self.head.results(current.parts[2])["score"]
+        return scores if is_item is None else tf.where(is_item, tf.reshape(scores, tf.shape(is_item)), 0.0)
 
-    def corrections(self, x: Data) -> pd.DataFrame:
-        """What was added to each row: in a numeric column's own units, or to a category's 0/1 indicator."""
-        if not self.correction_names:
-            raise InputError("This model makes no corrections: its encoder is not a `CorrectionEncoder`.")
-        return pd.DataFrame(self._compute("corrections", x), index=index_of(x), columns=self.correction_names)
+    def _may_train_from_outside(self, *, is_nested: bool) -> bool:
+        """For `training=True` from anything but our own `fit`."""
+        return self.trainable
 
-    def mean_corrections(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Each group's mean correction. `frame` needs the sensitive columns too."""
-        task = self.schema.task
-        codes = match_groups(frame, task.sensitive, self.schema.groups, pooled=task.protected is not None)
-        means = self.corrections(frame)[codes >= 0].groupby(codes[codes >= 0]).mean()
-        return means.rename(index=dict(enumerate(self.schema.groups))).rename_axis("group")
+    def _flat(self, inputs: Mapping[str, tf.Tensor]) -> tuple[Columns, tf.Tensor | None]:
+        """`[rows]` columns and, if they came with two axes, which places in them hold an item."""
+        columns = {column.name: tf.convert_to_tensor(inputs[column.name]) for column in self.schema.features}
+        if all(values.shape.rank != 2 for values in columns.values()):
+            return columns, None
+        if any(map(is_padded, columns.values())):
+            columns = spread_over_items(columns)
+        is_item = tf.ones(tf.shape(next(iter(columns.values()))), tf.bool)
+        if MASK in inputs and MASK not in columns:
+            is_item &= tf.cast(inputs[MASK], tf.bool)
+        return {name: tf.reshape(values, [-1]) for name, values in columns.items()}, is_item
+
+    def _latest_parts(self) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """The latest call's `_forward`, or a fresh one if a user's `call` did not use ours."""
+        current = self._pass
+        if current.parts is None:
+            prepared = self.table_input.prepare(current.step.inputs)
+            current.parts = self._forward(prepared, training=current.training, seed=current.step.seed)
+        return current.parts
 
     def _forward(
         self, prepared: Prepared, *, training: bool = False, seed: tf.Tensor | None = None
@@ -161,57 +190,3 @@ class ScoringModel(keras.Model):
             features = self.noise_layer(features, training=training, seed=seed)
         representation = self.encoder(features, training=training)
         return features, representation, self.head(representation)
-
-    def _results(self, prepared: Prepared, seed: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
-        features, representation, logits = self._forward(prepared, seed=seed)
-        results = self.head.results(logits) | {"representation": representation, "logits": logits}
-        if self.correction_names:
-            results["corrections"] = self.encoder.corrections(features)
-        return results
-
-    def _compute(
-        self, output: str, x: Data, *, batch_size: int | None = None, noise_seed: int | None = None
-    ) -> np.ndarray:
-        prepared = as_prepared(self.table_input, x)
-        return self._run((output,), prepared, batch_size=batch_size, noise_seed=noise_seed)[output]
-
-    def _run(
-        self,
-        outputs: tuple[str, ...],
-        prepared: Prepared,
-        *,
-        batch_size: int | None = None,
-        noise_seed: int | None = None,
-    ) -> dict[str, np.ndarray]:
-        """The named results for any number of rows in bounded memory."""
-        if batch_size is not None:
-            check_count("batch_size", batch_size)
-        sampled = noise_seed is not None and self.noise_layer is not None
-
-        def compute(chunk: Prepared, seed: tf.Tensor) -> dict[str, tf.Tensor]:
-            results = self._results(chunk, seed if sampled else None)
-            return {name: results[name] for name in outputs}
-
-        signature = [any_length(prepared), tf.TensorSpec([2], tf.int64)]
-        function = self._trace((outputs, sampled), compute, signature)
-        size, count = batch_size or _ROWS_PER_CALL, len(prepared.numbers)
-        chunks = [
-            function(
-                prepared
-                if count <= size
-                else Prepared(*(values[start : start + size] for values in prepared)),
-                tf.constant([noise_seed or 0, start], tf.int64),
-            )
-            for start in range(0, max(count, 1), size)
-        ]
-        return {name: np.concatenate([chunk[name].numpy() for chunk in chunks]) for name in outputs}
-
-    def _trace(self, key: Any, function: Callable[..., Any], signature: list[Any]) -> Callable[..., Any]:
-        if key not in self._traced:
-            # A concrete function, since TensorFlow takes one trace per model for a retracing fault and warns.
-            self._traced[key] = tf.function(function, autograph=False).get_concrete_function(*signature)
-        return self._traced[key]
-
-
-def index_of(x: Data) -> pd.Index | None:
-    return x.index if isinstance(x, pd.DataFrame) else None

@@ -30,6 +30,7 @@ class QuantizedRanker(BudgetedModel):
     """
 
     method = "quantized"
+    variable_settings = (*FairModel.variable_settings, "code_gap")
 
     def __init__(
         self,
@@ -73,9 +74,10 @@ class QuantizedRanker(BudgetedModel):
         codes = self.encoder.cut(self._adjustment.adjust(features, positions))
         return features, codes, codes
 
-    def _settle(self, rows: Rows, *, is_last: bool) -> dict[str, float]:
-        logs, adjustment = super()._settle(rows, is_last=is_last), self._adjustment
-        assert adjustment is not None
+    def settle(self, rows: Rows, *, is_last: bool) -> dict[str, float]:
+        logs, adjustment = super().settle(rows, is_last=is_last), self._adjustment
+        if adjustment is None:
+            return logs
 
         def positions(prepared: Prepared) -> tf.Tensor:
             return adjustment.adjust(*self._unadjusted(prepared))

@@ -23,7 +23,7 @@ def save_model(model: FairModel, path: str | os.PathLike[str], *, overwrite: boo
 
     Unlike `model.save`, it opens under both Keras 2 and Keras 3. It leaves out the optimiser.
     """
-    if not model._has_finite_weights():
+    if not model.has_finite_weights:
         raise DivergedError("The model has weights that are not finite, so it was not saved.")
     description = {
         "format_version": FORMAT_VERSION,
@@ -31,6 +31,8 @@ def save_model(model: FairModel, path: str | os.PathLike[str], *, overwrite: boo
         "class": keras.utils.get_registered_name(type(model)),
         "config": model.get_config(),
     }
+    if keras.utils.get_registered_object(description["class"]) is not type(model):
+        description["defined_as"] = _definition(type(model))
     with new_folder(Path(path), marker="model.json", overwrite=overwrite) as folder:
         write_json(folder / "model.json", description)
         np.savez(folder / "weights.npz", **weight_arrays(model))
@@ -41,7 +43,8 @@ def load_model(path: str | os.PathLike[str]) -> FairModel:
     folder = Path(path)
     description = read_versioned_json(folder / "model.json", FORMAT_VERSION)
     try:
-        model_class = keras.utils.get_registered_object(description["class"])
+        model_class = _subclasses().get(description.get("defined_as", ""))
+        model_class = model_class or keras.utils.get_registered_object(description["class"])
         if not (isinstance(model_class, type) and issubclass(model_class, FairModel)):
             raise InputError(
                 f"{folder} holds a `{description['class']}`. Import the module that defines it, and register "
@@ -57,6 +60,18 @@ def load_model(path: str | os.PathLike[str]) -> FairModel:
             f"The model in {folder} is damaged or incomplete ({error}). Restore it from a copy."
         ) from error
     return model
+
+
+def _definition(model_class: type) -> str:
+    return f"{model_class.__module__}.{model_class.__qualname__}"
+
+
+def _subclasses(parent: type[FairModel] = FairModel) -> dict[str, type[FairModel]]:
+    """The classes that this process has defined, so that a user's opens again without being registered."""
+    found = {}
+    for child in parent.__subclasses__():
+        found |= {_definition(child): child} | _subclasses(child)
+    return found
 
 
 def weight_arrays(model: FairModel) -> dict[str, Any]:

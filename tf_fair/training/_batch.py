@@ -1,6 +1,6 @@
 """What one training step hands to a head and to each fairness term."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -18,6 +18,14 @@ class Batch(NamedTuple):
     gains: tf.Tensor  # nDCG's gain, scaled so that the highest is 1
     groups: tf.Tensor  # [lists, items, groups], one-hot; all zeros if unknown
     weights: tf.Tensor  # 0 for the padding of a short query
+
+
+class Step(NamedTuple):
+    """The `x` in a `train_step`'s `(x, y)`. Call the model on it, and pass it on to `compute_loss`."""
+
+    inputs: Any  # lists * items rows: raw columns if `call` is overridden, and otherwise `Prepared`
+    batch: Batch | None
+    seed: tf.Tensor | None
 
 
 class Outputs(NamedTuple):

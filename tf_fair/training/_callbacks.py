@@ -10,6 +10,34 @@ from tf_fair import _compat
 from tf_fair._checks import check_number
 from tf_fair.errors import InputError
 from tf_fair.layers import GradientReversal
+from tf_fair.training._rows import Rows
+
+
+class Settle(keras.callbacks.Callback):
+    """After an epoch, has the model set what gradients cannot: shifts, cuts and thresholds.
+
+    `fit` adds it, and tells it the epoch's `rows` and whether validation awaits the result.
+
+    Args:
+        settle: Takes the rows and whether this is the last time, and returns logs.
+        frequency: Every how many epochs it runs, if nothing awaits it. It always runs after the last.
+    """
+
+    def __init__(self, settle: Callable[[Rows, bool], dict[str, float]], frequency: int) -> None:
+        super().__init__()
+        self.settle, self.frequency = settle, frequency
+        self.rows: Rows | None = None
+        self.is_awaited = False
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        is_last = epoch + 1 == self.params["epochs"] or self.model.stop_training
+        if self.rows is not None and (is_last or self.is_awaited or (epoch + 1) % self.frequency == 0):
+            logs.update(self.settle(self.rows, is_last))
+
+    def on_train_end(self, logs: Any = None) -> None:
+        # A callback that ends the fit may put earlier weights back. A budget still gets its full solve.
+        if self.rows is not None and self.model.stop_training:
+            self.settle(self.rows, True)
 
 
 class ReversalSchedule(keras.callbacks.Callback):

@@ -1,17 +1,39 @@
-"""The compiled training loop: one call draws many batches and takes an optimiser step on each."""
+"""The compiled training loop: one call draws many batches and hands each to the model's `train_step`."""
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
+import keras
 import tensorflow as tf
 
 from tf_fair import _compat
+from tf_fair.data import Schema
+from tf_fair.training._batch import Step
 from tf_fair.training._rows import Rows, Tensors
-from tf_fair.training._sampling import Sampler, draw_lists
+from tf_fair.training._sampling import Drawing, Sampler, draw_lists, list_shape
 
 # Bounds the rows that one call gathers ahead, for very wide tables and large batches.
 _MOST_GATHERED_VALUES = 2**24
+# A loop's shapes are fixed before its body, and so `train_step`, is traced.
+_MOST_LOGS = 128
+
+
+class Trainable(Protocol):
+    """What `fit` needs of a model: Keras's public interface, a schema and a seed."""
+
+    schema: Schema
+    seed: int
+    stop_training: bool
+    history: keras.callbacks.History
+    optimizer: keras.optimizers.Optimizer
+    distribute_strategy: tf.distribute.Strategy
+    trainable_weights: list[Any]
+    metrics: list[keras.metrics.Metric]
+
+    def train_step(self, data: tuple[Step, tf.Tensor]) -> dict[str, tf.Tensor]: ...
+
+    def reset_metrics(self) -> None: ...
 
 
 def any_length(structure: Any) -> Any:
@@ -21,46 +43,73 @@ def any_length(structure: Any) -> Any:
     )
 
 
+def with_autograph(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Lets a user's own step say `if` and `for` on tensors, as in stock Keras. Ours is spared the seconds."""
+
+    def call(*arguments: Any) -> Any:
+        return function(*arguments)
+
+    return tf.autograph.to_graph(call)
+
+
 class CompiledLoop:
-    """Trains `model` on batches of `lists` by `items` rows.
+    """Trains `model` on batches of the shape that `rows` and `drawing` give.
 
     Rows are drawn and gathered outside XLA and the steps run inside it. XLA compiles once per shape, and
     this way it sees the same shapes whatever the table's length.
+
+    Args:
+        mode: `"xla"`, `"graph"` or `"eager"`.
+        autograph: Whether the step holds a user's code.
     """
 
-    def __init__(self, model: Any, rows: Rows, *, lists: int, items: int, most_steps: int, xla: bool) -> None:
-        self.model, self.lists, self.items = model, lists, items
-        row_width = sum(values.shape[1] for values in rows.prepared)
-        self.most_steps = max(1, min(most_steps, _MOST_GATHERED_VALUES // (lists * items * row_width)))
+    def __init__(
+        self, model: Trainable, rows: Rows, drawing: Drawing, *, most_steps: int, mode: str, autograph: bool
+    ) -> None:
+        self.model, self.in_order = model, drawing.in_order
+        tensors, sampler = rows.for_drawing(drawing)
+        self.lists, self.items = list_shape(sampler, drawing)
+        row_width = sum(math.prod(values.shape[1:]) for values in tf.nest.flatten(tensors.inputs))
+        self.most_steps = max(1, min(most_steps, _MOST_GATHERED_VALUES // (drawing.batch_size * row_width)))
         self.strategy = model.distribute_strategy
-        self.replicas = self.strategy.num_replicas_in_sync
         with self.strategy.scope():
             _compat.build_optimizer(model)
             distributed = tf.distribute.has_strategy()
-        self._steps_in_xla = tf.function(self._take_steps, jit_compile=xla, autograph=False)
-        data = any_length((rows.tensors, rows.sampler(by_query=model.head.uses_queries)))
-        signature = (*data, tf.TensorSpec([], tf.int32), tf.TensorSpec([], tf.int64))
+        self._log_names: list[str] = []
+        self._train_step = (
+            with_autograph(model.train_step) if autograph and mode != "eager" else model.train_step
+        )
+        self._compiled_steps = self._take_steps
+        if mode == "xla":
+            self._compiled_steps = tf.function(self._take_steps, jit_compile=True, autograph=False)
+        signature = (
+            *any_length((tensors, sampler)),
+            tf.TensorSpec([], tf.int32),
+            tf.TensorSpec([], tf.int64),
+        )
         run = self._run_distributed if distributed else self._run_alone
         # Checking nested arguments in Python would cost as much as ten steps in every call.
-        self._run = tf.function(
-            lambda *flat: run(*tf.nest.pack_sequence_as(signature, flat)), autograph=False
-        ).get_concrete_function(*tf.nest.flatten(signature))
+        self._run = lambda *flat: run(*tf.nest.pack_sequence_as(signature, flat))
+        if mode != "eager":
+            self._run = tf.function(self._run, autograph=False).get_concrete_function(
+                *tf.nest.flatten(signature)
+            )
 
-    def run(self, rows: Rows, steps: int) -> dict[str, float]:
-        """Takes `steps` steps, at most `most_steps`, and returns the mean of each loss.
+    def run(self, tensors: Tensors, sampler: Sampler, steps: int) -> dict[str, float]:
+        """Takes `steps` steps, at most `most_steps`, and returns the mean of each of their logs.
 
-        The losses are NaN if a weight is no longer finite, which the last step's loss cannot show yet.
+        The logs are NaN if a weight is no longer finite, which the last step's loss cannot show yet.
         """
-        sampler = rows.sampler(by_query=self.model.head.uses_queries)
-        arguments = (rows.tensors, sampler, tf.constant(steps), tf.constant(self.model.seed, tf.int64))
+        arguments = (tensors, sampler, tf.constant(steps), tf.constant(self.model.seed, tf.int64))
         sums = self._run(*tf.nest.flatten(arguments)).numpy()
         _compat.count_training_steps(self.model, steps)
-        return dict(zip(self.model._loss_names, (sums / steps).tolist(), strict=True))
+        return dict(zip(self._log_names, (sums / steps).tolist(), strict=False))
 
     def _draw(
-        self, tensors: Tensors, sampler: Sampler, steps: int | tf.Tensor, seed: tf.Tensor
+        self, tensors: Tensors, sampler: Sampler, steps: int | tf.Tensor, seed: tf.Tensor, turn: tf.Tensor
     ) -> tuple[Tensors, tf.Tensor]:
-        index, weights = draw_lists(sampler, steps * self.lists, self.items, seed)
+        first = turn * self.lists if self.in_order else None
+        index, weights = draw_lists(sampler, steps * self.lists, self.items, seed, first=first)
         return tensors.take(tf.reshape(index, [-1, self.lists * self.items])), tf.reshape(
             weights, [-1, self.lists, self.items]
         )
@@ -71,8 +120,8 @@ class CompiledLoop:
 
     def _run_alone(self, tensors: Tensors, sampler: Sampler, steps: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
         seed = self._seed(seed)
-        padded = tf.nest.map_structure(self._padded, self._draw(tensors, sampler, steps, seed))
-        return self._steps_in_xla(*padded, steps, seed)
+        padded = tf.nest.map_structure(self._padded, self._draw(tensors, sampler, steps, seed, seed[1]))
+        return self._compiled_steps(*padded, steps, seed)
 
     def _padded(self, drawn: tf.Tensor) -> tf.Tensor:
         """`[steps, ...]` to `[most_steps, ...]`, so that XLA sees one shape however many steps are due."""
@@ -95,7 +144,8 @@ class CompiledLoop:
         def replica_step(shared_seed: tf.Tensor) -> tf.Tensor:
             replica = tf.cast(tf.distribute.get_replica_context().replica_id_in_sync_group, tf.int64)
             own_seed = shared_seed + tf.stack([replica * 2**33, 0])
-            drawn, weights = self._draw(tensors, sampler, 1, own_seed)
+            turn = shared_seed[1] * self.strategy.num_replicas_in_sync + replica
+            drawn, weights = self._draw(tensors, sampler, 1, own_seed, turn)
             return self._step(drawn.take(0), weights[0], own_seed + tf.constant([2**32, 0], tf.int64))
 
         def step(_: tf.Tensor) -> tf.Tensor:
@@ -109,7 +159,7 @@ class CompiledLoop:
         _, sums = tf.while_loop(
             lambda number, _: number < steps,
             lambda number, sums: (number + 1, sums + step(number)),
-            (0, tf.zeros(len(self.model._loss_names))),
+            (tf.constant(0), tf.zeros(_MOST_LOGS)),
             parallel_iterations=1,
         )
         variables = map(_compat.tf_variable, self.model.trainable_weights)
@@ -117,18 +167,7 @@ class CompiledLoop:
         return tf.where(finite, sums, math.nan)
 
     def _step(self, tensors: Tensors, weights: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-        model = self.model
-        batch = tensors.as_batch(weights, len(model.schema.groups))
-        variables = model.trainable_weights
-        with tf.GradientTape() as tape:
-            losses = model._batch_losses(tensors.prepared, batch, seed)
-            replica_loss = losses[0] / self.replicas
-        gradients = tape.gradient(replica_loss, [_compat.tf_variable(weight) for weight in variables])
-        model.optimizer.apply_gradients(
-            [
-                (tf.convert_to_tensor(gradient), weight)
-                for gradient, weight in zip(gradients, variables, strict=True)
-                if gradient is not None
-            ]
-        )
-        return tf.stack(losses)
+        logs = self._train_step(tensors.as_data(weights, len(self.model.schema.groups), seed))
+        self._log_names = list(logs)
+        values = [tf.reduce_mean(tf.cast(value, tf.float32)) for value in logs.values()]
+        return tf.concat([values, tf.zeros(_MOST_LOGS - len(values))], 0)

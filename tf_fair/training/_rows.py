@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tf_fair.data import Schema, Targets
+from tf_fair._checks import check_number
+from tf_fair.data import Schema, Targets, listing, notify
 from tf_fair.errors import InputError
 from tf_fair.layers import Prepared, TableInput
 from tf_fair.metrics import gains
-from tf_fair.training._batch import Batch
-from tf_fair.training._sampling import Sampler, make_sampler
+from tf_fair.training._batch import Batch, Step
+from tf_fair.training._sampling import Drawing, Sampler, make_sampler
+
+Columns = dict[str, tf.Tensor]
 
 # Fairness budgets are steered by whole-list metrics of at most this many training rows.
 _MOST_MONITORED_ROWS = 30_000
@@ -26,7 +29,8 @@ class NoLabelledRowsError(InputError):
 class Tensors(NamedTuple):
     """One entry per row."""
 
-    prepared: Prepared
+    inputs: Prepared | Columns
+    given_labels: tf.Tensor
     labels: tf.Tensor
     classes: tf.Tensor
     gains: tf.Tensor
@@ -35,31 +39,49 @@ class Tensors(NamedTuple):
     def take(self, index: Any) -> "Tensors":
         return tf.nest.map_structure(lambda values: tf.gather(values, index), self)
 
-    def as_batch(self, weights: tf.Tensor, group_count: int) -> Batch:
-        labels, classes, row_gains, groups = (tf.reshape(values, weights.shape) for values in self[1:])
-        return Batch(labels, classes, row_gains, tf.one_hot(groups, group_count), weights)
+    def as_data(self, weights: tf.Tensor, group_count: int, seed: tf.Tensor | None) -> tuple[Step, tf.Tensor]:
+        """The `(x, y)` of a step, for rows that make lists of the shape of `weights`."""
+        labels, classes, row_gains, groups = (tf.reshape(values, weights.shape) for values in self[2:])
+        batch = Batch(labels, classes, row_gains, tf.one_hot(groups, group_count), weights)
+        return Step(self.inputs, batch, seed), self.given_labels
 
 
 class Rows:
-    """Rows that have a label, with what training and evaluation need of them."""
+    """Rows that have a label and some weight, with what training and evaluation need of them."""
 
-    def __init__(self, schema: Schema, prepared: Prepared, targets: Targets) -> None:
-        self.schema = schema
-        usable = ~np.isnan(targets.labels)
+    def __init__(self, schema: Schema, columns: Columns, prepared: Prepared, targets: Targets) -> None:
+        self.schema, self.columns, self.prepared, self.targets = schema, columns, prepared, targets
+        self._samplers: dict[Any, Sampler] = {}
+
+    @classmethod
+    def prepare(cls, table_input: TableInput, columns: Columns, targets: Targets) -> "Rows":
+        """Keeps the rows that can be used."""
+        schema, usable = table_input.schema, ~np.isnan(targets.labels)
         if targets.queries is not None:
             usable &= targets.queries >= 0
         if not usable.any():
             needed = " and ".join(f"`{name}`" for name in (schema.task.label, schema.task.query) if name)
             raise NoLabelledRowsError(f"No row has a value in {needed}.")
-        if not usable.all():
-            prepared, targets = _take(prepared, targets, np.flatnonzero(usable))
-        self.prepared, self.targets = prepared, targets
-        self._samplers: dict[bool, Sampler] = {}
+        if targets.weights is not None and not (usable := usable & (targets.weights > 0)).any():
+            raise NoLabelledRowsError("Every row with a label has the weight 0.")
+        rows = cls(schema, columns, table_input.prepare(columns), targets)
+        return rows if usable.all() else rows.take(np.flatnonzero(usable))
 
-    @classmethod
-    def from_frame(cls, table_input: TableInput, frame: pd.DataFrame) -> "Rows":
-        schema = table_input.schema
-        return cls(schema, prepare(table_input, schema.inputs(frame)), schema.targets(frame))
+    def take(self, index: np.ndarray) -> "Rows":
+        inputs = tf.nest.map_structure(lambda values: tf.gather(values, index), (self.columns, self.prepared))
+        return Rows(self.schema, inputs[0], inputs[1], self.targets.take(index))
+
+    def split(self, share: float) -> tuple["Rows", "Rows"]:
+        """The first rows and the last `share` of them, as Keras splits, but never through a query."""
+        check_number("validation_split", share, most=1.0)
+        queries, cut = self.targets.queries, int(len(self) * (1 - share))
+        is_last = np.arange(len(self)) >= cut
+        if queries is not None:
+            lists = pd.factorize(queries)[0]
+            is_last = (np.cumsum(np.bincount(lists)) > cut)[lists]
+        if is_last.all() or not is_last.any():
+            raise InputError(f"`validation_split={share}` leaves no rows to train on, or none to validate.")
+        return self.take(np.flatnonzero(~is_last)), self.take(np.flatnonzero(is_last))
 
     def __len__(self) -> int:
         return len(self.targets.labels)
@@ -81,6 +103,7 @@ class Rows:
             labels = (labels - labels.mean()) / (labels.std() or 1.0)
         return Tensors(
             self.prepared,
+            tf.constant(self.targets.labels, tf.float32),
             tf.constant(labels, tf.float32),
             tf.constant(self.classes, tf.int32),
             tf.constant(self.gains, tf.float32),
@@ -108,11 +131,35 @@ class Rows:
                 "learn. Name another column with --query, or leave it out to rank one list."
             )
 
-    def sampler(self, *, by_query: bool) -> Sampler:
-        if by_query not in self._samplers:
-            labels, groups, queries = self.targets.labels, self.targets.groups, self.targets.queries
-            self._samplers[by_query] = make_sampler(labels, groups, queries if by_query else None)
-        return self._samplers[by_query]
+    def check_groups(self) -> None:
+        """Refuses rows on which fairness terms would silently do nothing."""
+        groups, sensitive = self.targets.groups, listing(self.schema.task.sensitive)
+        present = np.unique(groups[groups >= 0])
+        if not len(present):
+            raise InputError(
+                f"No training row's {sensitive} is one of the groups {listing(self.schema.groups)}, so the "
+                "model would learn no fairness."
+            )
+        if len(present) == 1:
+            notify(f"The training rows hold one group of {sensitive} alone, so they teach no fairness.")
+
+    def for_drawing(self, drawing: Drawing) -> tuple[Tensors, Sampler]:
+        key = (drawing.by_query, drawing.favours_small_cells, drawing.class_weights)
+        if key not in self._samplers:
+            (labels, groups, queries), weights = self.targets, self.targets.weights
+            if drawing.class_weights:
+                weights = np.array([*drawing.class_weights, 1])[self.classes] * (
+                    1 if weights is None else weights
+                )
+            self._samplers[key] = make_sampler(
+                labels,
+                groups,
+                queries if drawing.by_query else None,
+                weights,
+                favours_small_cells=drawing.favours_small_cells,
+            )
+        tensors = self.tensors._replace(inputs=self.columns) if drawing.raw_columns else self.tensors
+        return tensors, self._samplers[key]
 
     @functools.cached_property
     def monitored(self) -> "Rows":
@@ -122,7 +169,7 @@ class Rows:
         units = np.arange(len(self)) if self.targets.queries is None else self.targets.queries
         turn = np.random.default_rng(0).permutation(units.max() + 1)[units]
         last_turn = np.partition(turn, _MOST_MONITORED_ROWS)[_MOST_MONITORED_ROWS]
-        return Rows(self.schema, *_take(self.prepared, self.targets, np.flatnonzero(turn <= last_turn)))
+        return self.take(np.flatnonzero(turn <= last_turn))
 
 
 def class_values(schema: Schema) -> np.ndarray:
@@ -135,19 +182,9 @@ def class_codes(schema: Schema, labels: np.ndarray) -> np.ndarray:
     return pd.Index(class_values(schema)).get_indexer(labels)
 
 
-def prepare(table_input: TableInput, inputs: Mapping[str, Any]) -> Prepared:
+def as_columns(inputs: Mapping[str, Any]) -> Columns:
     """`inputs` holds arrays or tensors. Strings are named as such, since an empty array does not show it."""
-    return table_input.prepare(
-        {
-            name: tf.convert_to_tensor(values, tf.string if values.dtype is np.dtype(object) else None)
-            for name, values in inputs.items()
-        }
-    )
-
-
-def _take(prepared: Prepared, targets: Targets, index: np.ndarray) -> tuple[Prepared, Targets]:
-    queries = None if targets.queries is None else targets.queries[index]
-    return (
-        Prepared(*(tf.gather(values, index) for values in prepared)),
-        Targets(targets.labels[index], targets.groups[index], queries),
-    )
+    return {
+        name: tf.convert_to_tensor(values, tf.string if values.dtype is np.dtype(object) else None)
+        for name, values in inputs.items()
+    }

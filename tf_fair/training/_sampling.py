@@ -6,8 +6,24 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from tf_fair.metrics import divide
+
 _MOST_LABEL_STRATA = 12
 _MOST_TICKETS_PER_ROW = 16
+_LOTS_PER_QUERY = 16
+
+
+class Drawing(NamedTuple):
+    """How a model wants its batches."""
+
+    batch_size: int
+    list_size: int
+    by_query: bool
+    # Other people's losses take no importance weights, so they get rows as often as they occur.
+    favours_small_cells: bool = True
+    in_order: bool = False
+    class_weights: tuple[float, ...] = ()
+    raw_columns: bool = False
 
 
 class Sampler(NamedTuple):
@@ -18,13 +34,22 @@ class Sampler(NamedTuple):
     """
 
     ticket_rows: tf.Tensor
-    ticket_weights: tf.Tensor
+    ticket_weights: tf.Tensor  # undo the further tickets
+    row_weights: tf.Tensor  # the user's, with a mean of 1 in each query
+    query_lots: tf.Tensor  # each query's number, as often as its rows' mean weight asks
     query_starts: tf.Tensor
     query_tickets: tf.Tensor
     query_sizes: tf.Tensor
 
 
-def make_sampler(labels: np.ndarray, groups: np.ndarray, queries: np.ndarray | None) -> Sampler:
+def make_sampler(
+    labels: np.ndarray,
+    groups: np.ndarray,
+    queries: np.ndarray | None,
+    row_weights: np.ndarray | None = None,
+    *,
+    favours_small_cells: bool = True,
+) -> Sampler:
     queries = np.zeros(len(labels), int) if queries is None else np.unique(queries, return_inverse=True)[1]
     levels, strata = np.unique(labels, return_inverse=True)
     if len(levels) > _MOST_LABEL_STRATA:
@@ -34,9 +59,17 @@ def make_sampler(labels: np.ndarray, groups: np.ndarray, queries: np.ndarray | N
     sizes, query_sizes = cell_sizes[cell_of_row], np.bincount(queries)
     largest = np.zeros(len(query_sizes), int)
     np.maximum.at(largest, queries, sizes)
-    tickets = np.minimum(np.sqrt(largest[queries] / sizes).round().astype(int), _MOST_TICKETS_PER_ROW)
+    most_tickets = _MOST_TICKETS_PER_ROW if favours_small_cells else 1
+    tickets = np.minimum(np.sqrt(largest[queries] / sizes).round().astype(int), most_tickets)
     query_tickets = np.bincount(queries, tickets).astype(int)
     weights = (query_tickets / query_sizes)[queries] / tickets
+
+    row_weights = np.ones(len(labels)) if row_weights is None else row_weights
+    query_weights = np.bincount(queries, row_weights) / query_sizes
+    lots = np.arange(len(query_sizes))
+    if np.ptp(query_weights):
+        marks = (np.arange(_LOTS_PER_QUERY * len(lots)) + 0.5) / (_LOTS_PER_QUERY * len(lots))
+        lots = np.searchsorted(np.cumsum(query_weights) / query_weights.sum(), marks)
 
     rows = np.arange(len(labels))
     ticket_rows = np.concatenate([rows, np.repeat(rows, tickets - 1)])
@@ -44,28 +77,42 @@ def make_sampler(labels: np.ndarray, groups: np.ndarray, queries: np.ndarray | N
     return Sampler(
         ticket_rows=tf.constant(ticket_rows, tf.int32),
         ticket_weights=tf.constant(weights[ticket_rows], tf.float32),
+        row_weights=tf.constant(np.nan_to_num(divide(row_weights, query_weights[queries])), tf.float32),
+        query_lots=tf.constant(lots, tf.int32),
         query_starts=tf.constant(np.cumsum(query_tickets) - query_tickets, tf.int32),
         query_tickets=tf.constant(query_tickets, tf.int32),
         query_sizes=tf.constant(query_sizes, tf.int32),
     )
 
 
-def list_shape(sampler: Sampler, list_size: int, batch_size: int) -> tuple[int, int]:
+def list_shape(sampler: Sampler, drawing: Drawing) -> tuple[int, int]:
     """Lists per batch and items per list. Short queries get short lists, so little is padding."""
     longest = int(sampler.query_sizes.numpy().max())
-    items = min(list_size, batch_size, max(2, 2 ** math.ceil(math.log2(longest))))
-    return batch_size // items, items
+    items = min(drawing.list_size, drawing.batch_size, max(2, 2 ** math.ceil(math.log2(longest))))
+    return drawing.batch_size // items, items
 
 
 def draw_lists(
-    sampler: Sampler, lists: int | tf.Tensor, items: int, seed: tf.Tensor
+    sampler: Sampler, lists: int | tf.Tensor, items: int, seed: tf.Tensor, *, first: tf.Tensor | None = None
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """Row numbers and importance weights, both `[lists, items]`. A query that fits is taken whole."""
-    draws = tf.random.stateless_uniform([lists, items + 1], seed, 0, tf.int32.max, tf.int32)
-    query = draws[:, :1] % tf.size(sampler.query_sizes)
-    size, place = tf.gather(sampler.query_sizes, query), tf.range(items)[None]
+    """Row numbers and weights, both `[lists, items]`. A query that fits is taken whole.
+
+    Given how many lists came `first`, it takes the queries in turn, and each one's rows in their order.
+    """
+    place, lots = tf.range(items)[None], tf.size(sampler.query_lots)
+    if first is None:
+        draws = tf.random.stateless_uniform([lists, items + 1], seed, 0, tf.int32.max, tf.int32)
+        query = tf.gather(sampler.query_lots, draws[:, :1] % lots)
+        size = tf.gather(sampler.query_sizes, query)
+        drawn = draws[:, 1:] % tf.gather(sampler.query_tickets, query)
+    else:
+        turn = first + tf.range(tf.cast(lists, tf.int64))[:, None]
+        query = tf.gather(sampler.query_lots, turn % tf.cast(lots, tf.int64))
+        size = tf.gather(sampler.query_sizes, query)
+        start = turn // tf.cast(lots, tf.int64) * items % tf.cast(size, tf.int64)
+        drawn = (tf.cast(start, tf.int32) + place) % size
     whole = size <= items
-    drawn = draws[:, 1:] % tf.gather(sampler.query_tickets, query)
     ticket = tf.gather(sampler.query_starts, query) + tf.where(whole, tf.minimum(place, size - 1), drawn)
     weights = tf.where(whole, tf.cast(place < size, tf.float32), tf.gather(sampler.ticket_weights, ticket))
-    return tf.gather(sampler.ticket_rows, ticket), weights
+    rows = tf.gather(sampler.ticket_rows, ticket)
+    return rows, weights * tf.gather(sampler.row_weights, rows)

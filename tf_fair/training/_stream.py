@@ -13,16 +13,10 @@ import tensorflow as tf
 from tf_fair.data import Schema, find_columns, get_column
 from tf_fair.errors import InputError
 from tf_fair.layers import TableInput
-from tf_fair.training._inputs import (
-    Columns,
-    as_rows,
-    join_rows,
-    pieces,
-    read_pieces,
-    refuse_labels_beside_dataset,
-    target_names,
-)
-from tf_fair.training._rows import NoLabelledRowsError, Rows
+from tf_fair.training._datasets import join_rows, pieces, read_pieces
+from tf_fair.training._inputs import as_rows, refuse_beside_dataset
+from tf_fair.training._rows import Columns, NoLabelledRowsError, Rows
+from tf_fair.training._tables import optional_names, target_names
 
 _WINDOW_ROWS = 2**17
 
@@ -48,11 +42,11 @@ def stream_parquet(
     import pyarrow.parquet
 
     random = np.random.default_rng(seed)
-    targets = target_names(schema)
     try:
         headers = pyarrow.parquet.read_schema(path).names
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {path} as a Parquet file: {error}") from error
+    targets = target_names(schema) + optional_names(schema, headers)
     needed = find_columns(
         pd.DataFrame(columns=headers), [*(column.name for column in schema.features), *targets]
     )
@@ -144,10 +138,10 @@ class Windows:
             yield parts
 
 
-def training_source(table_input: TableInput, x: Any, y: Any) -> Rows | Windows:
+def training_source(table_input: TableInput, x: Any, y: Any, sample_weight: Any) -> Rows | Windows:
     """Rows held in memory, unless `x` is a dataset too long for one window."""
     if not isinstance(x, tf.data.Dataset):
-        return as_rows(table_input, x, y)
-    refuse_labels_beside_dataset(y)
+        return as_rows(table_input, x, y, sample_weight)
+    refuse_beside_dataset(y=y, sample_weight=sample_weight)
     windows = Windows(table_input, x)
     return windows.first if windows.is_whole else windows

@@ -4,13 +4,12 @@ import concurrent.futures
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 
 from tf_fair import _compat, metrics
+from tf_fair.data import Schema
 from tf_fair.errors import UndefinedMetricError
 from tf_fair.training._rows import Rows
 
@@ -26,6 +25,12 @@ def unfairness(name: str, rows: Rows, scores: np.ndarray, decisions: np.ndarray 
             "equalized_odds": lambda: metrics.equalized_odds(np.asarray(decisions), rows.classes, groups),
         }[name]
     )
+
+
+def measured_names(schema: Schema, k: int, *, is_classifier: bool) -> list[str]:
+    """The keys of `measure`."""
+    ranking = ["auc"] if schema.label.kind == "nominal" else [f"ndcg@{k}", "auc", "rnd", "gpa"]
+    return ranking + ["accuracy", "statistical_parity", "equalized_odds"] * is_classifier
 
 
 def measure(rows: Rows, scores: np.ndarray, probabilities: np.ndarray | None, k: int) -> dict[str, float]:
@@ -48,14 +53,6 @@ def measure(rows: Rows, scores: np.ndarray, probabilities: np.ndarray | None, k:
         for name in ("statistical_parity", "equalized_odds"):
             measured[name] = unfairness(name, rows, scores, decisions)
     return measured
-
-
-def as_metric(identifier: Any) -> keras.metrics.Metric:
-    """A metric object, from one, from its name or from a function of labels and scores."""
-    metric = keras.metrics.get(identifier)
-    if isinstance(metric, keras.metrics.Metric):
-        return metric
-    return keras.metrics.MeanMetricWrapper(metric, name=metric.__name__)
 
 
 def or_nan(compute: Callable[[], float]) -> float:

@@ -1,0 +1,169 @@
+"""From a method and one flat dict of settings to a compiled model, its baseline and its fit."""
+
+import inspect
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import keras
+
+from tf_fair._checks import check_choice, check_count, check_number
+from tf_fair.budgets import Budget
+from tf_fair.data import Schema, listing, notify
+from tf_fair.errors import InputError
+from tf_fair.models._base import FairModel
+from tf_fair.models._classifier import DECISION_METRICS
+from tf_fair.models._methods import METHODS
+from tf_fair.training import CosineDecay
+
+Method: TypeAlias = str | type[FairModel]
+
+EPOCHS = 5
+_FIT_SETTINGS = ("learning_rate", "steps", "batch_size")
+_COMPILE_SETTINGS = ("loss", "metrics", "weighted_metrics")
+_NOT_SETTINGS = {"name", "budget", "seed", "k", "top_share", "top_k"}
+_STEPS_PER_CALL = 64  # The learning rate falls between calls.
+
+
+def method_class(method: Method) -> type[FairModel]:
+    if isinstance(method, type) and issubclass(method, FairModel):
+        return method
+    check_choice("method", method, METHODS)
+    return METHODS[method]
+
+
+def arguments_of(method: Method) -> set[str]:
+    """The keyword arguments that a method's class takes, its own and those it passes up."""
+    names: set[str] = set()
+    for ancestor in method_class(method).__mro__:
+        if "__init__" in vars(ancestor):
+            parameters = list(inspect.signature(ancestor.__init__).parameters.values())  # type: ignore[misc]
+            names |= {
+                one.name for one in parameters if one.kind is one.KEYWORD_ONLY or one.default is not one.empty
+            }
+            if not any(one.kind is one.VAR_KEYWORD for one in parameters):
+                break
+    return names
+
+
+def settings_of(method: Method) -> set[str]:
+    return (arguments_of(method) - _NOT_SETTINGS) | {*_FIT_SETTINGS, *_COMPILE_SETTINGS}
+
+
+def check_settings(methods: Sequence[Method], names: Iterable[str]) -> None:
+    """Each setting must mean something to at least one of the methods."""
+    known = set().union(*map(settings_of, methods))
+    if unknown := [name for name in names if name not in known]:
+        named = listing([method_class(method).method for method in methods])
+        raise InputError(f"{named} has no setting {listing(unknown)}. It has {listing(sorted(known), 30)}.")
+
+
+def check_budget_type(budget: object) -> None:
+    if not (budget is None or isinstance(budget, Budget)):
+        raise InputError(f"`budget` must be a Budget, such as Budget(max_rnd=0.05), not {budget!r}.")
+
+
+def default_method(schema: Schema, budget: Budget | None) -> str:
+    limits = (budget or Budget()).limits
+    if schema.label.kind == "nominal" or DECISION_METRICS & set(limits):
+        return "classifier"
+    return "constrained" if limits else "adversarial"
+
+
+def default_settings(method: Method, schema: Schema, rows: int | None = None) -> dict[str, Any]:
+    return method_class(method).default_settings(schema, sum(schema.group_sizes) if rows is None else rows)
+
+
+def build_model(
+    schema: Schema,
+    method: Method,
+    settings: Mapping[str, Any],
+    *,
+    budget: Budget | None,
+    k: int,
+    seed: int,
+    top_share: float | Sequence[float] | None = None,
+    top_k: int | None = None,
+) -> FairModel:
+    """A compiled model. Settings that are another method's are passed over."""
+    settings = default_settings(method, schema) | dict(settings)
+    job = {"budget": budget or None, "k": k, "seed": seed, "top_share": top_share, "top_k": top_k}
+    model = _create(method_class(method), schema, settings | job)
+    _check_budget(model, set((budget or Budget()).limits))
+    return _compiled(model, settings)
+
+
+def build_baseline(model: FairModel, settings: Mapping[str, Any]) -> FairModel | None:
+    """The same network as `model`, untrained and without fairness. None if `model` is that already."""
+    changes = model.baseline_settings
+    if not model.terms and all(model.settings.get(name, value) == value for name, value in changes.items()):
+        return None
+    recorded = {name: value for name, value in model.settings.items() if name != "encoder"}
+    if recorded.get("budget"):
+        recorded["budget"] = Budget(**recorded["budget"])
+    settings = default_settings(type(model), model.schema) | recorded | dict(settings) | changes
+    baseline = _create(type(model), model.schema, settings)
+    baseline.drop_terms()
+    return _compiled(baseline, settings)
+
+
+def fit_options(
+    model: FairModel, settings: Mapping[str, Any], callbacks: Iterable[keras.callbacks.Callback]
+) -> dict[str, Any]:
+    """Arguments for `fit` that take `steps` steps at a falling rate, unless a callback sets the rate."""
+    settings = default_settings(type(model), model.schema) | dict(settings)
+    callbacks = list(callbacks)
+    # Without a callback, nobody sees an epoch but the last.
+    settle_freq = 1 if callbacks else EPOCHS
+    schedules = (CosineDecay, keras.callbacks.LearningRateScheduler, keras.callbacks.ReduceLROnPlateau)
+    if not any(isinstance(callback, schedules) for callback in callbacks):
+        callbacks.insert(0, CosineDecay(float(model.optimizer.learning_rate.numpy())))
+    return {
+        "batch_size": settings["batch_size"],
+        "epochs": EPOCHS,
+        "steps_per_epoch": math.ceil(settings["steps"] / EPOCHS),
+        "settle_freq": settle_freq,
+        "callbacks": callbacks,
+        "verbose": 0,
+    }
+
+
+def _create(model_class: type[FairModel], schema: Schema, offered: Mapping[str, Any]) -> FairModel:
+    accepted = arguments_of(model_class)
+    arguments = {name: value for name, value in offered.items() if name in accepted}
+    if (template := arguments.get("encoder")) is not None:
+        if not isinstance(template, keras.layers.Layer):
+            raise InputError(f"`encoder` must be a Keras layer, not {template!r}.")
+        # A shared layer would carry what one trial or fold has learned into the next.
+        arguments["encoder"] = type(template).from_config(template.get_config())
+    model = model_class(schema, **arguments)
+    if template is not None and template.weights:
+        model.encoder.set_weights(template.get_weights())
+    return model
+
+
+def _compiled(model: FairModel, settings: Mapping[str, Any]) -> FairModel:
+    check_number("learning_rate", settings["learning_rate"])
+    check_count("steps", settings["steps"])
+    check_count("batch_size", settings["batch_size"], least=2)
+    model.compile(
+        keras.optimizers.Adam(float(settings["learning_rate"])),
+        steps_per_execution=_STEPS_PER_CALL,
+        **{name: settings[name] for name in _COMPILE_SETTINGS if name in settings},
+    )
+    return model
+
+
+def _check_budget(model: FairModel, limited: set[str]) -> None:
+    if not model.is_classifier and limited & DECISION_METRICS:
+        raise InputError(
+            f"`{model.method}` ranks and makes no decisions, so it has no parity or equalised odds. "
+            "Use `--method classifier`, or limit `--max-rnd` or `--max-gpa`."
+        )
+    if model.is_classifier and limited - DECISION_METRICS:
+        if model.schema.label.kind == "nominal":
+            raise InputError(
+                "The label's values have no order, so there is no rND or GPA. Name the best value with "
+                "`--positive`, or limit `--max-parity` or `--max-equalized-odds`."
+            )
+        notify("A classifier is judged by the limit on rND or GPA, but only `constrained` is trained for it.")

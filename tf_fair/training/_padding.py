@@ -1,0 +1,87 @@
+"""Between rows and the padded `(lists, items)` tensors in which TF-Ranking's users hold their data."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+
+from tf_fair.errors import InputError
+
+MASK = "mask"
+_MOST_PADDED_VALUES = 2**22
+
+
+def is_padded(values: Any) -> bool:
+    """Whether this is `[lists, items]`. A single column is how Keras users often shape plain rows."""
+    shape = tuple(values.shape) if hasattr(values, "shape") else np.asarray(values, object).shape
+    return len(shape) == 2 and shape[1] != 1
+
+
+def flatten_lists(
+    columns: Mapping[str, Any], *, label: str | None = None, query: str = "list"
+) -> pd.DataFrame:
+    """A table with one row for each item of some padded lists, for `Schema.infer` or an audit.
+
+    Args:
+        columns: `[lists, items]` arrays by name. One of `[lists]` holds a value for each whole list.
+            Padding is where the one called `"mask"` is false.
+        label: Without a mask, padding is where this column is -1.
+        query: The column that numbers the lists. It is added, unless `columns` has it.
+    """
+    arrays = {name: _as_array(values) for name, values in columns.items()}
+    is_item = item_mask(arrays, label)
+    arrays = {query: np.arange(len(is_item))} | {
+        name: values for name, values in arrays.items() if name != MASK
+    }
+    return pd.DataFrame(
+        {name: _spread(name, values, is_item.shape)[is_item] for name, values in arrays.items()}
+    )
+
+
+def item_mask(columns: Mapping[str, Any], label: str | None = None) -> np.ndarray:
+    """`[lists, items]`, false for padding."""
+    shape = next((np.shape(values) for values in columns.values() if is_padded(values)), None)
+    if shape is None:
+        raise InputError("No column has the shape [lists, items].")
+    is_item = _spread(MASK, np.asarray(columns.get(MASK, [True] * shape[0])), shape).astype(bool)
+    return is_item if label is None else is_item & (_spread(label, np.asarray(columns[label]), shape) != -1)
+
+
+def spread_over_items(columns: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+    """Gives each `[lists]` or `[lists, 1]` tensor the `[lists, items]` shape of the others."""
+    shape = tf.shape(next(values for values in columns.values() if is_padded(values)))
+    return {
+        name: tf.broadcast_to(values if values.shape.rank == 2 else values[:, None], shape)
+        for name, values in columns.items()
+    }
+
+
+def padded_lists(queries: np.ndarray | None, rows: int) -> Iterator[np.ndarray]:
+    """Row numbers as `[lists, items]` with -1 for padding, in blocks of bounded size."""
+    lists = np.zeros(rows, int) if queries is None else np.unique(queries, return_inverse=True)[1]
+    sizes, order = np.bincount(lists), np.argsort(lists, kind="stable")
+    starts, left = np.cumsum(sizes) - sizes, np.argsort(-sizes, kind="stable")
+    while len(left):
+        places = np.arange(sizes[left[0]])
+        block, left = np.split(left, [max(1, _MOST_PADDED_VALUES // len(places))])
+        yield np.where(places < sizes[block, None], order.take(starts[block, None] + places, mode="clip"), -1)
+
+
+def _as_array(values: Any) -> np.ndarray:
+    array = np.asarray(values)
+    if array.dtype.kind in "OS":
+        decode = np.frompyfunc(
+            lambda cell: cell.decode(errors="replace") if isinstance(cell, bytes) else cell, 1, 1
+        )
+        return decode(array)
+    return array
+
+
+def _spread(name: str, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    if values.shape not in (shape, shape[:1], (shape[0], 1)):
+        raise InputError(
+            f"`{name}` has the shape {list(values.shape)}, but the lists need {list(shape)} or {[shape[0]]}."
+        )
+    return np.broadcast_to(values.reshape(shape[0], -1), shape)
