@@ -58,8 +58,8 @@ def deserialized(config: Any) -> Any:
             return list(map(with_functions, part))
         if not isinstance(part, dict):
             return part
-        if part.get("class_name") == "function" and "tensorflow_ranking" in str(part):
-            return keras.saving.deserialize_keras_object(part)
+        if part.get("class_name") == "function":
+            return keras.utils.get_registered_object(f"tensorflow_ranking>{part['config']}") or part
         return {key: with_functions(value) for key, value in part.items()}
 
     return keras.saving.deserialize_keras_object(with_functions(config))

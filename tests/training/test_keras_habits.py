@@ -19,14 +19,14 @@ def tensors(schema, frame):
 
 class Reversed(DirectRanker):
     def call(self, inputs):
-        return inputs["network"] / 10 - super().call(inputs)
+        return tf.cast(inputs["network"] > 0, tf.float32) / 10 - super().call(inputs)
 
 
 def test_an_own_call_trains_predicts_serves_and_exports(schema, people, tmp_path):
     model, plain = Reversed(schema, hidden_units=[]), DirectRanker(schema, hidden_units=[])
     assert model.fit(people, validation_data=people, epochs=4, **QUICK).history["val_auc"][-1] > 0.85
     plain.set_weights(model.get_weights())
-    expected, columns = people["network"] / 10 - plain.predict(people), tensors(schema, people)
+    expected, columns = (people["network"] > 0) / 10 - plain.predict(people), tensors(schema, people)
     model.export(tmp_path / "exported")
     exported = tf.saved_model.load(str(tmp_path / "exported")).signatures["serving_default"]
     for scores in (model.predict(people), model.serve(columns)["score"], exported(**columns)["score"]):

@@ -8,6 +8,7 @@ from tf_fair.layers._layout import Layout
 from tf_fair.layers._mlp import MLP
 from tf_fair.layers._noise import NoiseLayer
 from tf_fair.layers._quantized import QuantizedEncoder
+from tf_fair.layers._raw_columns import GroupReader
 from tf_fair.layers._schema_encoder import SchemaEncoder
 from tf_fair.layers._table_input import MAX_WORDS, Prepared, TableInput
 from tf_fair.layers._weights import add_weight, register

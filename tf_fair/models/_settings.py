@@ -1,6 +1,5 @@
 """A model's arguments as plain JSON values, and back."""
 
-import dataclasses
 import json
 from typing import Any
 
@@ -27,7 +26,7 @@ def from_plain(config: dict[str, Any]) -> dict[str, Any]:
 
 def _as_plain(value: Any) -> Any:
     if isinstance(value, Budget):
-        return dataclasses.asdict(value)
+        return value.to_dict()
     if isinstance(value, keras.layers.Layer):
         return keras.saving.serialize_keras_object(value)
     return np.asarray(value).item() if np.isscalar(value) else list(value)
