@@ -56,7 +56,10 @@ class Rows:
     @classmethod
     def prepare(cls, table_input: TableInput, columns: Columns, targets: Targets) -> "Rows":
         """Keeps the rows that can be used."""
-        schema, usable = table_input.schema, ~np.isnan(targets.labels)
+        schema = table_input.schema
+        if schema.label.kind == "absent":
+            targets = targets._replace(labels=np.zeros(len(targets.labels)))
+        usable = ~np.isnan(targets.labels)
         if targets.queries is not None:
             usable &= targets.queries >= 0
         if not usable.any():
@@ -123,6 +126,8 @@ class Rows:
     def check_learnable(self, *, by_query: bool) -> None:
         """Refuses rows from which training would silently learn nothing."""
         task = self.schema.task
+        if task.label is None:
+            return
         if not np.ptp(self.targets.labels):
             raise InputError(f"All training rows have the same `{task.label}`. Add rows with another one.")
         if by_query and not self.has_order:
