@@ -13,7 +13,7 @@ import pytest
 import requests
 
 from tf_fair.data import Schema, load_dataset, read_table
-from tf_fair.data._sources import Source, fetch
+from tf_fair.data.datasets._sources import Source, fetch
 from tf_fair.errors import DataWarning, InputError
 
 FOLDER = os.environ.get("TF_FAIR_DATA")

@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import io
 import lzma
 import zipfile
 
@@ -10,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tf_fair.data import Schema, Task, read_chunks, read_table
+from tf_fair.data import Schema, Task, read_chunks, read_table, row_count, write_table
 from tf_fair.errors import DataWarning, InputError
 
 pytestmark = pytest.mark.filterwarnings("error::tf_fair.errors.DataWarning")
@@ -299,3 +300,86 @@ def test_chunks_add_up_to_the_table(tmp_path, format_name, rows, sizes):
     chunks = list(read_chunks(path, rows=3, separator=None))
     assert [len(chunk) for chunk in chunks] == sizes
     assert pd.concat(chunks).to_dict() == table.to_dict()
+
+
+@pytest.mark.parametrize("ids", [["1.1", "1.10"], ["007", "7"], ["1e3", "1000"], ["1", "1.0"]])
+def test_identifiers_stay_apart(read, ids):
+    rows = "\n{},x\n{},y\n".format(*ids)
+    assert read(f"job,a{rows}", identifiers="Job")["job"].tolist() == ids
+    assert read(f"job_id,a{rows}")["job_id"].tolist() == ids
+
+
+def test_identifiers_are_typed_only_where_nothing_is_lost_or_unclear(read):
+    frame = read("a;b;c\n1;1.234;01-02-03\n2;5.678;01-02-04\n", identifiers=["a", "b", "c"])
+    assert frame.to_numpy().tolist() == [[1, "1.234", "01-02-03"], [2, "5.678", "01-02-04"]]
+    assert read("job,pay\n1.1,2\n1.10,2.0\n").to_dict("list") == {"job": ["1.1", "1.10"], "pay": [2, 2]}
+
+
+def test_na_stays_where_it_may_be_a_name(read):
+    assert read("region,sex\nEurope,F\nNA,NA\n").loc[1].fillna("").tolist() == ["NA", ""]
+    content = "region,city,pay\nEU,Oslo,1\nNA,NA,NA\n"
+    assert read(content).loc[1].isna().tolist() == [False, True, True]
+    assert read(content, identifiers="city").loc[1].isna().tolist() == [True, False, True]
+    assert read(content, missing="NA").loc[1].isna().all()
+
+
+@pytest.mark.parametrize("date_format", [None, "%m/%d/%y"])
+@pytest.mark.parametrize(
+    "years", [[1964], [1951, 1964, 1970, 1992], [1930, 1950, 1965], [1964, 1988, 2003], [2019, 2024, 2045]]
+)
+def test_two_digit_years_lie_together(read, years, date_format):
+    content = "a,day\n" + "".join(f"x,03/25/{year % 100:02}\n" for year in years)
+    with pytest.warns(DataWarning, match=f"as {years[0]} to {years[-1]}"):
+        assert read(content, date_format=date_format)["day"].tolist() == [
+            pd.Timestamp(y, 3, 25) for y in years
+        ]
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", ";"])
+@pytest.mark.parametrize("cells", [('"', '"'), ('"tall', '6 feet 2"')])
+def test_stray_quotes_swallow_no_rows(read, separator, cells):
+    rows = [["id", "note", "pay"], *([str(n), "fine", "1"] for n in range(9))]
+    rows[2][1], rows[6][1] = cells
+    with pytest.raises(InputError, match="quote on line 3 makes one cell of 5 lines"):
+        read("\n".join(map(separator.join, rows)))
+
+
+def test_a_quoted_cell_may_span_lines(read):
+    assert len(read('id,note,pay\n1,"Well, yes\nand, no",2\n2,"a\n\nb",3\n')) == 2
+
+
+def test_a_cell_past_the_limit_is_refused_by_name(read):
+    with pytest.raises(InputError, match=r"line 2.*10,000,000 characters"):
+        read(f"a,b\n1,{'x' * 10_000_001}\n")
+
+
+def test_a_byte_order_mark_outranks_the_option(read):
+    assert_is_clean_table(read(CLEAN.encode("utf-8-sig"), encoding="cp1252"))
+    assert_is_clean_table(read(f"\ufeff{CLEAN}".encode("utf-16-be"), encoding="utf-16-be"))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "csv.gz", "parquet", "xlsx", "jsonl"])
+def test_a_format_is_known_under_any_name_and_on_standard_input(read, tmp_path, monkeypatch, suffix):
+    write_table(read(CLEAN), tmp_path / f"t.{suffix}")
+    content = (tmp_path / f"t.{suffix}").read_bytes()
+    assert_is_clean_table(read(content, "download.txt"))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
+    assert_is_clean_table(pd.concat(read_chunks("-")))
+
+
+def test_letor_features_in_any_order(read):
+    frame = read("2 qid:a 10:7 1:0.5\n0 2:1.5 qid:b\n", "train.txt")
+    assert frame[["qid", "f1", "f2", "f10"]].to_numpy().tolist() == [["a", 0.5, 0, 7], ["b", 0, 1.5, 0]]
+
+
+def test_a_folder_of_parquet_files_is_one_table(tmp_path):
+    for name, pay in (("region=EU/part-10", [3.5]), ("region=EU/part-2", [1, 2]), ("region=NA/part-0", [4])):
+        write_table(pd.DataFrame({"pay": pay}), tmp_path / f"{name}.parquet")
+    (tmp_path / "_SUCCESS").touch()
+    expected = {"pay": [1, 2, 3.5, 4], "region": ["EU", "EU", "EU", "NA"]}
+    assert read_table(tmp_path).to_dict("list") == expected
+    assert pd.concat(read_chunks(tmp_path, rows=1)).equals(read_table(tmp_path))
+    assert row_count(tmp_path) == 4
+    write_table(pd.DataFrame({"age": [1]}), tmp_path / "other.parquet")
+    with pytest.raises(InputError, match='"age", "pay"'):
+        read_table(tmp_path)

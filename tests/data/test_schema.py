@@ -44,6 +44,12 @@ def test_categories_merge_case_and_padding_and_come_by_frequency():
     assert feature(["Oslo", "Rome", " rome ", "Rome", "?"]) == CategoricalColumn("x", ("Rome", "Oslo"), True)
 
 
+def test_shares_are_recorded_for_monitoring():
+    column = feature(["Oslo", "Rome", "rome", "Rome", "?"])
+    assert (column.shares, column.missing_share) == ((0.75, 0.25), 0.2)
+    assert feature([1, 2, 3, None, None]).missing_share == 0.4
+
+
 def test_none_is_an_answer_and_not_a_gap():
     assert feature(["None", "None", "None", "Hindu", "N/A"]).categories == ("None", "Hindu")
 
@@ -106,6 +112,27 @@ def test_distinct_measurements_are_no_identifiers_unless_named_so():
 def test_a_copy_of_the_label_or_group_gets_a_warning(cells, twin):
     with pytest.warns(DataWarning, match=f'"x" duplicates the {twin}'):
         feature(cells)
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [
+        lambda hired, noise: np.where(hired, 50 + noise, np.nan),
+        lambda hired, noise: np.where(hired & (noise < 1.5), 50 + noise, np.nan),
+        lambda hired, noise: np.where(hired, 50 + noise, 0),
+        lambda hired, noise: np.where(hired, None, np.where(noise > 0, "skills", "fit")),
+        lambda hired, noise: np.char.add(np.where(hired, "offer ", "out "), np.where(noise > 0, "a", "b")),
+    ],
+)
+@pytest.mark.parametrize("grades", [1, 4])
+def test_a_feature_that_gives_the_label_away_is_named(leak, grades):
+    random = np.random.default_rng(0)
+    hired, noise = random.random(400) < 0.3, random.normal(size=400)
+    frame = people(400, hired=hired * random.integers(1, grades + 1, 400), strong=noise + 2 * hired)
+    frame["city"] = random.integers(0, 250, 400).astype(str)
+    with pytest.warns(DataWarning, match='"x" gives the label "hired" away') as notices:
+        Schema.infer(frame.assign(x=leak(hired, noise)), dataclasses.replace(TASK, categorical="city"))
+    assert len(notices) == 1
 
 
 def test_a_rescaled_real_label_gets_a_warning():

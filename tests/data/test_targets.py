@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tf_fair.data import Schema, Task, encode_groups, encode_label, encode_queries
+from tf_fair.data import Schema, Task, as_scores, encode_groups, encode_label, encode_queries
 from tf_fair.errors import DataWarning, InputError
 
 pytestmark = pytest.mark.filterwarnings("error::tf_fair.errors.DataWarning")
@@ -23,11 +23,39 @@ def test_obvious_binary_labels_keep_the_users_values(classes):
 
 @pytest.mark.parametrize(
     "classes",
-    [("<=50K", ">50K"), ("bad", "good"), ("rejected", "approved"), ("not hired", "hired"), ("a", "b")],
+    [
+        *[("<=50K", ">50K"), ("bad", "good"), ("rejected", "approved"), ("Not selected", "Hired")],
+        *[
+            ("NotHired", "Hired"),
+            ("not_hired", "hired"),
+            ("Unqualified", "Qualified"),
+            ("ineligible", "eligible"),
+        ],
+    ],
 )
-def test_other_binary_labels_follow_the_stated_rule_with_a_notice(classes):
+def test_words_that_show_their_order_get_a_notice(classes):
     with pytest.warns(DataWarning, match="--positive"):
         assert label_of([*classes, classes[1]])[1].classes == classes
+
+
+@pytest.mark.parametrize(
+    "words",
+    [("a", "b"), ("Union", "Other"), ("lower", "lowest"), ("Not rejected", "Rejected"), ("stay", "leave")],
+)
+def test_other_words_ask_for_the_positive_one(words):
+    with pytest.raises(InputError, match="--positive"):
+        label_of(words)
+
+
+@pytest.mark.parametrize("cells", [["Yes", "no", None], ["Y", "N", ""], [True, False, None], ["1", "0", "?"]])
+def test_answers_are_decisions(cells):
+    np.testing.assert_array_equal(as_scores(pd.Series(cells)), [1, 0, np.nan])
+    assert as_scores(pd.Series(cells[:1])).tolist() == [1]
+
+
+def test_other_words_are_no_decisions():
+    with pytest.raises(InputError, match="Yes and No"):
+        as_scores(pd.Series(["yes", "no", "maybe"]))
 
 
 @pytest.mark.parametrize(
@@ -164,3 +192,28 @@ def test_groups_whose_names_would_collide_stay_apart():
     frame, schema = crossed([("X & Y", "Z"), ("X", "Y & Z"), ("X", "A")], protected="(X & Y) & Z")
     assert schema.targets(frame).groups.tolist() == [1, 0, 0]
     assert encode_groups(frame, ["a", "b"])[1] == ("(X & Y) & Z", "X & (Y & Z)", "X & A")
+
+
+@pytest.mark.parametrize("protected", [None, "EU"])
+@pytest.mark.parametrize("word", ["NA", "Null", "nan"])
+def test_a_word_for_a_gap_may_name_a_group(word, protected):
+    frame = pd.DataFrame({"g": ["EU", word, "Asia", None, "?"], "x": range(5), "y": [0, 0, 1, 1, 0]})
+    with pytest.warns(DataWarning, match=f"--missing {word}"):
+        stored = Schema.infer(frame, Task("y", "g", protected=protected)).to_dict()
+    assert (Schema.from_dict(stored).targets(frame).groups >= 0).tolist() == [True] * 3 + [False] * 2
+    del stored["literal_columns"]  # As format 1 stored it.
+    assert Schema.from_dict(stored).targets(frame).groups[1] == -1
+    assert Schema.infer(frame, Task("y", "g", missing=word)).groups == ("Asia", "EU")
+
+
+@pytest.mark.parametrize(
+    "cells", [["F", "M", "NA"], [0, 1, "nan"], ["yes", "no", "NULL"], ["EU", "US", "N/A"]]
+)
+def test_where_it_can_name_nothing_it_is_a_gap(cells):
+    with pytest.warns(DataWarning, match=f'"{cells[2]}" in "g" as missing'):
+        assert encode_groups(pd.DataFrame({"g": cells}), "g")[0][2] == -1
+
+
+def test_query_identifiers_are_text():
+    assert encode_queries(pd.Series(["1.1", "1.10", "1", "1.0", "01", "NA"])).tolist() == [0, 1, 2, 3, 4, -1]
+    assert encode_queries(pd.Series(["void", "null", "None", "?"])).tolist() == [0, 1, 2, -1]

@@ -1,28 +1,40 @@
 """Tables: reading and writing them, their schema, splits and the named data sets. Needs no TensorFlow."""
 
-from tf_fair.data._cells import MISSING_TOKENS, Distinct, blank, blank_table, to_days, to_moments, to_numbers
-from tf_fair.data._columns import CategoricalColumn, Column, NumericColumn, TextColumn, notify_unseen
-from tf_fair.data._datasets import DATASET_NAMES, load_dataset
-from tf_fair.data._fingerprint import fingerprint
-from tf_fair.data._groups import Membership, encode_groups, match_groups
-from tf_fair.data._inference import describe_column
-from tf_fair.data._label import Label, encode_label
 from tf_fair.data._messages import listing, notify, quote, spell_number
-from tf_fair.data._names import find_column, find_columns, get_column
-from tf_fair.data._ranks import Ranker
-from tf_fair.data._reading import is_streamed, read_chunks, read_table
-from tf_fair.data._schema import Schema
-from tf_fair.data._splits import folds, is_labelled, split, usable_rows
-from tf_fair.data._targets import (
+from tf_fair.data._names import as_names, find_column, find_columns, get_column, name_key
+from tf_fair.data.cells import MISSING_TOKENS, Distinct, blank, blank_table, to_days, to_moments, to_numbers
+from tf_fair.data.datasets import DATASET_NAMES, load_dataset
+from tf_fair.data.files import fingerprint, is_streamed, read_chunks, read_table, row_count, write_table
+from tf_fair.data.schema import (
+    CategoricalColumn,
+    Column,
+    Gain,
+    Label,
+    Membership,
+    NumericColumn,
+    Ranker,
+    Schema,
     Targets,
+    Task,
+    TextColumn,
+    Value,
+    as_scores,
+    describe_column,
+    encode_groups,
+    encode_label,
     encode_positions,
     encode_propensities,
     encode_queries,
     encode_weights,
     first_position,
+    folds,
+    is_labelled,
+    match_groups,
+    notify_unseen,
+    query_names,
+    split,
+    usable_rows,
 )
-from tf_fair.data._task import Gain, Task, Value, as_names
-from tf_fair.data._writing import write_table
 
 __all__ = [
     "DATASET_NAMES",

@@ -10,6 +10,14 @@ import pandas as pd
 from tf_fair.data._messages import listing, quote
 from tf_fair.errors import InputError
 
+IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^index$|^unnamed: \d+$)|[a-z](Id|ID)$")
+
+
+def as_names(names: object) -> tuple[str, ...]:
+    """One name or several, without repeats."""
+    several = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    return tuple(dict.fromkeys(map(str, several)))
+
 
 def name_key(name: object) -> str:
     """A name without its case and padding, and with spaces, hyphens and underscores alike."""

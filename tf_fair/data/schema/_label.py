@@ -1,21 +1,19 @@
 """The outcome column: its kind, which of its values ranks first, and what each is worth."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from tf_fair.data._cells import Distinct, find_value, holds_numbers, match_texts, to_numbers
 from tf_fair.data._limits import MAX_CLASSES
 from tf_fair.data._messages import first_cell, listing, notify, quote, spell_number
-from tf_fair.data._task import Gain, Value
+from tf_fair.data.cells import Distinct, find_value, holds_numbers, match_texts, to_numbers
+from tf_fair.data.schema._polarity import orient
+from tf_fair.data.schema._task import Gain, Value
 from tf_fair.errors import InputError
 
 _MAX_EXPONENT = 30
-_OBVIOUS_PAIRS = {("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")}
-_SOUNDS_NEGATIVE = re.compile(r"(?i)<|(no|not|non)(\b|_)|un|reject|den[iy]|declin|fail|bad|neg|low")
 
 
 @dataclass(frozen=True)
@@ -94,20 +92,7 @@ def _is_ordered(series: pd.Series) -> bool:
     return isinstance(series.dtype, pd.CategoricalDtype) and bool(series.dtype.ordered)
 
 
-def _orient(name: str, low: str, high: str) -> tuple[str, str]:
-    """Decides which of two words is the positive label. Counts play no part, so every fold agrees."""
-    if (low.lower(), high.lower()) in _OBVIOUS_PAIRS:
-        return low, high
-    if _SOUNDS_NEGATIVE.match(high) and not _SOUNDS_NEGATIVE.match(low):
-        low, high = high, low
-    notify(
-        f"Taking {quote(high)} as the positive value of {quote(name)}, to rank above {quote(low)}. "
-        "Confirm or change that with --positive."
-    )
-    return low, high
-
-
-def _describe_label(series: pd.Series, positive: Value | None) -> Label:
+def _describe_label(series: pd.Series, positive: Value | None, any_order: bool) -> Label:
     name, values = str(series.name).strip(), label_values(series)
     if positive is not None:
         chosen = values.pop(find_value(positive, values, "positive", quote(name)))
@@ -118,7 +103,7 @@ def _describe_label(series: pd.Series, positive: Value | None) -> Label:
 
     words = [value for value in values if isinstance(value, str)]
     if len(values) == 2:
-        classes = _orient(name, *words) if words and not _is_ordered(series) else tuple(values)
+        classes = orient(name, *words) if words and not (any_order or _is_ordered(series)) else tuple(values)
         return Label(name, "binary", classes, "exponential", 0.0, 1.0)
     if len(words) > MAX_CLASSES:
         raise InputError(
@@ -151,10 +136,13 @@ def _usual_gain(label: Label, labels: np.ndarray) -> Gain:
 
 
 def encode_label(
-    series: pd.Series, positive: Value | None = None, gain: Gain | None = None
+    series: pd.Series, positive: Value | None = None, gain: Gain | None = None, *, any_order: bool = False
 ) -> tuple[np.ndarray, Label]:
-    """Works out what kind of label a column holds, and encodes it."""
-    label = _describe_label(series, positive)
+    """Works out what kind of label a column holds, and encodes it.
+
+    With `any_order`, two words that do not show which is positive go by the alphabet.
+    """
+    label = _describe_label(series, positive, any_order)
     labels = label.encode(series)
     if gain == "exponential" and label.gain == "linear":
         raise InputError(

@@ -9,10 +9,11 @@ import pyarrow as pa
 
 from tf_fair.data._limits import check_width
 from tf_fair.data._messages import listing, notify, quote
-from tf_fair.data._numbers import parse_numbers
+from tf_fair.data.cells import parse_numbers
 from tf_fair.errors import InputError
 
 Row = list[str]
+TextColumns = list[tuple[str, pa.ChunkedArray]]
 SAMPLE_ROWS = 100
 _BATCH_ROWS = 5_000
 _TOTALS = {"total", "totals", "grand total", "sum"}
@@ -91,7 +92,7 @@ def _data_rows(rows: Iterable[Row], header_row: int, width: int) -> Iterator[Row
         notify(f"The last row, {quote(first_text)}, is read as a person. Delete it if it holds totals.")
 
 
-def find_table(rows: Iterator[Row], header_row: int | None) -> list[tuple[str, pa.ChunkedArray]]:
+def find_table(rows: Iterator[Row], header_row: int | None) -> TextColumns:
     """Each column's name and cells. `header_row` counts from 1, blank rows included."""
     sample = list(islice(rows, max(SAMPLE_ROWS, header_row or 0)))
     if header_row is None:

@@ -6,15 +6,23 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from tf_fair.data._cells import Distinct, blank, blank_table, holds_numbers, to_moments, to_numbers
-from tf_fair.data._groups import encode_groups
-from tf_fair.data._inference import column_roles
-from tf_fair.data._label import label_values
 from tf_fair.data._limits import check_width
-from tf_fair.data._messages import first_cell, notify, quote
+from tf_fair.data._messages import first_cell, listing, notify, quote
 from tf_fair.data._names import find_columns, get_column
-from tf_fair.data._targets import encode_positions, encode_propensities, encode_queries, encode_weights
-from tf_fair.data._task import Task
+from tf_fair.data.cells import (
+    Distinct,
+    blank,
+    blank_table,
+    holds_numbers,
+    spelling_of,
+    to_moments,
+    to_numbers,
+)
+from tf_fair.data.schema._groups import encode_groups
+from tf_fair.data.schema._inference import column_roles
+from tf_fair.data.schema._label import label_values
+from tf_fair.data.schema._targets import encode_positions, encode_propensities, encode_queries, encode_weights
+from tf_fair.data.schema._task import Task
 from tf_fair.errors import InputError
 
 _MOST_LABEL_STRATA = 10
@@ -22,7 +30,9 @@ _MOST_LABEL_STRATA = 10
 
 def _lacks(frame: pd.DataFrame, name: str, task: Task) -> np.ndarray:
     series = blank(get_column(frame, name), task.missing)
-    return series.isna().to_numpy() if holds_numbers(series) else Distinct.of(series).codes < 0
+    if holds_numbers(series):
+        return series.isna().to_numpy()
+    return (encode_queries(series) if name == task.query else Distinct.of(series).codes) < 0
 
 
 def _label_columns(task: Task) -> list[str]:
@@ -65,7 +75,11 @@ def usable_rows(frame: pd.DataFrame, task: Task, *, keep_unlabelled: bool = Fals
         if missing.all():
             raise InputError(f"Column {quote(name)} is empty. Fill it in, or name another column.")
         if missing.any() and (name == task.query or not keep_unlabelled):
-            notify(f"Leaving out {missing.sum():,} of {len(frame):,} rows, which have no {quote(name)}.")
+            written = Distinct.of(get_column(frame, name)[missing], spelling_of).texts
+            spelt = f" (written {listing(written, 3)})" if written else ""
+            notify(
+                f"Leaving out {missing.sum():,} of {len(frame):,} rows, which have no {quote(name)}{spelt}."
+            )
             frame = frame[~missing]
     targets = _target_table(frame, task)
     checks: list[tuple[str | None, Callable[[pd.Series], object]]] = [

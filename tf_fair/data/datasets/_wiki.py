@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from tf_fair.data._messages import notify
-from tf_fair.data._sources import data_folder, sha256_of
-from tf_fair.data._task import Task
+from tf_fair.data.datasets._sources import data_folder, sha256_of
+from tf_fair.data.schema import Task
 from tf_fair.errors import InputError
 
 # No checksum is known for these, so they are not downloaded.

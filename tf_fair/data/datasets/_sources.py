@@ -11,7 +11,7 @@ from pathlib import Path
 from tf_fair.errors import InputError
 
 FOLDER_VARIABLE = "TF_FAIR_DATA"
-BUNDLED = Path(__file__).parent / "bundled"
+BUNDLED = Path(__file__).parents[1] / "bundled"
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,20 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tf_fair.data._cells import Distinct, find_value, match_texts
 from tf_fair.data._limits import MAX_GROUPS, MAX_NUMERIC_GROUPS
-from tf_fair.data._messages import quote, spell_number
-from tf_fair.data._names import get_column
-from tf_fair.data._task import Value, as_names
+from tf_fair.data._messages import notify, quote, spell_number
+from tf_fair.data._names import as_names, get_column
+from tf_fair.data.cells import (
+    DOUBTFUL_WORDS,
+    MISSING_TOKENS,
+    Distinct,
+    could_name,
+    find_value,
+    match_texts,
+    notify_gaps,
+    spelling_of,
+)
+from tf_fair.data.schema._task import Value
 from tf_fair.errors import InputError
 
 CROSS = " & "
@@ -40,11 +49,39 @@ class Membership(NamedTuple):
 
 
 class Groups(NamedTuple):
-    """Each row's group (-1 if missing), the groups' names, and each one's value in every sensitive column."""
+    """The groups of a table.
+
+    Attributes:
+        codes: Each row's group, -1 if missing.
+        names: The groups' names.
+        values: Each group's value in every sensitive column.
+        literal_columns: The sensitive columns in which a word such as NA is a name.
+    """
 
     codes: np.ndarray
     names: tuple[str, ...]
     values: GroupValues
+    literal_columns: tuple[str, ...]
+
+
+def _cells(series: pd.Series, is_literal: bool) -> Distinct:
+    return Distinct.of(series, spelling_of).without(
+        MISSING_TOKENS - DOUBTFUL_WORDS if is_literal else MISSING_TOKENS
+    )
+
+
+def _is_literal(series: pd.Series) -> bool:
+    """A group taken for a gap drops out of every figure, so NA is a group wherever it could be one."""
+    texts = Distinct.of(series, spelling_of).texts
+    words = [text for text in texts if text.lower() in DOUBTFUL_WORDS]
+    if not (words and could_name(texts)):
+        notify_gaps(series.name, texts)
+        return False
+    notify(
+        f"Reading {quote(words[0])} in {quote(series.name)} as a group's name. "
+        f"If it stands for an unknown group, say so with --missing {words[0]}."
+    )
+    return True
 
 
 def _crossed(columns: Sequence[Distinct]) -> tuple[np.ndarray, list[tuple[str, ...]]]:
@@ -88,7 +125,8 @@ def _refuse_measurement(name: str, column: Distinct) -> None:
 
 def find_groups(frame: pd.DataFrame, sensitive: Sequence[str], protected: Value | None) -> Groups:
     """The groups, sorted by name. With `protected`, group 1 is that value and group 0 the rest."""
-    columns = [Distinct.of(get_column(frame, name)).ignoring_case() for name in sensitive]
+    literal = tuple(name for name in sensitive if _is_literal(get_column(frame, name)))
+    columns = [_cells(get_column(frame, name), name in literal).ignoring_case() for name in sensitive]
     codes, values = _crossed(columns)
     cells, where = Distinct(codes, _names(values)), CROSS.join(map(quote, sensitive))
     if len(cells.texts) < 2:
@@ -101,7 +139,7 @@ def find_groups(frame: pd.DataFrame, sensitive: Sequence[str], protected: Value 
         index = find_value(protected, cells.texts, "protected", where)
         rest = cells.texts[1 - index] if len(cells.texts) == 2 else f"not {cells.texts[index]}"
         is_protected = cells.per_row(np.arange(len(cells.texts)) == index, -1)
-        return Groups(is_protected, (rest, cells.texts[index]), ((), values[index]))
+        return Groups(is_protected, (rest, cells.texts[index]), ((), values[index]), literal)
 
     for name, column in zip(sensitive, columns, strict=True):
         _refuse_measurement(name, column)
@@ -115,6 +153,7 @@ def find_groups(frame: pd.DataFrame, sensitive: Sequence[str], protected: Value 
         cells.per_row(np.argsort(order), -1),
         tuple(cells.texts[index] for index in order),
         tuple(values[index] for index in order),
+        literal,
     )
 
 
@@ -131,12 +170,13 @@ def match_groups(
     names: Sequence[str],
     pooled: bool,
     values: GroupValues = (),
+    literal_columns: Sequence[str] = (),
 ) -> np.ndarray:
     """Encodes new rows as the groups that `find_groups` gave. If `pooled`, group 0 takes unseen values.
 
     Where `values` are given they are matched, since a name alone can be cut at more than one "&".
     """
-    codes, found = _crossed([Distinct.of(get_column(frame, name)) for name in sensitive])
+    codes, found = _crossed([_cells(get_column(frame, name), name in literal_columns) for name in sensitive])
     apart = " \0 "
     known, joint = ([apart.join(parts) for parts in values], apart) if values else (names, CROSS)
     indices = match_texts([joint.join(parts) for parts in found], known)

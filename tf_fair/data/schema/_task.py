@@ -1,24 +1,19 @@
 """The user's statement of the job."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 import numpy as np
 
 from tf_fair.data._messages import quote
+from tf_fair.data._names import as_names
 from tf_fair.errors import InputError
 
 Value = str | int | float | bool
 Gain = Literal["exponential", "linear"]
 
 _STORED_IF_SET = ("weight", "position", "propensity", "gain", "missing", "increasing", "decreasing")
-
-
-def as_names(names: Value | Iterable[Value]) -> tuple[str, ...]:
-    """One name or several, without repeats."""
-    several = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    return tuple(dict.fromkeys(map(str, several)))
 
 
 def _name(column: object) -> str | None:

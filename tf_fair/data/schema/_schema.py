@@ -1,23 +1,23 @@
 """What a model remembers of its training table."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tf_fair.data._cells import Distinct, blank, blank_table
-from tf_fair.data._columns import CategoricalColumn, Column, NumericColumn, TextColumn
-from tf_fair.data._dates import iso_dates
-from tf_fair.data._groups import CROSS, GroupValues, Membership, find_groups, match_groups
-from tf_fair.data._inference import column_roles, infer_features
-from tf_fair.data._label import NO_LABEL, Label, encode_label
 from tf_fair.data._limits import check_width
 from tf_fair.data._messages import listing, notify, quote, spell_number
 from tf_fair.data._names import find_columns, get_column, name_key
-from tf_fair.data._targets import (
+from tf_fair.data.cells import Distinct, blank, blank_table, iso_dates
+from tf_fair.data.schema._columns import CategoricalColumn, Column, NumericColumn, TextColumn
+from tf_fair.data.schema._groups import CROSS, GroupValues, Membership, find_groups, match_groups
+from tf_fair.data.schema._inference import column_roles, infer_features
+from tf_fair.data.schema._label import NO_LABEL, Label, encode_label
+from tf_fair.data.schema._leaks import Leaks
+from tf_fair.data.schema._targets import (
     Targets,
     encode_positions,
     encode_propensities,
@@ -25,7 +25,7 @@ from tf_fair.data._targets import (
     encode_weights,
     first_position,
 )
-from tf_fair.data._task import Task
+from tf_fair.data.schema._task import Task
 from tf_fair.errors import InputError
 
 _KINDS: dict[str, type] = {"numeric": NumericColumn, "categorical": CategoricalColumn, "text": TextColumn}
@@ -48,6 +48,7 @@ class Schema:
         group_sizes: How many training rows each group has.
         first_position: The number that the position column gives to the top of a list: 0 or 1.
         group_values: Each group's value in every sensitive column, if an "&" leaves the names unclear.
+        literal_columns: The sensitive columns in which a word such as NA names a group, and is no gap.
     """
 
     task: Task
@@ -58,6 +59,7 @@ class Schema:
     group_sizes: tuple[int, ...]
     first_position: int = 1
     group_values: GroupValues = ()
+    literal_columns: tuple[str, ...] = ()
 
     @classmethod
     def infer(cls, frame: pd.DataFrame, task: Task) -> "Schema":
@@ -73,22 +75,20 @@ class Schema:
         if task.position is not None:
             queries = None if task.query is None else encode_queries(get_column(frame, task.query))
             first = first_position(get_column(frame, task.position), queries)
-        groups, names, values = find_groups(frame, task.sensitive, task.protected)
+        groups, names, values, literal = find_groups(frame, task.sensitive, task.protected)
         sizes = np.bincount(groups[groups >= 0])
         protected = 1 if task.protected is not None else int(sizes.argmin())
         if len(task.sensitive) == 1 or not any(CROSS in f" {part} " for parts in values for part in parts):
             values = ()
-        schema = cls(task, (), label, names, protected, tuple(sizes.tolist()), first, values)
+        schema = cls(task, (), label, names, protected, tuple(sizes.tolist()), first, values, literal)
 
-        targets = {
-            f"the label {quote(label.name)}": schema.targets(frame).labels,
-            "the group": np.where(groups < 0, np.nan, groups),
-        }
+        roles = {"the group": groups}
         if len(task.sensitive) > 1 or task.protected is not None:
             for name in task.sensitive:
                 codes = Distinct.of(get_column(frame, name)).ignoring_case().codes
-                targets[f"the sensitive column {quote(name)}"] = np.where(codes < 0, np.nan, codes)
-        return replace(schema, features=infer_features(frame, task, targets))
+                roles[f"the sensitive column {quote(name)}"] = codes
+        leaks = Leaks(label.name, schema.targets(frame).labels, roles)
+        return replace(schema, features=infer_features(frame, task, leaks))
 
     def inputs(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
         """One array per feature, with an entry for every row.
@@ -140,7 +140,12 @@ class Schema:
         task = self.task
         sensitive = blank_table(frame[find_columns(frame, task.sensitive)], task.missing)
         return match_groups(
-            sensitive, task.sensitive, self.groups, task.protected is not None, self.group_values
+            sensitive,
+            task.sensitive,
+            self.groups,
+            task.protected is not None,
+            self.group_values,
+            self.literal_columns,
         )
 
     def memberships(self) -> list[Membership]:
@@ -187,7 +192,7 @@ class Schema:
         data: dict[str, Any] = {
             "task": self.task.to_dict(),
             "features": [
-                {"kind": _KIND_NAMES[type(column)], **_with_sequences(list, vars(column))}
+                {"kind": _KIND_NAMES[type(column)], **_with_sequences(list, _recorded(column))}
                 for column in self.features
             ],
             "label": _with_sequences(list, asdict(self.label)),
@@ -199,9 +204,8 @@ class Schema:
             data["first_position"] = self.first_position
         if self.group_values:
             data["group_values"] = list(map(list, self.group_values))
-        for column in data["features"]:
-            if column.get("distinct") == []:
-                del column["distinct"]
+        if self.literal_columns:
+            data["literal_columns"] = list(self.literal_columns)
         return data
 
     def agrees_with(self, stored: Mapping[str, Any]) -> bool:
@@ -230,14 +234,24 @@ class Schema:
                 tuple(data["group_sizes"]),
                 int(data.get("first_position", 1)),
                 tuple(map(tuple, data.get("group_values", ()))),
+                tuple(data.get("literal_columns", ())),
             )
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"The saved schema is damaged, or from a newer tf-fair: {error!r}.") from error
 
 
-def _with_sequences(sequence: type, fields: Mapping[str, Any]) -> dict[str, Any]:
+def _recorded(column: Column) -> dict[str, Any]:
+    """The column's fields, without those that hold their default, as all do that format 1 lacks."""
     return {
-        key: sequence(value) if isinstance(value, list | tuple) else value for key, value in fields.items()
+        field.name: value
+        for field in fields(column)
+        if (value := getattr(column, field.name)) != field.default
+    }
+
+
+def _with_sequences(sequence: type, entries: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: sequence(value) if isinstance(value, list | tuple) else value for key, value in entries.items()
     }
 
 

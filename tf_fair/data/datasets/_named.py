@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from tf_fair.data import _toys
 from tf_fair.data._messages import listing, quote
-from tf_fair.data._sources import BUNDLED, Source, fetch
-from tf_fair.data._task import Task
-from tf_fair.data._wiki import wiki
+from tf_fair.data.datasets import _toys
+from tf_fair.data.datasets._sources import BUNDLED, Source, fetch
+from tf_fair.data.datasets._wiki import wiki
+from tf_fair.data.schema import Task
 from tf_fair.errors import InputError
 
 Dataset = tuple[pd.DataFrame, Task]

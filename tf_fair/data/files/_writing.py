@@ -16,9 +16,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tf_fair.data._formats import COMPRESSIONS, JSON_LINES_SUFFIXES, PARQUET_SUFFIXES
 from tf_fair.data._limits import MAX_WORKSHEET_CHARACTERS, MAX_WORKSHEET_ROWS
 from tf_fair.data._messages import quote
+from tf_fair.data.files._opening import COMPRESSIONS
 from tf_fair.errors import InputError
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -109,8 +109,8 @@ _WRITERS: dict[str, Callable[[Iterator[pd.DataFrame], IO[bytes]], None]] = {
     ".csv": partial(_write_delimited, separator=","),
     ".tsv": partial(_write_delimited, separator="\t"),
     ".xlsx": _write_workbook,
-    **dict.fromkeys(PARQUET_SUFFIXES, _write_parquet),
-    **dict.fromkeys(JSON_LINES_SUFFIXES, _write_json_lines),
+    **dict.fromkeys((".parquet", ".pq"), _write_parquet),
+    **dict.fromkeys((".jsonl", ".ndjson"), _write_json_lines),
 }
 
 

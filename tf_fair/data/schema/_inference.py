@@ -1,13 +1,13 @@
 """Decides which columns are features, and of which kind."""
 
-import re
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
-from tf_fair.data._cells import Distinct, to_days, to_numbers
-from tf_fair.data._columns import (
+from tf_fair.data._limits import MAX_CATEGORIES
+from tf_fair.data._messages import listing, notify, quote
+from tf_fair.data._names import IDENTIFIER_NAME, as_names, find_columns
+from tf_fair.data.cells import Distinct, has_leading_zeros, parse_dates, to_days, to_numbers
+from tf_fair.data.schema._columns import (
     CategoricalColumn,
     Column,
     NumericColumn,
@@ -15,15 +15,10 @@ from tf_fair.data._columns import (
     describe_numbers,
     describe_text,
 )
-from tf_fair.data._dates import parse_dates
-from tf_fair.data._limits import MAX_CATEGORIES
-from tf_fair.data._messages import listing, notify, quote
-from tf_fair.data._names import find_columns
-from tf_fair.data._numbers import has_leading_zeros
-from tf_fair.data._task import Task, as_names
+from tf_fair.data.schema._leaks import Leaks
+from tf_fair.data.schema._task import Task
 from tf_fair.errors import InputError
 
-_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^index$|^unnamed: \d+$)|[a-z](Id|ID)$")
 _ADVICE = " If the column holds categories, say so with --categorical; --drop leaves it out."
 _FEWEST_ROWS_TO_JUDGE = 10
 _TARGET_ROLES = ("label", "sensitive", "query", "weight", "position", "propensity")
@@ -107,11 +102,11 @@ def _is_identifier(name: str, series: pd.Series) -> bool:
         distinct = series.nunique()
         # A measurement this dense would have repeated some ten times by chance; a counter never does.
         is_counter = distinct == len(values) and distinct**2 > 20 * (np.ptp(values) + 1) and distinct >= 100
-        return bool(is_counter or (_IDENTIFIER_NAME.search(name) and distinct > len(values) / 2))
+        return bool(is_counter or (IDENTIFIER_NAME.search(name) and distinct > len(values) / 2))
     if series.dtype.kind in "Mm":
         return False
     cells = Distinct.of(series)
-    rows, is_named_so = cells.counts.sum(), _IDENTIFIER_NAME.search(name)
+    rows, is_named_so = cells.counts.sum(), IDENTIFIER_NAME.search(name)
     if rows < _FEWEST_ROWS_TO_JUDGE or len(cells.texts) <= rows * (0.5 if is_named_so else 0.9):
         return False
     return bool(is_named_so) or not (
@@ -129,24 +124,8 @@ def _is_constant(column: Column) -> bool:
     return not column.vocabulary
 
 
-def _duplicates(values: np.ndarray, target: np.ndarray) -> bool:
-    """Whether a feature is the target under other names, or on another scale. NaN marks a missing target."""
-    known = ~np.isnan(target) & (~np.isnan(values) if values.dtype.kind == "f" else values != "")
-    values, target = values[known], target[known]
-    if len(values) < _FEWEST_ROWS_TO_JUDGE:
-        return False
-    if values.dtype.kind != "f" and len(set(values[:1000])) != len(set(target[:1000])):
-        return False  # Settles most text columns without hashing them whole.
-    (value_codes, distinct), (target_codes, distinct_targets) = pd.factorize(values), pd.factorize(target)
-    if min(len(distinct), len(distinct_targets)) < 2:
-        return False
-    if len(distinct_targets) > len(values) / 2:
-        return values.dtype.kind == "f" and abs(np.corrcoef(values, target)[0, 1]) > 0.9999
-    return np.array_equal(value_codes, target_codes)
-
-
-def infer_features(frame: pd.DataFrame, task: Task, targets: Mapping[str, np.ndarray]) -> tuple[Column, ...]:
-    """Describes every usable feature, and warns of those that repeat one of the named `targets`."""
+def infer_features(frame: pd.DataFrame, task: Task, leaks: Leaks) -> tuple[Column, ...]:
+    """Describes every usable feature, and warns of those that give the label or the group away."""
     roles = column_roles(frame, task)
     features, identifiers, constants = [], [], []
     for header in find_columns(frame, frame.columns):
@@ -162,11 +141,7 @@ def infer_features(frame: pd.DataFrame, task: Task, targets: Mapping[str, np.nda
             constants.append(name)
             continue
         features.append(column)
-        values = column.read(series)
-        for role, target in targets.items():
-            if _duplicates(values, target):
-                notify(f"Column {quote(name)} duplicates {role}, so the model sees it. --drop leaves it out.")
-                break
+        leaks.check(name, column.read(series), is_ordered=isinstance(column, NumericColumn))
 
     if identifiers:
         notify(

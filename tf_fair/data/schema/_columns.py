@@ -1,16 +1,15 @@
 """The three kinds of feature: what each remembers of the training rows, and how it reads new ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tf_fair.data._cells import Distinct, match_texts, to_days, to_numbers
-from tf_fair.data._dates import iso_dates
 from tf_fair.data._limits import MAX_CATEGORIES, MAX_VOCABULARY
 from tf_fair.data._messages import notify, quote
+from tf_fair.data.cells import Distinct, iso_dates, match_texts, to_days, to_numbers
 
 _QUANTILE_COUNT = 129
 _NOTABLE_UNSEEN_SHARE = 0.02
@@ -33,6 +32,7 @@ class NumericColumn:
         is_date: Whether the values are dates.
         distinct: If values repeat so much that quantiles do, the distinct values, or 129 of them evenly
             spaced in rank. Else empty.
+        missing_share: The share of training rows that lacked a value. None if it was not recorded.
     """
 
     name: str
@@ -46,6 +46,7 @@ class NumericColumn:
     has_missing: bool
     is_date: bool
     distinct: tuple[float, ...] = ()
+    missing_share: float | None = field(default=None, compare=False)
 
     def read(self, series: pd.Series) -> np.ndarray:
         """float32 with NaN for missing values; dates as `YYYY-MM-DD` with "" for missing ones."""
@@ -60,11 +61,15 @@ class CategoricalColumn:
         name: The column.
         categories: Most frequent first. Any other value encodes as all zeros.
         has_missing: Whether any training row lacked a value.
+        shares: Each category's share of the training rows that had a value. Empty if not recorded.
+        missing_share: The share of training rows that lacked a value. None if it was not recorded.
     """
 
     name: str
     categories: tuple[str, ...]
     has_missing: bool
+    shares: tuple[float, ...] = field(default=(), compare=False)
+    missing_share: float | None = field(default=None, compare=False)
 
     def read(self, series: pd.Series) -> np.ndarray:
         """Strings, with known values spelt as in `categories` and "" for missing ones."""
@@ -80,10 +85,12 @@ class TextColumn:
     Attributes:
         name: The column.
         vocabulary: Most frequent first.
+        missing_share: The share of training rows that lacked a value. None if it was not recorded.
     """
 
     name: str
     vocabulary: tuple[str, ...]
+    missing_share: float | None = field(default=None, compare=False)
 
     def read(self, series: pd.Series) -> np.ndarray:
         """Strings, with "" for missing ones."""
@@ -92,6 +99,10 @@ class TextColumn:
 
 
 Column = NumericColumn | CategoricalColumn | TextColumn
+
+
+def _share(value: float) -> float:
+    return float(f"{value:.4g}")
 
 
 def describe_numbers(name: str, numbers: np.ndarray, *, is_date: bool = False) -> NumericColumn:
@@ -111,17 +122,25 @@ def describe_numbers(name: str, numbers: np.ndarray, *, is_date: bool = False) -
         has_missing=len(present) < len(numbers),
         is_date=is_date,
         distinct=tuple(distinct.tolist()) if len(set(quantiles)) < _QUANTILE_COUNT else (),
+        missing_share=_share(np.isnan(numbers).mean()),
     )
 
 
 def describe_categories(name: str, cells: Distinct) -> CategoricalColumn:
-    categories = cells.ignoring_case().texts
+    cells = cells.ignoring_case()
+    categories, counts, is_missing = cells.texts, cells.counts, cells.codes < 0
     if len(categories) > MAX_CATEGORIES:
         notify(
             f"Column {quote(name)} has {len(categories):,} categories. The {MAX_CATEGORIES} most frequent "
             "are kept, and the rest count as unseen. If it is free text, say so with --text."
         )
-    return CategoricalColumn(name, tuple(categories[:MAX_CATEGORIES]), bool((cells.codes < 0).any()))
+    return CategoricalColumn(
+        name,
+        tuple(categories[:MAX_CATEGORIES]),
+        bool(is_missing.any()),
+        shares=tuple(map(_share, counts[:MAX_CATEGORIES] / counts.sum())),
+        missing_share=_share(is_missing.mean()),
+    )
 
 
 def _tally(lists: pa.ListArray, weights: np.ndarray) -> tuple[pa.Array, np.ndarray]:
@@ -137,7 +156,8 @@ def describe_text(name: str, cells: Distinct) -> TextColumn:
     # Arrow and TensorFlow share the RE2 engine, so both find the same words.
     words, counts = _tally(pc.split_pattern_regex(pc.utf8_lower(pieces), r"[^\pL\pN]+"), counts)
     ranked = sorted(zip((-counts).tolist(), words.to_pylist(), strict=True))
-    return TextColumn(name, tuple([word for _, word in ranked if word][:MAX_VOCABULARY]))
+    vocabulary = tuple([word for _, word in ranked if word][:MAX_VOCABULARY])
+    return TextColumn(name, vocabulary, _share((cells.codes < 0).mean()))
 
 
 def notify_unseen(column: CategoricalColumn, series: pd.Series) -> None:

@@ -1,13 +1,14 @@
 """What training and audits know of each row, and a model never does."""
 
 from typing import Any, NamedTuple, Self
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
-from tf_fair.data._cells import Distinct, to_numbers
 from tf_fair.data._limits import MAX_POSITION
 from tf_fair.data._messages import first_cell, quote
+from tf_fair.data.cells import DOUBTFUL_WORDS, MISSING_TOKENS, Distinct, could_name, spelling_of, to_numbers
 from tf_fair.errors import InputError
 
 
@@ -56,12 +57,17 @@ class Targets(_Triple):
         return self._replace(**{name: part[rows] for name, part in parts.items() if part is not None})
 
 
-def encode_queries(series: pd.Series) -> np.ndarray:
-    """Numbers the queries in order of appearance, with -1 where one is missing.
+def query_names(series: pd.Series) -> Distinct:
+    """The lists' identifiers. They stay as written, since some differ only in case or zeros."""
+    cells = Distinct.of(
+        series, lambda cell: normalize("NFC", cell.strip()) if isinstance(cell, str) else spelling_of(cell)
+    )
+    return cells.without(MISSING_TOKENS - DOUBTFUL_WORDS if could_name(cells.texts) else MISSING_TOKENS)
 
-    Case counts here, because generated identifiers often differ in nothing else.
-    """
-    return Distinct.of(series).codes
+
+def encode_queries(series: pd.Series) -> np.ndarray:
+    """Numbers the queries in order of appearance, with -1 where one is missing."""
+    return query_names(series).codes
 
 
 def _refuse(series: pd.Series, flagged: np.ndarray, rule: str) -> None:
