@@ -134,7 +134,8 @@ def test_a_classifier_of_several_classes_is_judged_by_its_decisions(applicants, 
 
 
 def test_the_summary_says_what_was_gained_what_it_cost_and_what_leaks(model_report, applicants):
-    fairness, relevance, budget, _, leakage, certificate = model_report.summary
+    findings = model_report.to_dict()["findings"]
+    budget, (fairness, relevance, _, leakage, certificate) = findings["verdict"][0], findings["details"]
     assert (
         f"rND fell from {model_report.baseline['rnd']:.3f} to {model_report.metrics['rnd']:.3f}" in fairness
     )

@@ -24,7 +24,13 @@ def browser():
 
 @pytest.fixture(scope="module")
 def pages(model_report, applicants, audit, tmp_path_factory):
-    names = [*AWKWARD_NAMES, "unbroken" * 12, "j", "k", "l"]
+    names = [
+        *AWKWARD_NAMES,
+        "unbroken" * 12,
+        "Not Hispanic or Latino & American Indian or Alaska Native",
+        "k",
+        "l",
+    ]
     frame = applicants(600).assign(sex=np.resize(names, 600))
     frame = frame.rename(columns={"sex": MARKUP, "score": "$s$", "club": "<i>club</i>"})
     evidence = ModelEvidence(model_card={MARKUP: {MARKUP: [MARKUP]}})
@@ -64,7 +70,7 @@ def test_the_page_fits_the_screen_and_needs_nothing_else(page, pages, group_coun
 def test_a_phone_shows_the_metrics_and_the_first_impact_ratio_without_scrolling(page, pages, group_count):
     page.set_viewport_size({"width": 375, "height": 800})
     page.goto(pages[group_count])
-    ratio = page.locator(".impact th", has_text="Impact ratio").first
+    ratio = page.locator(".glance th", has_text="Ratio").first
     assert ratio.evaluate("cell => cell.getBoundingClientRect().right") <= 375 - 15
     for name in ("Metrics", "Groups"):
         table = page.get_by_role("region", name=name, exact=True)
@@ -86,7 +92,9 @@ def test_no_table_is_cut_off_on_paper(page, pages, group_count):
 
 def test_the_page_opens_with_the_summary_shows_the_figures_and_ends_with_the_card(page, pages, model_report):
     page.goto(pages[2])
-    assert page.locator("#summary > p").all_inner_texts() == model_report.summary
+    assert page.locator(".topic p, .detail").all_inner_texts() == model_report.summary
+    links = page.locator("nav a").evaluate_all("links => links.map(link => link.hash.slice(1))")
+    assert links == page.locator("section:has(h2)").evaluate_all("all => all.map(section => section.id)")
     assert page.locator("section").last.get_attribute("id") == "model-card"
     for key, value in model_report.metrics.items():
         if value is not None:
@@ -104,5 +112,6 @@ def test_users_text_stays_text_in_the_page_and_its_plots(page, pages):
         svg = ElementTree.fromstring(base64.b64decode(image.get_attribute("src").split(",")[1]))
         texts = "".join(element.text or "" for element in svg.findall(".//{*}text"))
         assert all(name in texts for name in AWKWARD_NAMES)
+        assert "Not Hispanic or Latino" in texts
         assert not svg.findall(".//{*}script")
     assert "$s$" in texts

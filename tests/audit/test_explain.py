@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tf_fair.audit import _explain, explain_scores
+from tf_fair.audit import explain_scores
+from tf_fair.audit.reasons import _explain
 from tf_fair.data import Schema, Task
 from tf_fair.errors import InputError
 

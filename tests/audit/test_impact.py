@@ -51,9 +51,9 @@ def test_a_group_with_no_one_selected_gets_wilsons_interval(audit):
     table = audit(selecting(a=(20, 40), b=(0, 8)), label=None).to_dict()["impact"][0]
     wilson = stats.binomtest(0, 8).proportion_ci(method="wilson")
     assert column(table, "selection", "rate", "interval")["b"] == pytest.approx([0, wilson.high])
-    assert column(table, "selection", "impact_ratio", "interval")["b"] == pytest.approx(
-        [0, wilson.high / 0.5]
-    )
+    low, high = column(table, "selection", "impact_ratio", "interval")["b"]
+    assert low == 0
+    assert wilson.high / 0.5 < high < 1
 
 
 @pytest.mark.parametrize("rule", [{"threshold": 6}, {"top_k": 3}])

@@ -48,7 +48,7 @@ def test_one_positive_row_in_a_large_group_leaves_gpa_open(applicants, audit):
     report = audit(frame)
     assert report.metrics["gpa"] > 0.8
     assert report.intervals["gpa"][0] == 0
-    assert any('In "female", one of the labels occurs under 10' in warning for warning in report.warnings)
+    assert any("too few to show a gap in GPA" in warning for warning in report.warnings)
 
 
 @settings(max_examples=15)

@@ -5,8 +5,8 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from tf_fair.audit import measure_leakage
-from tf_fair.audit._holdout import Holdout
-from tf_fair.audit._probes import group_auc
+from tf_fair.audit.leakage._holdout import Holdout
+from tf_fair.audit.leakage._probes import group_auc
 from tf_fair.errors import InputError, UndefinedMetricError
 
 ROWS = 1500

@@ -8,15 +8,18 @@ import pandas as pd
 
 from tf_fair._checks import check_count
 from tf_fair._version import __version__
-from tf_fair.audit import _group_section as groups
-from tf_fair.audit._cautions import cautions
+from tf_fair.audit import sections
 from tf_fair.audit._evidence import ModelEvidence
-from tf_fair.audit._impact import impact_table
-from tf_fair.audit._leakage_section import leakage_section
 from tf_fair.audit._measure import measure, measure_random_order, measure_selected, random_order_count
-from tf_fair.audit._population import Audited, read_population
-from tf_fair.audit._rule import check_rule, cut_at, given_decisions
 from tf_fair.audit._verdict import collapse_cause, judge_budget
+from tf_fair.audit.inputs import (
+    Audited,
+    check_rule,
+    cut_at,
+    given_decisions,
+    read_population,
+)
+from tf_fair.audit.leakage import leakage_section
 from tf_fair.budgets import CONFIDENCE, Budget, Estimate, Sample, Selection
 from tf_fair.data import Value, as_names, find_columns, fingerprint, get_column, listing
 from tf_fair.errors import InputError
@@ -34,6 +37,8 @@ def audit_scores(
     label: str | None = None,
     query: str | None = None,
     weight: str | None = None,
+    position: str | None = None,
+    propensity: str | None = None,
     protected: Value | None = None,
     positive: Value | None = None,
     gain: Literal["linear", "exponential"] | None = None,
@@ -59,6 +64,9 @@ def audit_scores(
         label: The column of outcomes. Without it, relevance and error rates are undefined.
         query: The column that says which rows compete in one list.
         weight: The column that says how many people each row stands for.
+        position: The column that says where each row was shown, if the label is a click. Relevance is then
+            corrected for the chance of being seen, which is learned from the scores and `features`.
+        propensity: The column of those chances, if you have measured them.
         protected: Makes two groups, this value and the rest.
         positive: The label value that should rank first.
         gain: nDCG's gain, `"linear"` or `"exponential"`. By default it follows the label.
@@ -95,6 +103,8 @@ def audit_scores(
         "label": label,
         "query": query,
         "weight": weight,
+        "position": position,
+        "propensity": propensity,
     }
     population = read_population(
         frame,
@@ -105,6 +115,8 @@ def audit_scores(
         high_is_bad=bool(high_is_bad),
         separately=budget is not None and budget.separately,
         schema=evidence.schema,
+        features=features,
+        position_bias=evidence.position_bias,
     )
 
     def decided(given: Any, name: str, decisions: Any = None, thresholds: Any = None) -> Sample:
@@ -123,7 +135,7 @@ def audit_scores(
         )
 
     sample = decided(get_column(frame, score), "scores", evidence.decisions, evidence.thresholds)
-    decisions, top = next(iter(sample.cuts), None), groups.top_depth(sample, k, top_k)
+    decisions, top = next(iter(sample.cuts), None), sections.top_depth(sample, k, top_k)
     measured = measure(sample, budget)
     random_order = measure_random_order(sample, budget, measured, np.random.default_rng([seed, 1]))
     # A classifier of unordered classes is judged by its decisions, whatever its scores are.
@@ -136,7 +148,8 @@ def audit_scores(
     data: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "summary": [],
-        "warnings": [*cautions(population, sample, measured, decisions, collapse), *leakage_notes],
+        "findings": {},
+        "warnings": [*sections.cautions(population, sample, measured, collapse), *leakage_notes],
         "metrics": {key: estimate.value for key, estimate in metrics.items()},
         "intervals": absent | measured.intervals,
         "undefined": {key: estimate.reason for key, estimate in metrics.items() if estimate.value is None},
@@ -155,11 +168,12 @@ def audit_scores(
         )
         if budget
         else None,
-        "groups": groups.group_rows(sample, top),
-        "gpa_matrix": groups.pair_matrix(sample),
-        "impact": [impact_table(sample.by(partition)) for partition in population.partitions],
-        "shares_by_position": {"scores": groups.shares_by_position(sample), "baseline": None},
-        "score_histogram": groups.score_histogram(sample),
+        "groups": sections.group_rows(sample, top),
+        "gpa_matrix": sections.pair_matrix(sample),
+        "impact": [sections.impact_table(sample.by(partition)) for partition in population.partitions],
+        "shares_by_position": {"scores": sections.shares_by_position(sample), "baseline": None},
+        "score_histogram": sections.score_histogram(sample),
+        "position_bias": population.position_bias and population.position_bias.to_dict(),
         **leakage,
         "search": _search(evidence),
         "cross_validation": evidence.cross_validation,
@@ -184,15 +198,18 @@ def audit_scores(
         "baseline": (evidence.baseline_scores, evidence.baseline_decisions, evidence.baseline_thresholds),
         "with_group": (evidence.with_group_scores, evidence.with_group_decisions, None),
     }
+    samples = {"scores": sample}
     for name, (scores, *rule) in rivals.items():
         if scores is not None:
-            other = decided(scores, f"{name}_scores", *rule)
+            other = samples[name] = decided(scores, f"{name}_scores", *rule)
             found = measure(other, budget)
             data[name], data[f"{name}_intervals"] = absent | found.values, absent | found.intervals
             data["selected_label"][name] = measure_selected(other).to_dict()
-            data["shares_by_position"][name] = groups.shares_by_position(other)
+            data["shares_by_position"][name] = sections.shares_by_position(other)
+    data["cuts"] = sections.cuts(samples, population.partitions)
+    data["first_page"] = sections.first_page(samples, population.partitions)
     data = as_json_data(data)
-    return Report(data | {"summary": summarize(data)})
+    return Report(data | summarize(data))
 
 
 def _describe_rows(frame: pd.DataFrame, population: Audited, **columns: Any) -> dict[str, Any]:

@@ -8,8 +8,7 @@ import numpy as np
 from tf_fair._checks import check_count
 from tf_fair._version import __version__
 from tf_fair.audit._measure import measure, measure_selected
-from tf_fair.audit._population import Audited
-from tf_fair.audit._rule import given_decisions
+from tf_fair.audit.inputs import Audited, given_decisions
 from tf_fair.budgets import (
     CONFIDENCE,
     LIMITS,

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tf_fair.data import Schema
+from tf_fair.metrics import PositionBias
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -23,6 +24,8 @@ class ModelEvidence:
         with_group_scores: The scores of a rival that may read the group, and is as fair.
         with_group_decisions: Its classes, if it is a classifier.
         advice: What its maker knows would help, to be shown if the budget does not hold.
+        position_bias: The curve that the model learned from clicks, over positions from 0. Without it the
+            audit learns its own.
         schema: Supplies the label's encoding and gain, and the inputs for the leakage analysis.
         representation: The model's representation, `[rows, width]`.
         codes: Each row's code, if the representation has finitely many. Gives `certified_parity_gap`.
@@ -42,6 +45,7 @@ class ModelEvidence:
     with_group_scores: ArrayLike | None = None
     with_group_decisions: ArrayLike | None = None
     advice: Sequence[str] = ()
+    position_bias: PositionBias | None = None
     schema: Schema | None = None
     representation: ArrayLike | None = None
     codes: ArrayLike | None = None

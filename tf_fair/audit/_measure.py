@@ -97,10 +97,12 @@ def _relevance(sample: Sample) -> dict[str, Estimate]:
     if sample.pairs is None or sample.population.label is None:
         return dict.fromkeys(keys, Estimate(reason=sample.missing_order))
     labelled = sample.labelled()
-    (ndcg,) = labelled.replicate(
-        lambda ranking, row_gains: [ndcg_by_list(ranking, row_gains, sample.k)],
-        gains(labelled.labels, sample.population.label.gain),
-    )
+    row_gains, seen = gains(labelled.labels, sample.population.label.gain), labelled.propensities
+
+    def by_list(ranking: Ranking, rows: np.ndarray) -> list[np.ndarray]:
+        return [ndcg_by_list(ranking, row_gains[rows], sample.k, None if seen is None else seen[rows])]
+
+    (ndcg,) = labelled.replicate(by_list, np.arange(len(row_gains)))
     least_error = 0.5 / max(sample.pairs.overall_support, 1)
     auc = spread_around(sample.pairs.overall, NO_LABEL_DIFFERS, least_error=least_error)
     return dict(zip(keys, (spread_around(ndcg, NO_LABEL_DIFFERS), auc), strict=True))
@@ -168,6 +170,11 @@ def measure_random_order(
         labelled, gain = sample.labelled(), sample.population.label.gain
         means["auc"] = 0.5
         means[f"ndcg@{sample.k}"] = random_ndcg(
-            labelled.labels, queries=labelled.ranking.lists, k=sample.k, gain=gain, weights=labelled.weights
+            labelled.labels,
+            queries=labelled.ranking.lists,
+            k=sample.k,
+            gain=gain,
+            weights=labelled.weights,
+            propensities=labelled.propensities,
         )
     return means

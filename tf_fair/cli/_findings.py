@@ -1,4 +1,7 @@
-"""A report, in a few lines for the terminal."""
+"""A report in the terminal. It says what the page's first screen does, and then gives the figures."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import typer
 from rich import box
@@ -6,45 +9,94 @@ from rich.table import Table
 
 from tf_fair.audit import Report
 from tf_fair.cli._terminal import console, say
-from tf_fair.report import metric_words, number
+from tf_fair.report import (
+    TOPICS,
+    badge,
+    baseline_title,
+    beside,
+    completed,
+    limits_of,
+    metric_words,
+    number,
+    opening_cut,
+)
 
 _BUDGET_MISSED = 3
 
 
 def show_findings(report: Report, heading: str) -> None:
-    """The figures beside the unconstrained model's and a random order's, and then the report's sentences."""
-    baseline, limits = report.baseline, (report.to_dict()["budget"] or {}).get("limits", [])
-    budget = {limit["metric"]: f"{limit['limit']:g}" for limit in limits}
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    table.add_column("")
-    for title in (
-        heading,
-        "95% interval",
-        *["unconstrained"] * bool(baseline),
-        "random",
-        *["budget"] * bool(budget),
-    ):
-        table.add_column(title, justify="right")
-    for key, value in report.metrics.items():
-        if value is None and key not in budget:
-            continue
-        interval = report.intervals[key]
-        others = [*([baseline[key]] if baseline else []), report.random_order[key]]
-        table.add_row(
-            metric_words(key).title,
-            number(value),
-            " to ".join(map(number, interval or ())),
-            *("" if other is None else number(other) for other in others),
-            *[budget.get(key, "")] * bool(budget),
-        )
-    console().print("", table, "")
-    for sentence in report.summary:
-        say(sentence)
+    """Who is selected, the verdict, its cost and the next step; then the metrics and the warnings."""
+    data = completed(report.to_dict())
+    if verdict := badge(data):
+        say(f"\n{verdict[1]}.")
+    for topic, title in TOPICS.items():
+        if sentences := data["findings"].get(topic):
+            say(f"\n{title}")
+            if topic == "details":
+                _show_metrics(data, heading)
+            for sentence in sentences:
+                say(sentence)
+            if topic == "selection":
+                _show_groups(data)
+    say("")
     for warning in report.warnings:
-        say(f"Warning: {warning}")
+        if warning not in report.summary:
+            say(f"Warning: {warning}")
     say("")
 
 
 def exit_if_missed(report: Report) -> None:
     if report.budget_met is False:
         raise typer.Exit(_BUDGET_MISSED)
+
+
+def _show_groups(data: dict[str, Any]) -> None:
+    cut = opening_cut(data)
+    if cut is None:
+        return
+    is_page, scorers = "k" in cut, ["scores", *["baseline"] * bool(cut["baseline"])]
+    limits = limits_of(data, f"exposure_ratio@{cut['k']}" if is_page else "impact_ratio")
+    rate = "attention" if is_page else "spared" if data["setup"]["high_is_bad"] else "selected"
+
+    def cells(own: dict[str, Any], *others: dict[str, Any]) -> list[str]:
+        rates = [format(row["rate"]["value"] or 0, ".3f" if is_page else ".1%") for row in (own, *others)]
+        note = "too few to judge" if not own["is_judged"] else "under 4/5" * own["under_four_fifths"]
+        ratio = beside(own["impact_ratio"]["value"], *limits, digits=2)
+        return [own["name"], f"{own['rows']:,}", *rates, ratio, note]
+
+    for tables in zip(*(cut[scorer]["tables"] for scorer in scorers), strict=True):
+        if tables[0]["is_held"]:
+            titles = [rate, *[baseline_title(data).split()[0]] * (len(scorers) - 1)]
+            rows = map(cells, *(table["groups"] for table in tables))
+            _show_table([f"{cut['title']}, by {tables[0]['title']}", "rows", *titles, "ratio", ""], rows)
+
+
+def _show_metrics(data: dict[str, Any], heading: str) -> None:
+    limits = {one["metric"]: f"{one['limit']:g}" for one in (data["budget"] or {}).get("limits", ())}
+    rivals = {baseline_title(data).split()[0]: data["baseline"], "random": data["random_order"]}
+    rivals = {title: values for title, values in rivals.items() if values}
+    rows = [
+        [
+            metric_words(key).title,
+            beside(value, *limits_of(data, key)),
+            " to ".join(map(number, data["intervals"][key] or ())),
+            *("" if values[key] is None else number(values[key]) for values in rivals.values()),
+            *[limits.get(key, "")] * bool(limits),
+        ]
+        for key, value in data["metrics"].items()
+        if value is not None or key in limits
+    ]
+    _show_table(["", heading, "95% interval", *rivals, *["budget"] * bool(limits)], rows)
+    say("")
+
+
+def _show_table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    def printable(text: str) -> str:
+        return "".join(char if char.isprintable() else " " for char in text)
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for index, title in enumerate(titles):
+        table.add_column(printable(title), justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(printable, row))
+    console().print("", table)

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from tf_fair.audit._evidence import ModelEvidence
-from tf_fair.audit._features import encode_columns
-from tf_fair.audit._holdout import MOST_PROBE_ROWS, Holdout
-from tf_fair.audit._leakage import Leakage, Outcomes, probe
-from tf_fair.audit._population import Audited
+from tf_fair.audit.inputs import Audited, encode_columns
+from tf_fair.audit.leakage._holdout import MOST_PROBE_ROWS, Holdout
+from tf_fair.audit.leakage._leakage import Leakage, Outcomes, probe
 from tf_fair.budgets import Sample
 from tf_fair.data import listing
 from tf_fair.errors import UndefinedMetricError
@@ -67,7 +66,7 @@ def _as_data(leakage: Leakage) -> dict[str, Any]:
 
 def _strongest_proxies(blocks: dict[str, np.ndarray], holdout: Holdout) -> list[dict[str, Any]]:
     """How well each column alone predicts the group, by ridge regression on its categories, words or bins."""
-    from tf_fair.audit._probes import group_auc, probing
+    from tf_fair.audit.leakage._probes import group_auc, probing
 
     training, test = holdout.sides(holdout.groups >= 0)
     targets = np.eye(len(holdout.probed))[holdout.groups[training]]

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from tf_fair.audit.inputs._clicks import learn_bias, read_positions, seen_with
+from tf_fair.audit.inputs._features import encode_columns
 from tf_fair.budgets import Partition, Population
 from tf_fair.data import (
     Schema,
@@ -16,6 +18,7 @@ from tf_fair.data import (
     blank_table,
     encode_groups,
     encode_label,
+    encode_propensities,
     encode_queries,
     encode_weights,
     find_column,
@@ -25,7 +28,7 @@ from tf_fair.data import (
     to_numbers,
 )
 from tf_fair.errors import InputError
-from tf_fair.metrics import check_same_rows
+from tf_fair.metrics import PositionBias, check_same_rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +41,7 @@ class Audited(Population):
         scores: Their scores.
         partitions: Every division that gets an impact table.
         absent_groups: The model's groups of which there is no row.
+        position_bias: The curve behind the propensities, unless the table gave them.
         notes: What was left out, for the report's warnings.
     """
 
@@ -46,6 +50,7 @@ class Audited(Population):
     scores: np.ndarray
     partitions: list[Partition]
     absent_groups: list[str]
+    position_bias: PositionBias | None
     notes: list[str]
 
     def align(self, values: ArrayLike, name: str) -> np.ndarray:
@@ -73,28 +78,42 @@ def read_population(
     label: str | None = None,
     query: str | None = None,
     weight: str | None = None,
+    position: str | None = None,
+    propensity: str | None = None,
     protected: Value | None = None,
     positive: Value | None = None,
     gain: Literal["linear", "exponential"] | None = None,
     high_is_bad: bool = False,
     separately: bool = False,
     schema: Schema | None = None,
+    features: Sequence[str] = (),
+    position_bias: PositionBias | None = None,
 ) -> Audited:
-    """Finds, checks and encodes the columns that an audit reads."""
-    named = [score, *sensitive, *(name for name in (label, query, weight) if name is not None)]
+    """Finds, checks and encodes the columns that an audit reads.
+
+    With a `position` and neither a `propensity` nor a `position_bias`, the curve is learned from the scores,
+    the schema's features and `features`.
+    """
+    named = [
+        score,
+        *sensitive,
+        *(name for name in (label, query, weight, position, propensity) if name is not None),
+    ]
     headers = find_columns(frame, named)
     if repeated := [header for header in headers if headers.count(header) > 1]:
         raise InputError(
-            f"Column {quote(repeated[0])} is named twice among --score, --sensitive, --label, --query and "
-            "--weight. Give each its own column."
+            f"Column {quote(repeated[0])} is named twice among --score, --sensitive, --label, --query, "
+            "--weight, --position and --propensity. Give each its own column."
         )
     if positive is not None and label is None:
         raise InputError("--positive names a value of the label, so it needs --label too.")
+    if label is None and (position, propensity) != (None, None):
+        raise InputError("--position and --propensity correct clicks, so name the clicks with --label.")
     if separately and protected is not None and len(sensitive) > 1:
         raise InputError("--protected makes two groups of the crossing, so leave it or --separately out.")
 
     scores = to_numbers(get_column(frame, score))
-    frame = blank_table(frame[headers], schema.task.missing if schema else ())
+    whole, frame = frame, blank_table(frame[headers], schema.task.missing if schema else ())
     queries = np.zeros(len(frame), dtype=np.int64) if query is None else _by_name(get_column(frame, query))
     weights = np.ones(len(frame)) if weight is None else encode_weights(get_column(frame, weight))
     notes = [
@@ -123,6 +142,16 @@ def read_population(
     people = Population.of(
         groups, labels, queries[usable], weighted, columns=columns, label=kind, high_is_bad=high_is_bad
     )
+    bias = None
+    if propensity is not None:
+        people = seen_with(people, encode_propensities(get_column(frame, propensity)))
+    elif position is not None:
+        shown = read_positions(people, get_column(frame, position))
+        bias = position_bias or learn_bias(
+            people, shown, scores[usable], encode_columns(whole[usable], schema, features).values()
+        )
+        people = seen_with(people, np.where(shown >= 0, bias.at(shown), np.nan))
+        notes += filter(None, [bias.caution])
     return Audited(
         **vars(people),
         usable=usable,
@@ -130,6 +159,7 @@ def read_population(
         scores=scores[usable],
         partitions=_all_partitions(frame, sensitive, groups, protected, notes),
         absent_groups=_absent_groups(people, schema, sensitive),
+        position_bias=bias,
         notes=notes,
     )
 

@@ -4,15 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tf_fair.audit._impact import FEWEST_ROWS_TO_JUDGE
 from tf_fair.audit._measure import Measurement
-from tf_fair.audit._population import Audited
-from tf_fair.budgets import Decisions, Sample
-from tf_fair.data import listing, quote
-from tf_fair.report import joined, metric_words
+from tf_fair.audit.inputs import Audited
+from tf_fair.budgets import Decisions, Figure, Sample
+from tf_fair.data import listing
+from tf_fair.report import LOOK_REVERSED, joined, metric_words, named, with_interval
 
+_GROSS_GAP, _GROSS_RATIO = 0.2, 0.5
 _FEWEST_QUERIES = 20
-_FEWEST_OF_A_LABEL = 10
 _SHORTEST_LIST_FOR_RND = 11
 
 
@@ -20,16 +19,22 @@ def cautions(
     population: Audited,
     sample: Sample,
     measurement: Measurement,
-    decisions: Decisions | None,
     collapse: str | None,
 ) -> Iterator[str]:
     """Yields the warnings, gravest first."""
-    if collapse is not None:
+    decisions, auc = next(iter(sample.cuts), None), measurement.metrics["auc"]
+    if auc.value is not None and max(auc.interval or [auc.value]) < 0.5:
+        yield (
+            f"{LOOK_REVERSED}: AUC is {with_interval(auc.value, auc.interval)}, so rows with a lower label "
+            "mostly score higher, and every figure here describes the wrong end of the ranking. Negate the "
+            "scores, or name the other label with --positive."
+        )
+    elif collapse is not None:
         yield f"The scores cannot be told from a random order, which always looks fair: {collapse}."
     if decisions is not None and not decisions.vary:
         yield f"Deciding by {decisions.rule} gives every row the same decision."
     yield from population.notes
-    yield from _about_groups(population)
+    yield from _about_groups(population, measurement)
     yield from _about_labels(population, sample, measurement, decisions)
     yield from _about_lists(sample, measurement)
 
@@ -43,18 +48,41 @@ def cautions(
         yield f"There is no interval for {titles}: the resamples did not vary, which does not mean certainty."
 
 
-def _about_groups(population: Audited) -> Iterator[str]:
+def _about_groups(population: Audited, measurement: Measurement) -> Iterator[str]:
     if unknown := population.groups.sizes[-1]:
-        yield f"Rows of unknown group: {unknown:,}. They keep their places and count for no group."
-    for partition in population.partitions:
-        sizes = zip(partition.names, partition.sizes.tolist(), strict=False)
-        small = [f"{quote(name)} ({size})" for name, size in sizes if size < FEWEST_ROWS_TO_JUDGE]
-        if small:
-            shown = joined(small if len(small) <= 8 else [*small[:8], f"{len(small) - 8} more"])
-            yield (
-                f"Too small to judge by {partition.title}, with under {FEWEST_ROWS_TO_JUDGE} rows: {shown}. "
-                "Chance alone can make such a group the worst one in a metric."
-            )
+        yield (
+            f"Rows of unknown group: {unknown:,} of {len(population.scores):,}. They keep their places, and "
+            "the rows of known group stand for all. That assumes that whether a group is known has nothing "
+            "to do with the score or the outcome. If it does, the figures can be wrong either way."
+        )
+    if population.weights is not None:
+        worth = len(population.weights) / np.mean(population.weights**2)
+        yield (
+            "Rows count by their weights, which are taken to say how many people each stands for. A weight "
+            f"is no repeat of a row, so these say about as much as {worth:,.0f} unweighted rows would."
+        )
+    if vague := [
+        metric_words(key).title for key, found in measurement.figures.items() if _shows_nothing(found)
+    ]:
+        yield (
+            f"The rows are too few to show a gap in {joined(vague)}, or to rule out a large one. "
+            "Read the intervals, not the estimates."
+        )
+    titles: dict[str, list[str]] = {}
+    for key, figure in measurement.figures.items():
+        for one in figure.left_out:
+            titles.setdefault(f"{named(one['name'])} ({one['rows']:,})", []).append(metric_words(key).title)
+    for metrics in dict.fromkeys(map(tuple, titles.values())):
+        groups = [group for group, left_out_of in titles.items() if tuple(left_out_of) == metrics]
+        yield f"Too few rows to judge, and so left out of {joined(metrics)}: {joined(groups, most=20)}."
+
+
+def _shows_nothing(figure: Figure) -> bool:
+    """Whether the interval holds both even treatment and a gross gap, with no group left out to blame."""
+    if figure.left_out or figure.estimate.interval is None:
+        return False
+    low, high = figure.estimate.interval
+    return low <= _GROSS_RATIO and high == 1 if figure.limit.is_ratio else low == 0 and high >= _GROSS_GAP
 
 
 def _about_labels(
@@ -65,18 +93,6 @@ def _about_labels(
     names = np.array(population.groups.names, dtype=object)
     if missing := int(np.isnan(population.labels).sum()):
         yield f"Rows without a label: {missing:,}. They are left out of the figures that need one."
-    if population.label.kind == "binary":
-        groups = population.groups
-        rarer = np.minimum(
-            *(np.bincount(groups.codes, population.labels == value, len(names) + 1) for value in (0, 1))
-        )
-        if (
-            thin := ((rarer > 0) & (rarer < _FEWEST_OF_A_LABEL) & (groups.sizes >= FEWEST_ROWS_TO_JUDGE))[:-1]
-        ).any():
-            yield (
-                f"In {listing(names[thin])}, one of the labels occurs under {_FEWEST_OF_A_LABEL} times, "
-                "so GPA and error rates there are largely chance."
-            )
     if sample.pairs is not None:
         across = sample.pairs.pairs * (1 - np.eye(len(names)))
         is_binary = population.label.kind == "binary"
@@ -108,6 +124,8 @@ def _about_lists(sample: Sample, measurement: Measurement) -> Iterator[str]:
         yield f"The intervals come from resampling only {len(sizes)} queries, so they may be too narrow."
     members = sample.ranking.total_by_group(sample.groups, sample.group_count)[:, :-1]
     measured = int(((sizes >= _SHORTEST_LIST_FOR_RND) & (np.count_nonzero(members, axis=1) > 1)).sum())
+    if sample.population.groups.sizes[-1] and measurement.metrics["rnd"].value is not None:
+        yield "In short lists, rows of unknown group add luck to rND and NDKL, which makes them read high."
     if measured < len(sizes) and measurement.metrics["rnd"].value is not None:
         yield (
             f"rND rests on {measured:,} of {len(sizes):,} queries. The others have one group only, or under "

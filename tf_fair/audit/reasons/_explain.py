@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from tf_fair._checks import check_count
-from tf_fair.audit._reasons import reasons_in_words
+from tf_fair.audit.reasons._words import reasons_in_words
 from tf_fair.data import Schema, find_columns
 from tf_fair.errors import InputError
 

@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tf_fair.audit._population import Audited
+from tf_fair.audit.inputs._population import Audited
 from tf_fair.budgets import Decisions, Selection
 from tf_fair.data import spell_number
 from tf_fair.errors import InputError

@@ -11,11 +11,11 @@ from scipy import special
 
 from tf_fair import metrics
 from tf_fair._checks import check_count
-from tf_fair.audit._features import encode_columns
-from tf_fair.audit._holdout import MOST_PROBE_ROWS, Holdout
+from tf_fair.audit.inputs import encode_columns
+from tf_fair.audit.leakage._holdout import MOST_PROBE_ROWS, Holdout
 from tf_fair.data import Label, encode_label
 from tf_fair.errors import UndefinedMetricError
-from tf_fair.metrics import as_codes, as_groups, as_matrix, as_vector
+from tf_fair.metrics import as_codes, as_groups, as_matrix, as_vector, check_same_rows
 
 _MOST_NEIGHBOR_ROWS = 1000
 
@@ -85,6 +85,7 @@ def measure_leakage(
     check_count("k", k)
     check_count("max_rows", max_rows, least=20)
     check_count("seed", seed, least=0)
+    check_same_rows(features=features, groups=groups, labels=labels, queries=queries)
     table = features if isinstance(features, pd.DataFrame) else as_matrix(features, "features")
     codes, names = as_groups(groups, len(table))
     lists = (
@@ -124,7 +125,7 @@ def probe(points: np.ndarray, holdout: Holdout, outcomes: Outcomes, seed: int) -
     """Measures the leakage of `points`, which hold the rows of `holdout`."""
     from sklearn.metrics import f1_score
 
-    from tf_fair.audit import _probes
+    from tf_fair.audit.leakage import _probes
 
     training, test = holdout.sides(holdout.groups >= 0)
     truth = holdout.groups[test]
@@ -158,7 +159,7 @@ def probe(points: np.ndarray, holdout: Holdout, outcomes: Outcomes, seed: int) -
 
 
 def _model_label(points: np.ndarray, holdout: Holdout, outcomes: Outcomes, seed: int) -> pd.DataFrame:
-    from tf_fair.audit import _probes
+    from tf_fair.audit.leakage import _probes
 
     label, labels = outcomes.label, outcomes.labels[holdout.rows]
     training, test = holdout.sides(~np.isnan(labels))

@@ -22,12 +22,12 @@ def top_depth(sample: Sample, k: int, top_k: int | None) -> int:
 
 def group_rows(sample: Sample, top: int) -> list[dict[str, Any]]:
     """The report's `groups` list."""
-    shares, exposures = top_shares(sample, top), mean_exposures(sample)
+    shares, exposures, sizes = top_shares(sample, top), mean_exposures(sample), sample.tally()[0]
     return [
         {
             "name": name,
             "rows": sample.group_sizes[group],
-            "share": sample.group_sizes[group] / len(sample.rows),
+            "share": sizes[group] / sizes.sum(),
             "top_share": shares[group].to_dict(),
             "exposure": spread_around(exposures[:, group], most=np.inf).to_dict(),
             "score_quartiles": np.quantile(sample.scores[sample.groups == group], _QUANTILES),
@@ -53,12 +53,18 @@ def pair_matrix(sample: Sample) -> dict[str, Any] | None:
 
 
 def shares_by_position(sample: Sample) -> np.ndarray:
-    """Each group's share, `[bands, groups]`, of equal bands of places from the top of each list down."""
+    """Each group's share, `[bands, groups]`, of the known rows in equal bands from the top down."""
     ranking, width = sample.ranking, sample.group_count + 1
     band_count = int(min(_MOST_BANDS, np.median(ranking.sizes), max(ranking.rows // _ROWS_PER_BAND, 2)))
-    bands = (ranking.positions - 1) * band_count // ranking.spread(ranking.sizes)
-    counts = np.bincount(bands * width + sample.groups, minlength=band_count * width).reshape(-1, width)
-    return divide(counts[:, :-1], counts.sum(axis=1, keepdims=True))
+    bands = (
+        ((ranking.depths + 1e-9) * band_count // ranking.spread(ranking.sizes))
+        .astype(np.int64)
+        .clip(0, band_count - 1)
+    )
+    counts = np.bincount(bands * width + sample.groups, sample.weights, band_count * width).reshape(
+        -1, width
+    )[:, :-1]
+    return divide(counts, counts.sum(axis=1, keepdims=True))
 
 
 def score_histogram(sample: Sample) -> dict[str, Any]:

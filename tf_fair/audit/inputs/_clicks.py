@@ -1,0 +1,44 @@
+"""Each audited row's chance of having been seen, where the labels are clicks."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from tf_fair.budgets import Population
+from tf_fair.data import encode_positions, first_position
+from tf_fair.metrics import PositionBias, position_bias
+
+_SCORES_ALONE = (
+    "Position bias was learned with only the scores to tell relevance by, so it takes in whatever else the "
+    "old ranker knew. Name that ranker's inputs with --feature."
+)
+
+
+def read_positions(people: Population, column: pd.Series) -> np.ndarray:
+    """Positions from 0, and -1 where missing."""
+    return encode_positions(
+        column, first_position(column, people.queries if people.query_count > 1 else None)
+    )
+
+
+def learn_bias(
+    people: Population, positions: np.ndarray, scores: np.ndarray, blocks: Collection[np.ndarray]
+) -> PositionBias:
+    """Learns the curve from the audited rows, with their scores and features to tell relevance by."""
+    logged = (positions >= 0) & ~np.isnan(people.labels)
+    bias = position_bias(
+        people.labels[logged],
+        positions[logged],
+        np.column_stack([np.nan_to_num(scores), *blocks])[logged],
+        queries=people.queries[logged],
+        weights=None if people.weights is None else people.weights[logged],
+    )
+    return bias if blocks or bias.caution else replace(bias, caution=_SCORES_ALONE)
+
+
+def seen_with(people: Population, chances: np.ndarray) -> Population:
+    """A row without a chance loses its label, since no click on a row that was never shown says nothing."""
+    labels = np.where(np.isnan(chances), np.nan, people.labels)
+    return replace(people, labels=labels, propensities=np.nan_to_num(chances, nan=1))
