@@ -15,6 +15,7 @@ from tf_fair.budgets import Partition, Population
 from tf_fair.data import (
     Schema,
     Value,
+    as_scores,
     blank_table,
     encode_groups,
     encode_label,
@@ -25,7 +26,6 @@ from tf_fair.data import (
     find_columns,
     get_column,
     quote,
-    to_numbers,
 )
 from tf_fair.errors import InputError
 from tf_fair.metrics import PositionBias, check_same_rows
@@ -112,7 +112,7 @@ def read_population(
     if separately and protected is not None and len(sensitive) > 1:
         raise InputError("--protected makes two groups of the crossing, so leave it or --separately out.")
 
-    scores = to_numbers(get_column(frame, score))
+    scores = as_scores(get_column(frame, score))
     whole, frame = frame, blank_table(frame[headers], schema.task.missing if schema else ())
     queries = np.zeros(len(frame), dtype=np.int64) if query is None else _by_name(get_column(frame, query))
     weights = np.ones(len(frame)) if weight is None else encode_weights(get_column(frame, weight))

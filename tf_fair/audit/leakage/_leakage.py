@@ -98,7 +98,7 @@ def measure_leakage(
         series = (
             labels if isinstance(labels, pd.Series) else pd.Series(as_vector(labels, "labels"), name="labels")
         )
-        encoded, label = encode_label(series)
+        encoded, label = encode_label(series, any_order=True)
         as_vector(encoded, "labels", len(table))
     holdout = Holdout.draw(codes, len(names), lists, max_rows, seed)
     if isinstance(table, pd.DataFrame):
