@@ -31,12 +31,9 @@ def takes_lists(measure: Any) -> bool:
     return any(kind.__module__.startswith(homes) for kind in type(measure).__mro__)
 
 
-def weighted_list_losses(loss: Any, labels: tf.Tensor, scores: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-    """TF-Ranking's losses all take a weight for each item. Others do only if they give a loss for each."""
-    if not KERAS_3 and takes_lists(loss):
-        return loss(labels, scores, weights)
-    losses = loss(labels, scores)
-    return losses * weights if losses.shape == weights.shape else losses
+def takes_item_weights(loss: Any) -> bool:
+    """TF-Ranking's losses all do. KerasRS's do only if they give a loss for each item."""
+    return not KERAS_3 and takes_lists(loss)
 
 
 def is_inside_a_layer() -> bool:

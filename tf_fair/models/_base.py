@@ -1,16 +1,17 @@
 """The base of every method: a scoring network, some fairness terms, and one way to train them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import keras
 
 from tf_fair import _compat
-from tf_fair.budgets import Budget
+from tf_fair.budgets import Budget, Selection
 from tf_fair.data import Schema
 from tf_fair.errors import InputError
+from tf_fair.metrics import PositionBias
 from tf_fair.models._heads import Head
 from tf_fair.models._learning import LearningModel
 from tf_fair.models._settings import from_plain, to_plain
@@ -35,10 +36,15 @@ class FairModel(LearningModel):
         word_dimensions: Without such a file, the length of the word vectors.
         train_words: Without such a file, whether the word vectors are trained.
         k: The cut-off of the nDCG in the logs.
+        top_share: The share of rows that is selected, or several. Without queries the model stores a
+            threshold for each, and `serve` says who passes the first. With queries each list is cut.
+        top_k: In its place, how many are selected: of the training rows, or of each list.
         seed: Seeds the starting weights, the batches and the noise. One seed gives one result.
 
     Attributes:
         method: The name in runs and reports.
+        budget: The limits whose figures the logs hold. Only a method that takes `budget` trains to meet it.
+        position_bias: For a task with `position`, the curve that `fit` learned, over positions from 0.
         baseline_settings: What the baseline changes. It is the same class, with its terms dropped.
         variable_settings: The settings that live in weights, so that trials can share one compiled graph.
     """
@@ -57,6 +63,8 @@ class FairModel(LearningModel):
         word_dimensions: int = 16,
         train_words: bool = True,
         k: int = 500,
+        top_share: float | Sequence[float] | None = None,
+        top_k: int | None = None,
         seed: int = 0,
         name: str | None = None,
     ) -> None:
@@ -69,12 +77,15 @@ class FairModel(LearningModel):
             word_dimensions=word_dimensions,
             train_words=train_words,
             k=k,
+            selection=Selection.of(top_share, top_k),
             seed=seed,
             name=name or self.method.replace("-", "_"),
         )
         _compat.untracked(self, "_settings", {})
         words = self.table_input
         self.record_settings(noise=noise, k=k, seed=seed)
+        if self.selection is not None:
+            self.record_settings(**{"top_k": top_k} if top_k else {"top_share": self.selection.shares})
         if words.layout.text:
             self.record_settings(word_dimensions=words.word_dimensions, train_words=words.train_words)
 
@@ -114,6 +125,8 @@ class FairModel(LearningModel):
     def record_settings(self, **settings: Any) -> None:
         """Notes the arguments that rebuild this model on loading. A subclass calls this in `__init__`."""
         self._settings.update(to_plain(settings))
+        if isinstance(settings.get("budget"), Budget):
+            self.budget = settings["budget"]
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -121,13 +134,15 @@ class FairModel(LearningModel):
         return dict(self._settings)
 
     def get_config(self) -> dict[str, Any]:
-        return {"schema": self.schema.to_dict(), **self._settings}
+        curve = {} if self.position_bias is None else {"position_bias": self.position_bias.to_dict()}
+        return {"schema": self.schema.to_dict(), **self._settings, **curve}
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
         arguments = from_plain(config)
-        is_baseline = arguments.pop("without_terms", False)
+        is_baseline, curve = arguments.pop("without_terms", False), arguments.pop("position_bias", None)
         model = cls(**arguments)
+        model.position_bias = curve and PositionBias.from_dict(curve)
         if is_baseline:
             model.drop_terms()
         return model

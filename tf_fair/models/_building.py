@@ -8,11 +8,10 @@ from typing import Any, TypeAlias
 import keras
 
 from tf_fair._checks import check_choice, check_count, check_number
-from tf_fair.budgets import Budget
+from tf_fair.budgets import Budget, Selection
 from tf_fair.data import Schema, listing, notify
 from tf_fair.errors import InputError
 from tf_fair.models._base import FairModel
-from tf_fair.models._classifier import DECISION_METRICS
 from tf_fair.models._methods import METHODS
 from tf_fair.training import CosineDecay
 
@@ -63,11 +62,14 @@ def check_budget_type(budget: object) -> None:
         raise InputError(f"`budget` must be a Budget, such as Budget(max_rnd=0.05), not {budget!r}.")
 
 
-def default_method(schema: Schema, budget: Budget | None) -> str:
-    limits = (budget or Budget()).limits
-    if schema.label.kind == "nominal" or DECISION_METRICS & set(limits):
+def default_method(schema: Schema, budget: Budget | None, selection: Selection | None = None) -> str:
+    """A classifier where nothing else makes the decisions that parity or equalised odds are about."""
+    needs_classes = selection is None and {"statistical_parity", "equalized_odds"} & set(
+        (budget or Budget()).limits
+    )
+    if schema.label.kind == "nominal" or needs_classes:
         return "classifier"
-    return "constrained" if limits else "adversarial"
+    return "constrained" if budget else "adversarial"
 
 
 def default_settings(method: Method, schema: Schema, rows: int | None = None) -> dict[str, Any]:
@@ -89,7 +91,10 @@ def build_model(
     settings = default_settings(method, schema) | dict(settings)
     job = {"budget": budget or None, "k": k, "seed": seed, "top_share": top_share, "top_k": top_k}
     model = _create(method_class(method), schema, settings | job)
-    _check_budget(model, set((budget or Budget()).limits))
+    if (top_share is not None or top_k is not None) and model.selection is None:
+        raise InputError(f"`{model.method}` cannot select: its `__init__` must pass `**options` on.")
+    model.budget = budget or None
+    _check_budget(model, budget or Budget())
     return _compiled(model, settings)
 
 
@@ -154,16 +159,18 @@ def _compiled(model: FairModel, settings: Mapping[str, Any]) -> FairModel:
     return model
 
 
-def _check_budget(model: FairModel, limited: set[str]) -> None:
-    if not model.is_classifier and limited & DECISION_METRICS:
+def _check_budget(model: FairModel, budget: Budget) -> None:
+    on_decisions = [limit.flag for limit in budget.rules if limit.needs == "decisions"]
+    on_ranking = [limit.flag for limit in budget.rules if limit.needs == "ranking"]
+    if on_decisions and not (model.is_classifier or model.selection):
         raise InputError(
-            f"`{model.method}` ranks and makes no decisions, so it has no parity or equalised odds. "
-            "Use `--method classifier`, or limit `--max-rnd` or `--max-gpa`."
+            f"`{model.method}` ranks and makes no decisions, which {on_decisions[0]} needs. Say who is "
+            "selected with --top-share or --top-k, or use `--method classifier`."
         )
-    if model.is_classifier and limited - DECISION_METRICS:
+    if on_ranking and model.is_classifier:
         if model.schema.label.kind == "nominal":
             raise InputError(
-                "The label's values have no order, so there is no rND or GPA. Name the best value with "
+                f"The label's values have no order, which {on_ranking[0]} needs. Name the best value with "
                 "`--positive`, or limit `--max-parity` or `--max-equalized-odds`."
             )
-        notify("A classifier is judged by the limit on rND or GPA, but only `constrained` is trained for it.")
+        notify(f"A classifier is judged by {on_ranking[0]}, but only `constrained` is trained for it.")

@@ -14,6 +14,7 @@ from tf_fair.layers import MLP, add_weight
 from tf_fair.training import Batch, class_values, differences, pair_weights, weighted_mean
 
 _HALF_ATTENTION_DEPTH = 0.03
+_CLICK_LOG_ODDS = -1.0
 
 
 class Head(keras.layers.Layer):
@@ -53,7 +54,10 @@ class Head(keras.layers.Layer):
 
 
 class RankingHead(Head):
-    """One output without a bias, so that a difference of scores is antisymmetric by construction."""
+    """One linear output, so that a difference of scores is antisymmetric by construction.
+
+    For clicks it has a bias, and is the log-odds that a row is clicked if it is seen.
+    """
 
     def __init__(
         self, schema: Schema, *, list_size: int, seed: int, hidden_units: Sequence[int] = ()
@@ -65,6 +69,26 @@ class RankingHead(Head):
                 "`--method classifier`."
             )
         super().__init__(outputs=1, hidden_units=hidden_units, list_size=list_size, seed=seed)
+        self.bias = add_weight(self, "bias", [_CLICK_LOG_ODDS]) if _learns_from_clicks(schema) else None
+
+    def call(self, representation: tf.Tensor) -> tf.Tensor:
+        logits = super().call(representation)
+        return logits if self.bias is None else logits + self.bias
+
+
+def _learns_from_clicks(schema: Schema) -> bool:
+    return bool(schema.task.position or schema.task.propensity)
+
+
+def click_loss(batch: Batch, logits: tf.Tensor, propensities: tf.Tensor) -> tf.Tensor:
+    """The cross-entropy of `P(click) = P(seen) * P(relevant)`.
+
+    Inverse propensity weights are unbiased too, but let a few deep clicks outweigh the rest.
+    """
+    clicked = propensities * tf.sigmoid(logits[..., 0]) * (1 - 2e-6) + 1e-6
+    log_likelihood = batch.gains * tf.math.log(clicked) + (1 - batch.gains) * tf.math.log(1 - clicked)
+    # Relative to the chance of being seen, the loss is about as large as a ranking loss is beside the terms.
+    return -weighted_mean(log_likelihood, batch.weights) / weighted_mean(propensities, batch.weights)
 
 
 class PairwiseHead(RankingHead):
@@ -123,6 +147,10 @@ class ClassificationHead(Head):
 
     def __init__(self, schema: Schema, *, seed: int, hidden_units: Sequence[int] = ()) -> None:
         label = schema.label
+        if _learns_from_clicks(schema):
+            raise InputError(
+                "A classifier cannot correct for --position or --propensity. Use a ranking method."
+            )
         if label.kind == "real":
             raise InputError(
                 f"A classifier needs classes, but the label `{label.name}` is a number from "

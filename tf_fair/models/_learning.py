@@ -11,8 +11,10 @@ import tensorflow as tf
 
 from tf_fair import _compat
 from tf_fair._checks import check_count
+from tf_fair.budgets import Budget
 from tf_fair.errors import InputError
 from tf_fair.layers import QuantizedEncoder
+from tf_fair.metrics import PositionBias
 from tf_fair.models._scoring import first_batches
 from tf_fair.models._steps import SteppingModel
 from tf_fair.training import (
@@ -20,6 +22,7 @@ from tf_fair.training import (
     CompiledLoop,
     Data,
     Drawing,
+    Figures,
     Rows,
     Sampler,
     Settle,
@@ -27,9 +30,8 @@ from tf_fair.training import (
     any_length,
     as_rows,
     draw_lists,
+    learn_position_bias,
     list_shape,
-    measure,
-    measured_names,
     run_epochs,
     training_source,
     weights_of_classes,
@@ -45,6 +47,8 @@ class LearningModel(SteppingModel):
         check_count("k", k)
         super().__init__(*network, **options)
         self.k = k
+        self.position_bias: PositionBias | None = None
+        self.budget: Budget | None = None
         _compat.untracked(self, "_loops", {})
         _compat.untracked(self, "_step_names", ("loss",))
 
@@ -154,8 +158,12 @@ class LearningModel(SteppingModel):
         first = source if isinstance(source, Rows) else source.first
         if first is source:
             first.check_learnable(by_query=self.head.uses_queries)
+        elif len(self.thresholds) and self.selection and self.selection.top_k:
+            raise InputError("A stream's rows are not counted, so give `top_share` in place of `top_k`.")
         if self.terms:
             first.check_groups()
+        self.position_bias = learn_position_bias(first) or self.position_bias
+        source, first = source.seen_by(self.position_bias), first.seen_by(self.position_bias)
         drawing = self._drawing(batch_size)._replace(
             class_weights=weights_of_classes(self.schema, class_weight)
         )
@@ -191,14 +199,16 @@ class LearningModel(SteppingModel):
     ) -> Any:
         """The task's loss, nDCG, AUC, rND and GPA over whole lists, with NaN for an undefined one.
 
-        A classifier adds `accuracy`, `statistical_parity` and `equalized_odds`. As in Keras, the result is a
-        list in the order of `metrics_names` unless `return_dict` is set.
+        A classifier adds `accuracy`, `statistical_parity` and `equalized_odds`, and a budget or a selection
+        adds its figures. As in Keras, the result is a list in the order of `metrics_names` unless
+        `return_dict` is set.
         """
         rows = self.rows(first_batches(x, steps), y, sample_weight)
+        rows = rows.seen_by(self.position_bias or learn_position_bias(rows))
         hooks = keras.callbacks.CallbackList(list(callbacks or ()), model=self, verbose=0)
         hooks.on_test_begin()
         scores, probabilities = self._predictions(rows, batch_size)
-        measured = self._test(rows) | measure(rows, scores, probabilities, self.k)
+        measured = self._test(rows) | self._figures.measure(rows, scores, probabilities, self.thresholds)
         if self._options is not None:
             measured |= self._options.measure(rows, scores, probabilities)
         hooks.on_test_end(measured)
@@ -207,9 +217,12 @@ class LearningModel(SteppingModel):
     @property
     def metrics_names(self) -> list[str]:
         """The names of what `evaluate` returns."""
-        own = measured_names(self.schema, self.k, is_classifier=self.is_classifier)
         compiled = () if self._options is None else self._options.named_metrics
-        return list(dict.fromkeys([*self._step_names, *own, *compiled]))
+        return list(dict.fromkeys([*self._step_names, *self._figures.names, *compiled]))
+
+    @property
+    def _figures(self) -> Figures:
+        return Figures(self.schema, self.k, self.is_classifier, self.budget, self.selection)
 
     def train_on_batch(self, *args: Any, **kwargs: Any) -> Any:
         raise InputError("A step draws its own lists of rows. Use `fit` with `steps_per_epoch=1`.")
@@ -242,6 +255,8 @@ class LearningModel(SteppingModel):
 
     def _after_epoch(self, rows: Rows, is_last: bool) -> dict[str, float]:
         logs = self.settle(rows.monitored, is_last=is_last)
+        if len(self.thresholds):
+            self._place_thresholds(self._predictions(rows)[0], rows.targets.weights)
         if self._options is not None and self._options.named_metrics:
             logs = logs | self._options.measure(rows.monitored, *self._predictions(rows.monitored))
         return logs
@@ -266,7 +281,14 @@ class LearningModel(SteppingModel):
         uses_xla = self._options.jit_compile and not drawing.raw_columns
         mode = "eager" if self.run_eagerly else "xla" if uses_xla else "graph"
         shape = list_shape(rows.for_drawing(drawing)[1], drawing)
-        key = (shape, mode, drawing.in_order, len(self.terms), *map(id, self.trainable_weights))
+        key = (
+            shape,
+            mode,
+            drawing.in_order,
+            rows.targets.propensities is None,
+            len(self.terms),
+            *map(id, self.trainable_weights),
+        )
         if key not in self._loops:
             is_own = self._overrides("call", "train_step", "compute_loss", "compute_metrics")
             self._loops[key] = CompiledLoop(
@@ -287,7 +309,9 @@ class LearningModel(SteppingModel):
 
         if self._overrides("test_step"):
             self.reset_metrics()
-        logs = self._trace(("test", items), test, list(any_length(arguments)))(*arguments)
+        logs = self._trace(
+            ("test", items, rows.targets.propensities is None), test, list(any_length(arguments))
+        )(*arguments)
         measured = {"loss": math.nan} | {name: float(np.mean(value)) for name, value in logs.items()}
         _compat.untracked(self, "_step_names", tuple(measured))
         return measured if self.is_classifier or rows.has_order else measured | {"loss": math.nan}

@@ -11,10 +11,12 @@ import tensorflow as tf
 
 from tf_fair import _compat
 from tf_fair._checks import check_count
+from tf_fair.budgets import Selection
 from tf_fair.errors import InputError
 from tf_fair.layers import (
     CorrectionEncoder,
     Prepared,
+    add_weight,
 )
 from tf_fair.models._network import Network
 from tf_fair.training import (
@@ -23,6 +25,7 @@ from tf_fair.training import (
     Step,
     any_length,
     read_features,
+    read_weights,
     with_autograph,
 )
 
@@ -32,12 +35,39 @@ _ROWS_PER_CALL = 16_384
 class ScoringModel(Network):
     """Runs `call` over a user's data. `FairModel` documents the arguments."""
 
-    def __init__(self, *network: Any, **options: Any) -> None:
+    def __init__(self, *network: Any, selection: Selection | None, **options: Any) -> None:
         super().__init__(*network, **options)
+        if selection is not None and self.is_classifier:
+            raise InputError("A classifier makes its own decisions. Leave out --top-share and --top-k.")
+        self.selection, self._thresholds = selection, None
+        if selection is not None and self.schema.task.query is None:
+            self._thresholds = add_weight(
+                self, "thresholds", np.zeros(len(selection.titles)), trainable=False
+            )
         _compat.untracked(self, "_traced", {})
 
+    @property
+    def thresholds(self) -> np.ndarray:
+        """For each cut, the score from which a row is selected. Empty without cuts, and with queries."""
+        return np.zeros(0, np.float32) if self._thresholds is None else self._thresholds.numpy()
+
+    def set_thresholds(self, x: Data) -> None:
+        """Places each threshold so that its share of `x` is selected. `fit` does so for the training rows.
+
+        `x` needs no labels. A table's weight column counts, if the task names one.
+        """
+        if self._thresholds is None:
+            raise InputError("Only a model with `top_share` or `top_k`, and without queries, has thresholds.")
+        self._place_thresholds(self._compute("score", x), read_weights(self.schema, x))
+
+    def _place_thresholds(self, scores: np.ndarray, weights: np.ndarray | None) -> None:
+        if not len(scores):
+            raise InputError("Thresholds cannot be set from a table without rows.")
+        if self.selection is not None and self._thresholds is not None:
+            self._thresholds.assign(self.selection.thresholds(scores, weights))
+
     def serve(self, inputs: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        """What an export returns: `score`, `representation`, and any `probabilities` and `corrections`."""
+        """An export's `score`, `representation`, and any `selected`, `probabilities` and `corrections`."""
         return self._results(self._as_called(inputs))
 
     def predict(
@@ -119,6 +149,8 @@ class ScoringModel(Network):
         scores = tf.reshape(self(Step(inputs, None, seed), training=False), [-1])
         features, representation, logits = self._latest_parts()
         results = self.head.results(logits) | {"score": scores, "representation": representation}
+        if self._thresholds is not None:
+            results["selected"] = scores >= self._thresholds[0]
         if self.correction_names:
             results["corrections"] = self.encoder.corrections(features)
         return results

@@ -9,6 +9,7 @@ import tensorflow as tf
 from tf_fair import _compat
 from tf_fair.errors import InputError
 from tf_fair.layers import CorrectionEncoder
+from tf_fair.models._heads import click_loss
 from tf_fair.models._scoring import ScoringModel
 from tf_fair.models._terms import FairnessTerm
 from tf_fair.training import Batch, Compiled, Outputs, Step
@@ -103,11 +104,12 @@ class SteppingModel(ScoringModel):
         return tf.add_n([*own, *current.penalties.values()]) / self._replicas()
 
     def _task_loss(self, batch: Batch, labels: Any, scores: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
+        seen = self._pass.step.propensities
         if self._options is None or self._options.loss is None:
-            return self.head.task_loss(batch, logits)
+            return self.head.task_loss(batch, logits) if seen is None else click_loss(batch, logits, seen)
         labels, scores = (tf.reshape(values, batch.weights.shape) for values in (labels, scores))
         classified = (batch.classes, tf.nn.softmax(logits)) if self.is_classifier else None
-        return self._options.task_loss(labels, scores, batch.weights, classified)
+        return self._options.task_loss(labels, scores, batch.weights, seen, classified)
 
     def _replicas(self) -> int:
         return self.distribute_strategy.num_replicas_in_sync if self._pass.training else 1

@@ -15,7 +15,7 @@ from tf_fair._version import __version__
 from tf_fair.errors import DivergedError, InputError
 from tf_fair.models._base import FairModel
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def save_model(model: FairModel, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:

@@ -26,6 +26,7 @@ class Step(NamedTuple):
     inputs: Any  # lists * items rows: raw columns if `call` is overridden, and otherwise `Prepared`
     batch: Batch | None
     seed: tf.Tensor | None
+    propensities: tf.Tensor | None = None  # [lists, items]; for clicks, each row's chance of being seen
 
 
 class Outputs(NamedTuple):

@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from tf_fair import _compat
 from tf_fair._checks import check_count
+from tf_fair.errors import InputError
 from tf_fair.training._batch import weighted_mean
 from tf_fair.training._padding import padded_lists
 from tf_fair.training._rows import Rows
@@ -66,6 +67,7 @@ class Compiled:
         labels: tf.Tensor,
         scores: tf.Tensor,
         weights: tf.Tensor,
+        propensities: tf.Tensor | None,
         classified: tuple[tf.Tensor, tf.Tensor] | None,
     ) -> tf.Tensor:
         """The loss of `[lists, items]` tensors. `classified` has a classifier's classes and probabilities."""
@@ -77,10 +79,22 @@ class Compiled:
         if classified is not None and _takes_classes(loss):
             return weighted_mean(loss(*classified), weights)
         if _is_pointwise(loss):
+            labels = labels if propensities is None else labels / propensities
             return weighted_mean(loss(labels[..., None], scores[..., None]), weights)
         lowest = tf.minimum(tf.reduce_min(labels), 0.0)
         padded = tf.where(weights > 0, labels - lowest, -1.0)
-        return tf.reduce_mean(_compat.weighted_list_losses(loss, padded, scores, weights))
+        if propensities is not None:
+            weights = tf.where(labels > 0, weights / propensities, weights)
+        if _compat.takes_item_weights(loss):
+            return tf.reduce_mean(loss(padded, scores, weights))
+        losses = loss(padded, scores)
+        if losses.shape == weights.shape:
+            return tf.reduce_mean(losses * weights)
+        if propensities is not None:
+            raise InputError(
+                "This `loss` cannot weigh single clicks, so it would learn position bias. Use another."
+            )
+        return tf.reduce_mean(losses)
 
 
 def _as_metrics(identifiers: Any) -> list[keras.metrics.Metric]:

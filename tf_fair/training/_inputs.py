@@ -8,14 +8,14 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_fair._checks import check_number
-from tf_fair.data import Schema, listing
+from tf_fair.data import Schema, encode_weights, listing
 from tf_fair.errors import InputError
 from tf_fair.layers import Prepared, TableInput
 from tf_fair.metrics import check_same_rows
 from tf_fair.training._datasets import all_pieces, join_features, join_rows, lists_of_dataset
 from tf_fair.training._padding import MASK, flatten_lists, is_padded, item_mask
 from tf_fair.training._rows import Columns, Rows, as_columns
-from tf_fair.training._tables import LIST, WEIGHT, as_series, padding_label, targets_of
+from tf_fair.training._tables import LIST, WEIGHT, as_series, header_of, padding_label, targets_of
 
 Data: TypeAlias = pd.DataFrame | Mapping[str, Any] | tf.data.Dataset
 
@@ -54,6 +54,15 @@ def read_features(schema: Schema, x: Data) -> tuple[Columns, np.ndarray | None]:
     if _holds_lists(schema, x):
         return as_columns(schema.inputs(flatten_lists(x, query=LIST))), item_mask(x)
     return as_columns(schema.inputs(_as_frame(x))), None
+
+
+def read_weights(schema: Schema, x: Data) -> np.ndarray | None:
+    """The weight column of a table that may have no labels, if the task and the table have one."""
+    if schema.task.weight is None or isinstance(x, tf.data.Dataset):
+        return None
+    frame = flatten_lists(x, query=LIST) if _holds_lists(schema, x) else _as_frame(x)
+    header = header_of(schema.task.weight, frame.columns)
+    return None if header is None else encode_weights(frame[header])
 
 
 def as_prepared(table_input: TableInput, x: Data) -> Prepared:

@@ -12,7 +12,7 @@ from tf_fair._checks import check_number
 from tf_fair.data import Schema, Targets, listing, notify
 from tf_fair.errors import InputError
 from tf_fair.layers import Prepared, TableInput
-from tf_fair.metrics import gains
+from tf_fair.metrics import PositionBias, gains
 from tf_fair.training._batch import Batch, Step
 from tf_fair.training._sampling import Drawing, Sampler, make_sampler
 
@@ -31,6 +31,7 @@ class Tensors(NamedTuple):
 
     inputs: Prepared | Columns
     given_labels: tf.Tensor
+    propensities: tuple[tf.Tensor, ...]  # one tensor for clicks, and otherwise none
     labels: tf.Tensor
     classes: tf.Tensor
     gains: tf.Tensor
@@ -41,9 +42,10 @@ class Tensors(NamedTuple):
 
     def as_data(self, weights: tf.Tensor, group_count: int, seed: tf.Tensor | None) -> tuple[Step, tf.Tensor]:
         """The `(x, y)` of a step, for rows that make lists of the shape of `weights`."""
-        labels, classes, row_gains, groups = (tf.reshape(values, weights.shape) for values in self[2:])
+        labels, classes, row_gains, groups = (tf.reshape(values, weights.shape) for values in self[3:])
         batch = Batch(labels, classes, row_gains, tf.one_hot(groups, group_count), weights)
-        return Step(self.inputs, batch, seed), self.given_labels
+        seen = tf.reshape(self.propensities[0], weights.shape) if self.propensities else None
+        return Step(self.inputs, batch, seed, seen), self.given_labels
 
 
 class Rows:
@@ -52,6 +54,7 @@ class Rows:
     def __init__(self, schema: Schema, columns: Columns, prepared: Prepared, targets: Targets) -> None:
         self.schema, self.columns, self.prepared, self.targets = schema, columns, prepared, targets
         self._samplers: dict[Any, Sampler] = {}
+        self._corrected: tuple[PositionBias, Rows] | None = None
 
     @classmethod
     def prepare(cls, table_input: TableInput, columns: Columns, targets: Targets) -> "Rows":
@@ -73,6 +76,15 @@ class Rows:
     def take(self, index: np.ndarray) -> "Rows":
         inputs = tf.nest.map_structure(lambda values: tf.gather(values, index), (self.columns, self.prepared))
         return Rows(self.schema, inputs[0], inputs[1], self.targets.take(index))
+
+    def seen_by(self, curve: PositionBias | None) -> "Rows":
+        """These rows with the curve's propensities, if they have positions and none of their own."""
+        if curve is None or self.targets.positions is None or self.targets.propensities is not None:
+            return self
+        if self._corrected is None or self._corrected[0] is not curve:
+            targets = self.targets._replace(propensities=curve.at(self.targets.positions))
+            self._corrected = curve, Rows(self.schema, self.columns, self.prepared, targets)
+        return self._corrected[1]
 
     def split(self, share: float) -> tuple["Rows", "Rows"]:
         """The first rows and the last `share` of them, as Keras splits, but never through a query."""
@@ -100,13 +112,14 @@ class Rows:
 
     @functools.cached_property
     def tensors(self) -> Tensors:
-        labels = self.targets.labels
+        labels, seen = self.targets.labels, self.targets.propensities
         if self.schema.label.gain == "linear":
             # Such labels have an arbitrary unit, and may be too large for float32 to tell apart.
             labels = (labels - labels.mean()) / (labels.std() or 1.0)
         return Tensors(
             self.prepared,
             tf.constant(self.targets.labels, tf.float32),
+            () if seen is None else (tf.constant(seen, tf.float32),),
             tf.constant(labels, tf.float32),
             tf.constant(self.classes, tf.int32),
             tf.constant(self.gains, tf.float32),

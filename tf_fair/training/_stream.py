@@ -13,6 +13,7 @@ import tensorflow as tf
 from tf_fair.data import Schema, find_columns, get_column
 from tf_fair.errors import InputError
 from tf_fair.layers import TableInput
+from tf_fair.metrics import PositionBias
 from tf_fair.training._datasets import join_rows, pieces, read_pieces
 from tf_fair.training._inputs import as_rows, refuse_beside_dataset
 from tf_fair.training._rows import Columns, NoLabelledRowsError, Rows
@@ -84,12 +85,19 @@ class Windows:
 
     def __init__(self, table_input: TableInput, dataset: tf.data.Dataset) -> None:
         self._table_input = table_input
+        self._curve: PositionBias | None = None
         self._is_endless = bool(dataset.cardinality() == tf.data.INFINITE_CARDINALITY)
         self._pieces = pieces(table_input.schema, dataset, with_targets=True)
         self._pending = self._read("The dataset is empty, or none of its rows has a label.")
         self.first = self._current = next(self._pending)
         self.is_whole = self._exhausted
         self._steps_taken = 0
+
+    def seen_by(self, curve: PositionBias | None) -> "Windows":
+        """As for `Rows`, in every window."""
+        self._curve = curve
+        self.first = self._current = self.first.seen_by(curve)
+        return self
 
     def epoch(self, steps: int | None, batch_size: int) -> Iterator[tuple[Rows, int]]:
         """Windows and their steps: one pass, or `steps` steps from where the last epoch ended."""
@@ -120,7 +128,7 @@ class Windows:
                     raise
                 continue
             is_empty = False
-            yield rows
+            yield rows.seen_by(self._curve)
         if is_empty:
             raise InputError(complaint_if_empty)
 

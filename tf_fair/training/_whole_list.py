@@ -4,11 +4,14 @@ import concurrent.futures
 import functools
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from tf_fair import _compat, metrics
+from tf_fair.budgets import Budget, Decisions, Population, Selection, measure_limits
 from tf_fair.data import Schema
 from tf_fair.errors import UndefinedMetricError
 from tf_fair.training._rows import Rows
@@ -27,32 +30,70 @@ def unfairness(name: str, rows: Rows, scores: np.ndarray, decisions: np.ndarray 
     )
 
 
-def measured_names(schema: Schema, k: int, *, is_classifier: bool) -> list[str]:
-    """The keys of `measure`."""
-    ranking = ["auc"] if schema.label.kind == "nominal" else [f"ndcg@{k}", "auc", "rnd", "gpa"]
-    return ranking + ["accuracy", "statistical_parity", "equalized_odds"] * is_classifier
+@dataclass(frozen=True)
+class Figures:
+    """Which figures a model's logs hold. A budget and a selection add theirs after the usual ones."""
+
+    schema: Schema
+    k: int
+    is_classifier: bool
+    budget: Budget | None
+    selection: Selection | None
+
+    @property
+    def names(self) -> list[str]:
+        names = ["auc"] if self.schema.label.kind == "nominal" else [f"ndcg@{self.k}", "auc", "rnd", "gpa"]
+        names += ["accuracy", "statistical_parity", "equalized_odds"] * self.is_classifier
+        names += ["impact_ratio", "selected_label"] * (self.selection is not None)
+        return list(dict.fromkeys(names + [limit.key(self.k) for limit in (self.budget or Budget()).rules]))
+
+    def measure(
+        self, rows: Rows, scores: np.ndarray, probabilities: np.ndarray | None, thresholds: np.ndarray
+    ) -> dict[str, float]:
+        """With the rows' weights, and corrected for position if they are clicks. NaN where undefined."""
+        targets, decisions, found = rows.targets, None, {}
+        if probabilities is not None:
+            decided, classes = probabilities.argmax(axis=1), tuple(map(str, self.schema.label.classes))
+            decisions = Decisions("", classes, decided, np.ones(len(rows)), rows.classes)
+            found["accuracy"] = float(np.average(decided == rows.classes, weights=targets.weights))
+        if probabilities is not None and self.schema.label.kind == "nominal":
+            one_against_rest = (
+                metrics.auc(probabilities[:, code], rows.classes == code, weights=targets.weights)
+                for code in np.unique(rows.classes[rows.classes >= 0])
+            )
+            found["auc"] = or_nan(lambda: float(np.mean(list(one_against_rest))))
+        else:
+            found[f"ndcg@{self.k}"] = _ndcg(rows, scores, self.k)
+            found["auc"] = or_nan(lambda: metrics.auc(scores, targets.labels, **_context(rows)))
+        found |= measure_limits(
+            Population.of_targets(
+                self.schema, targets, separately=bool(self.budget and self.budget.separately)
+            ),
+            scores,
+            k=self.k,
+            metrics=self.names,
+            budget=self.budget,
+            decisions=decisions,
+            selection=self.selection,
+            thresholds=thresholds,
+        )
+        return {name: float(found[name]) for name in self.names}
 
 
-def measure(rows: Rows, scores: np.ndarray, probabilities: np.ndarray | None, k: int) -> dict[str, float]:
-    """Ranking metrics where the label has an order, and a classifier's metrics if there are probabilities."""
-    measured = {}
-    if probabilities is None or rows.schema.label.kind != "nominal":
-        measured = {
-            f"ndcg@{k}": library_ndcg(scores, rows.gains, rows.targets.queries, k),
-            "auc": or_nan(lambda: metrics.auc(scores, rows.targets.labels, queries=rows.targets.queries)),
-            "rnd": unfairness("rnd", rows, scores, None),
-            "gpa": unfairness("gpa", rows, scores, None),
-        }
-    if probabilities is not None:
-        decisions = probabilities.argmax(axis=1)
-        if "auc" not in measured:
-            present = np.unique(rows.classes[rows.classes >= 0])
-            one_against_rest = (metrics.auc(probabilities[:, code], rows.classes == code) for code in present)
-            measured["auc"] = or_nan(lambda: float(np.mean(list(one_against_rest))))
-        measured["accuracy"] = float(np.mean(decisions == rows.classes))
-        for name in ("statistical_parity", "equalized_odds"):
-            measured[name] = unfairness(name, rows, scores, decisions)
-    return measured
+def chance_ndcg(rows: Rows, k: int) -> float:
+    """What a random order would get for the nDCG of the logs."""
+    return or_nan(lambda: metrics.random_ndcg(rows.gains, k=k, gain="linear", **_context(rows)))
+
+
+def _ndcg(rows: Rows, scores: np.ndarray, k: int) -> float:
+    if rows.targets.weights is None and rows.targets.propensities is None:
+        return library_ndcg(scores, rows.gains, rows.targets.queries, k)
+    # The libraries' weights scale a row's gain, and not how much of the ranking it covers.
+    return or_nan(lambda: metrics.ndcg(scores, rows.gains, k=k, gain="linear", **_context(rows)))
+
+
+def _context(rows: Rows) -> dict[str, Any]:
+    return {name: getattr(rows.targets, name) for name in ("queries", "weights", "propensities")}
 
 
 def or_nan(compute: Callable[[], float]) -> float:
