@@ -2,6 +2,8 @@ import contextlib
 import io
 from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from tf_fair.cli import main
@@ -48,3 +50,30 @@ def tuned(cli, csv, tmp_path_factory):
     )
     assert outcome.status == 0, outcome
     return folder, outcome
+
+
+def _applicants(rows, seed):
+    """`vendor` is another system's score, on a scale of its own."""
+    random = np.random.default_rng(seed)
+    is_male = random.random(rows) < 0.6
+    skill, network = random.normal(size=rows), 1.5 * is_male + random.normal(0, 0.5, rows)
+    return pd.DataFrame(
+        {
+            "skill": skill,
+            "network": network,
+            "years": np.where(random.random(rows) < 0.1, np.nan, random.integers(0, 9, rows)),
+            "vendor": 100 * np.exp(skill + network),
+            "sex": np.where(is_male, "m", "f"),
+            "hired": np.where(skill + network + random.normal(0, 0.5, rows) > 1.5, "yes", "no"),
+        }
+    )
+
+
+@pytest.fixture(scope="session")
+def applicants():
+    return _applicants(12_000, 1)
+
+
+@pytest.fixture(scope="session")
+def newcomers():
+    return _applicants(20_000, 2)

@@ -74,7 +74,7 @@ def test_a_classifier_on_thirty_rows_answers_in_the_users_labels(cli, table, tmp
 def test_a_large_parquet_file_streams_without_its_held_out_rows(cli, table, tmp_path, monkeypatch):
     from tf_fair.runs._parts import Splits, divide
 
-    monkeypatch.setattr("tf_fair.data._reading.MAX_LOADED_ROWS", 1000)
+    monkeypatch.setattr("tf_fair.data._limits.MAX_LOADED_ROWS", 1000)
     monkeypatch.setattr("tf_fair.runs._tables._SAMPLED_ROWS", 800)
     path, task = tmp_path / "large.parquet", tf_fair.Task("hired", "sex", query="opening", drop="id")
     table.assign(opening=table.index // 25).to_parquet(path, row_group_size=400)
@@ -103,6 +103,13 @@ def test_a_large_parquet_file_streams_without_its_held_out_rows(cli, table, tmp_
         ((*ROLES, "--set", "steps"), "NAME=VALUE"),
         ((*ROLES, "--steps", 0), "`steps`"),
         ((*ROLES, "--held-out", 0.7), "between 0 and 0.5"),
+        ((*ROLES, "--label", "years"), "--label takes one value"),
+        ((*ROLES, "--set", "steps=5", "--set", "Steps=6"), "twice"),
+        ((*ROLES, "--top-share", 10), "0.1 for the top 10%"),
+        ((*ROLES, "--top-k", 1500), "selects all"),
+        ((*ROLES, "--min-impact-ratio", 0.8), "--top-share"),
+        ((*ROLES, "--separately"), "Give one"),
+        ((*ROLES, "--publish", Path(__file__) / "model"), "test_training.py/model"),
         ((*ROLES, "--config", "absent.toml"), "Cannot read the recipe"),
     ],
 )
@@ -128,6 +135,16 @@ def test_the_command_line_wins_over_a_recipe(cli, csv, tmp_path):
     command = ("train", csv, "--config", tmp_path / "recipe.toml", "--out", tmp_path / "run")
     assert "not -7" in cli(*command).err
     assert "not -40" in cli(*command, "--set", "steps=-40").err
+
+
+def test_ctrl_c_says_that_tune_resumes(cli, csv, tmp_path, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("tf_fair.runs._tune.search", interrupt)
+    outcome = cli("tune", csv, *ROLES, "--out", tmp_path / "run")
+    assert outcome.status == 130
+    assert "the same command resumes" in outcome.err
 
 
 def test_a_diverged_fit_saves_nothing(cli, csv, tmp_path):

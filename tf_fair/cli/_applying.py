@@ -12,7 +12,7 @@ import typer
 from tf_fair._files import check_writable
 from tf_fair.cli._options import Data, RunFolder, Spelling, Trial, flag
 from tf_fair.cli._reading import open_run, pieces_for
-from tf_fair.cli._recipe import assignments
+from tf_fair.cli._recipe import assignments, group_shares
 from tf_fair.cli._terminal import quiet_tensorflow, say
 from tf_fair.data import spell_number, write_table
 from tf_fair.errors import InputError
@@ -32,11 +32,25 @@ class Files:
     trial: Trial = None
 
 
-def score(files: Files, spelling: Spelling) -> None:
-    """Write each row's score and rank. A classifier adds its prediction and probabilities."""
+def score(
+    files: Files,
+    spelling: Spelling,
+    min_share: Annotated[
+        list[str] | None,
+        flag(
+            "Re-rank so that every top of every list holds this share. It reads the group. Repeatable.",
+            metavar="GROUP=X",
+        ),
+    ] = None,
+) -> None:
+    """Write each row's score and rank, and whether it is selected or a classifier's prediction."""
+    shares = group_shares(min_share)
     with quiet_tensorflow():
         run, carried = _open(files), files.carried or []
-        _write(run.score_chunks(pieces_for(run, files.data, spelling, carried), carry=carried), files.out)
+        pieces = pieces_for(run, files.data, spelling, carried)
+        _write(run.score_chunks(pieces, carry=carried, min_shares=shares), files.out)
+    if shares:
+        say("`rank` was set with each row's group. `score_rank` is the order of the scores alone.")
 
 
 def transform(

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from tf_fair.budgets import Budget
 from tf_fair.cli._options import Cutoff, Data, Limits, Overwrite, Roles, Seed, Spelling, Top, flag, given
 from tf_fair.cli._reading import describe_command, known_dataset, read_for, report_folder
 from tf_fair.cli._terminal import say
@@ -35,7 +34,7 @@ def audit(
     from tf_fair.cli._findings import exit_if_missed, show_findings
 
     folder = report_folder(out, overwrite)
-    budget = Budget(**given(limits))
+    budget = limits.budget()
     frame, known = known_dataset(data) or (read_for(roles, data, spelling), None)
     usual = (
         {}
@@ -49,7 +48,7 @@ def audit(
         threshold=threshold,
         **given(top),
         features=feature or (),
-        budget=budget or None,
+        budget=budget,
         k=k,
         resamples=resamples,
         seed=seed,

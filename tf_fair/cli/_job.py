@@ -11,8 +11,8 @@ import pandas as pd
 import typer
 
 from tf_fair._files import RUN_MARKER, check_new_folder, check_writable
-from tf_fair.budgets import Budget
-from tf_fair.cli._options import Cutoff, Data, Limits, Overwrite, Roles, Seed, Spelling, Top, flag, given
+from tf_fair.budgets import Selection
+from tf_fair.cli._options import Data, Limits, Overwrite, Roles, Seed, Spelling, Top, flag, given
 from tf_fair.cli._reading import STANDARD_INPUT, describe_command, known_dataset, name_of, read_for
 from tf_fair.cli._recipe import assignments, is_typed, read_recipe
 from tf_fair.cli._terminal import progress_bar, quiet_tensorflow, say
@@ -82,7 +82,9 @@ class Job:
         flag("Fix any setting, as in hidden_units=[64,32]. Repeatable.", "--set", metavar="NAME=VALUE"),
     ] = None
     splits: Splits
-    k: Cutoff = 500
+    k: Annotated[
+        int | None, flag("The cut-off of nDCG and of exposure. By default 500.", "--k", metavar="N")
+    ] = None
     seed: Seed = 0
     features: Features
     spelling: Spelling
@@ -102,7 +104,8 @@ def arguments_for(
     needs_label: bool = True,
 ) -> dict[str, Any]:
     """Reads and checks what it can before TensorFlow loads, so that most mistakes show at once."""
-    budget = Budget(**given(job.limits))
+    budget = job.limits.budget(like and like.budget)
+    Selection.of(**given(job.top))
     check_new_folder(job.folder, marker=RUN_MARKER, overwrite=job.overwrite)
     if job.publish is not None:
         _check_publishing(job.publish, job.folder)
@@ -120,7 +123,7 @@ def arguments_for(
         "data": table,
         "task": task,
         "out": job.folder,
-        "budget": budget or None,
+        "budget": budget,
         **given(job.top),
         "settings": _fixed_settings(context, job, settings),
         **given(job.splits),

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from tf_fair.budgets import LIMITS, Budget
 from tf_fair.errors import InputError
 
 
@@ -118,14 +119,32 @@ class Top:
     top_k: Annotated[int | None, flag("The first N of each list are selected.", metavar="N")] = None
 
 
+# Each limit brings its own flag.
+_EachLimit: Any = dataclasses.make_dataclass(
+    "_EachLimit",
+    [(limit.field, Annotated[float | None, flag(limit.help, metavar="X")], None) for limit in LIMITS],
+    frozen=True,
+)
+
+
 @dataclasses.dataclass(frozen=True)
-class Limits:
-    max_rnd: Annotated[float | None, flag("The budget for rND.", metavar="X")] = None
-    max_gpa: Annotated[float | None, flag("The budget for GPA.", metavar="X")] = None
-    max_parity: Annotated[float | None, flag("The budget for the gap in decision rates.", metavar="X")] = None
-    max_equalized_odds: Annotated[
-        float | None, flag("The budget for the gap in error rates.", metavar="X")
+class Limits(_EachLimit):
+    separately: Annotated[
+        bool, flag("Hold each limit for each sensitive column, not for their crossing.", "--separately")
+    ] = False
+    confidence: Annotated[
+        float | None,
+        flag("Prove every limit with this confidence. For a ratio by default 0.95.", metavar="X"),
     ] = None
+
+    def budget(self, usual: Budget | None = None) -> Budget | None:
+        """The flags' budget, with whatever else `usual` has."""
+        budget = Budget(**(usual or Budget()).to_dict() | given(self))
+        if not budget and (options := list(given(self))):
+            raise InputError(
+                f"--{options[0]} says how to hold a limit. Give one, such as --min-impact-ratio."
+            )
+        return budget or None
 
 
 @dataclasses.dataclass(frozen=True)

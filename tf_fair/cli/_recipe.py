@@ -74,3 +74,16 @@ def assignments(context: typer.Context, flag: str, typed: Iterable[str] | None) 
 
 def _key(name: str) -> str:
     return name.strip().lower().replace("-", "_")
+
+
+def group_shares(typed: Iterable[str] | None) -> dict[str, Any] | None:
+    """Each `--min-share GROUP=X`. A group's name stays as it is typed, and may hold `=` itself."""
+    shares: dict[str, Any] = {}
+    for assignment in typed or ():
+        group, equals, share = assignment.rpartition("=")
+        if not equals:
+            raise InputError(f"--min-share takes GROUP=X, such as small=0.3, but got {quote(assignment)}.")
+        if group in shares:
+            raise InputError(f"--min-share names the group {quote(group)} twice.")
+        shares[group] = share
+    return shares or None

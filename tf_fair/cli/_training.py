@@ -1,11 +1,13 @@
 """`train` and `tune`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tf_fair.cli._job import Job, Settings, arguments_for, conclude, working
 from tf_fair.cli._options import flag
+from tf_fair.cli._reading import open_run
 from tf_fair.cli._recipe import assignments, is_typed
 from tf_fair.cli._terminal import say
 from tf_fair.errors import InputError
@@ -24,14 +26,18 @@ def train(
     *,
     job: Job,
     method: Annotated[str | None, flag(_METHODS, metavar="NAME")] = None,
+    like: Annotated[
+        Path | None, flag("Take this run's task, inputs, limits and settings. Flags win.", metavar="RUN")
+    ] = None,
     settings: Settings,
 ) -> None:
     """Train one model, audit it on held-out rows and export it."""
-    arguments = arguments_for(context, job, settings)
     with working() as progress:
+        earlier = None if like is None else open_run(like)
+        arguments = arguments_for(context, job, settings, like=earlier, needs_label=like is None)
         from tf_fair import runs
 
-        run = runs.train(**arguments, method=method and _method_name(method), progress=progress)
+        run = runs.train(**arguments, method=method and _method_name(method), like=earlier, progress=progress)
     conclude(run, run.model.method, job)
 
 

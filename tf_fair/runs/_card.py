@@ -8,14 +8,20 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import keras
 import tensorflow as tf
 
 from tf_fair._version import __version__
-from tf_fair.budgets import Budget
+from tf_fair.budgets import Budget, Selection
 from tf_fair.models import FairModel
 from tf_fair.runs._parts import Parts, Splits
 from tf_fair.runs._tables import Table
 
+BUDGET_OPTIONS = ("separately", "confidence")
+# A model keeps neither how it was fitted nor the file that its word vectors came from.
+FIT_SETTINGS = ("learning_rate", "steps", "batch_size", "loss", "word_vectors")
+
+_SHOWN_ELSEWHERE = ("budget", "seed", "top_share", "top_k")
 _LIMITS = [
     "The figures hold for people like those in the held-out rows. They cannot show that the label is fair.",
     "The model never reads the sensitive columns, but its inputs may stand in for them.",
@@ -31,10 +37,10 @@ def describe_origin(data: Table, splits: Splits, parts: Parts) -> dict[str, Any]
     """The card's first entries, which are known before training."""
     given = {"validation_data": splits.validation, "test_data": splits.test}
     return {
-        "data": _name_of(data),
+        "data": name_of(data),
         "date": datetime.date.today().isoformat(),
         "command": None,
-        **{key: _name_of(table) for key, table in given.items() if table is not None},
+        **{key: name_of(table) for key, table in given.items() if table is not None},
         "data_fingerprint": parts.fingerprint,
         "splits": {
             "training": parts.training_rows,
@@ -46,25 +52,33 @@ def describe_origin(data: Table, splits: Splits, parts: Parts) -> dict[str, Any]
     }
 
 
-def _name_of(table: Table) -> str:
+def describe_selection(selection: Selection | None) -> dict[str, Any]:
+    if selection is None:
+        return {}
+    return {"selected": {"top_share": selection.shares} if selection.shares else {"top_k": selection.top_k}}
+
+
+def name_of(table: Table) -> str:
     if isinstance(table, str | os.PathLike):
         return Path(table).name
     return f"A DataFrame of {len(table):,} rows"
 
 
 def model_card(model: FairModel, budget: Budget | None, settings: Mapping[str, Any]) -> dict[str, Any]:
-    schema = model.schema
-    # A model keeps neither how it was fitted nor the file that its word vectors came from.
-    unkept = ("learning_rate", "steps", "batch_size", "word_vectors")
-    shown = {name: value for name, value in model.settings.items() if name not in ("budget", "seed")}
-    shown |= {name: settings[name] for name in unkept if name in settings}
+    schema, budget = model.schema, budget or Budget()
+    shown = {name: value for name, value in model.settings.items() if name not in _SHOWN_ELSEWHERE}
+    shown |= {name: settings[name] for name in FIT_SETTINGS if name in settings}
+    if shown.get("loss") is not None:
+        shown["loss"] = keras.saving.serialize_keras_object(shown["loss"])
     adjusts = any(term.name == "propensity" for term in model.terms)
     return {
         "method": model.method,
         "label": schema.task.label,
         "sensitive": list(schema.task.sensitive),
         "groups": list(schema.groups),
-        "budget": (budget or Budget()).limits or None,
+        "budget": budget.limits or None,
+        **{name: value for name, value in budget.to_dict().items() if name in BUDGET_OPTIONS},
+        **({"thresholds": model.thresholds} if len(model.thresholds) else {}),
         "inputs": schema.summary()["kind"].to_dict(),
         "seed": model.seed,
         "settings": {name: value for name, value in shown.items() if value is not None},

@@ -1,68 +1,89 @@
 """The report on a run's held-out rows, beside its baseline."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tf_fair.audit import ModelEvidence, Report, audit_scores
 from tf_fair.budgets import Budget
+from tf_fair.data import blank_table
 from tf_fair.models import FairModel, QuantizedRanker
-from tf_fair.tuning import SearchResult, build_model
+from tf_fair.runs._parts import as_far_as_in
+from tf_fair.tuning import SearchResult
 
 
-def unconstrained_twin(model: FairModel, settings: Mapping[str, Any]) -> FairModel | None:
-    """The same network, untrained and without noise or fairness terms. None if `model` has neither."""
-    if not model.terms and model.noise_layer is None:
-        return None
-    method = "classifier" if model.is_classifier else "deltr" if model.method == "deltr" else "direct-ranker"
-    plain: dict[str, Any] = {**settings, "noise": None, "fairness_weight": 0.0}
-    return build_model(model.schema, method, plain, budget=None, k=model.k, seed=model.seed)
+class Baseline(NamedTuple):
+    """What the held-out rows would get without fairness."""
+
+    scores: np.ndarray | None = None
+    decisions: np.ndarray | None = None
+    thresholds: Any = None
+
+    @classmethod
+    def of(cls, model: FairModel, test: pd.DataFrame) -> "Baseline":
+        return cls(model.predict(test), _decisions(model, test), _thresholds(model))
 
 
 def audit_run(
     model: FairModel,
-    baseline: FairModel | None,
+    baseline: Baseline,
     test: pd.DataFrame,
     *,
     budget: Budget | None,
     card: Mapping[str, Any],
     search: SearchResult | None,
     folds: pd.DataFrame | None,
+    proof: Mapping[str, Any],
 ) -> Report:
-    task = model.schema.task
+    """`proof` holds further fields of `ModelEvidence`."""
+    task = as_far_as_in(test, model.schema.task)
     representation = model.represent(test)
     is_quantized = isinstance(model, QuantizedRanker)
     evidence = ModelEvidence(
         schema=model.schema,
         representation=representation,
         decisions=_decisions(model, test),
-        baseline_scores=None if baseline is None else baseline.predict(test),
-        baseline_decisions=None if baseline is None else _decisions(baseline, test),
+        baseline_scores=baseline.scores,
+        baseline_decisions=baseline.decisions,
+        thresholds=_thresholds(model),
+        baseline_thresholds=baseline.thresholds,
         codes=representation[:, 0] if is_quantized else None,
         code_count=model.encoder.code_count if is_quantized else None,
         cross_validation=None if folds is None else _folds(folds),
+        position_bias=model.position_bias if task.position else None,
         model_card=card,
+        **proof,
         **({} if search is None else {"trials": _trials(search), "trial_axes": search.axes}),
     )
     score = "model score"
     while score in test.columns:
         score += "'"
     return audit_scores(
-        test.assign(**{score: model.predict(test)}),
+        blank_table(test, task.missing).assign(**{score: model.predict(test)}),
         score=score,
         sensitive=task.sensitive,
         label=task.label,
         query=task.query,
+        weight=task.weight,
+        position=task.position,
+        propensity=task.propensity,
+        gain=task.gain,
         protected=task.protected,
         positive=task.positive,
         high_is_bad=task.high_is_bad,
         k=model.k,
+        top_share=model.settings.get("top_share"),
+        top_k=model.settings.get("top_k"),
         budget=budget,
         seed=model.seed,
         evidence=evidence,
     )
+
+
+def _thresholds(model: FairModel) -> list[float] | None:
+    return model.thresholds.tolist() or None
 
 
 def _decisions(model: FairModel, frame: pd.DataFrame) -> np.ndarray | None:

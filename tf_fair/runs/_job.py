@@ -11,36 +11,27 @@ import pandas as pd
 
 from tf_fair._checks import check_count
 from tf_fair._files import RUN_MARKER, check_new_folder
-from tf_fair.budgets import Budget
-from tf_fair.data import Task, notify
-from tf_fair.models import FairModel
-from tf_fair.runs._card import describe_origin, model_card
-from tf_fair.runs._evidence import audit_run, unconstrained_twin
-from tf_fair.runs._parts import Parts, Splits, divide
+from tf_fair.data import notify
+from tf_fair.models import FairModel, Method, build_baseline, build_model, default_settings, fit_options
+from tf_fair.runs._card import describe_origin, describe_selection, model_card
+from tf_fair.runs._evidence import Baseline, audit_run
+from tf_fair.runs._parts import USUAL_SHARE, Parts, Splits, divide
+from tf_fair.runs._plan import Plan
 from tf_fair.runs._run import Run, load_run, write_run
 from tf_fair.runs._tables import Table
-from tf_fair.tuning import (
-    Progress,
-    SearchResult,
-    build_model,
-    check_budget_type,
-    default_settings,
-    fit_options,
-)
+from tf_fair.tuning import Progress, SearchResult
 
 _SUSPECT_AUC, _LEAST_ROWS_TO_SUSPECT = 0.995, 200
 
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    """One run in the making. `train` documents the fields."""
+    """One run in the making. `facts` open its model card."""
 
+    plan: Plan
+    parts: Parts
     folder: Path
     overwrite: bool
-    parts: Parts
-    budget: Budget | None
-    k: int
-    seed: int
     progress: Progress
     facts: Mapping[str, Any]
 
@@ -48,54 +39,50 @@ class Job:
     def start(
         cls,
         data: Table,
-        task: Task,
+        plan: Plan,
         splits: Splits,
         *,
         out: str | os.PathLike[str],
         overwrite: bool,
-        budget: Budget | None,
-        k: int,
-        seed: int,
         progress: Progress | None,
         facts: Mapping[str, Any],
     ) -> "Job":
-        """Finds what is wrong with the arguments, the path or the table before anything is trained."""
+        """Finds what is wrong with the path or the table before anything is trained."""
         check_new_folder(Path(out), marker=RUN_MARKER, overwrite=overwrite)
-        check_budget_type(budget)
-        check_count("seed", seed, least=0)
-        parts = divide(data, task, splits, seed)
-        return cls(
-            Path(out).expanduser().resolve(),
-            overwrite,
-            parts,
-            budget or None,
-            k,
-            seed,
-            progress or (lambda *_: None),
-            describe_origin(data, splits, parts) | dict(facts),
+
+        def share_for(rows: pd.DataFrame) -> float:
+            return USUAL_SHARE
+
+        parts = divide(
+            data,
+            plan.task,
+            splits,
+            plan.seed,
+            inputs=plan.inputs,
+            keep_unlabelled=plan.needs_proof or plan.selection is not None,
+            share_for=share_for,
         )
+        facts = describe_origin(data, splits, parts) | describe_selection(plan.selection) | dict(facts)
+        return cls(plan, parts, Path(out).expanduser().resolve(), overwrite, progress or _ignore, facts)
 
     def train(
         self,
-        method: Any,
-        fixed: Mapping[str, Any],
+        method: Method,
         *,
         found: Mapping[str, Any] | None = None,
         callbacks: Sequence[keras.callbacks.Callback] = (),
         doing: str = "Training",
     ) -> tuple[FairModel, dict[str, Any]]:
         """The trained model, and all of its settings."""
-        settings = self.settings(method, fixed, found)
+        settings = self.settings(method, found)
         model = build_model(self.parts.schema, method, settings, **self.aims)
         self._fit(model, settings, callbacks, doing)
         return model, settings
 
-    def settings(
-        self, method: Any, fixed: Mapping[str, Any], found: Mapping[str, Any] | None = None
-    ) -> dict[str, Any]:
+    def settings(self, method: Method, found: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """The method's defaults, over them what a search found, and over that what the user fixed."""
-        rows = self.parts.training_rows
-        settings = default_settings(method, rows) | dict(found or {}) | dict(fixed)
+        rows, fixed = self.parts.training_rows, self.plan.settings
+        settings = default_settings(method, self.parts.schema, rows) | dict(found or {}) | dict(fixed)
         if self.parts.streamed_file is not None and "steps" not in fixed:
             check_count("batch_size", settings["batch_size"], least=2)
             settings["steps"] = max(settings["steps"], rows // settings["batch_size"])  # Reads it once.
@@ -104,29 +91,53 @@ class Job:
     @property
     def aims(self) -> dict[str, Any]:
         """The keywords that every model of this job gets."""
-        return {"budget": self.budget, "k": self.k, "seed": self.seed}
+        plan, selection = self.plan, self.plan.selection
+        aims: dict[str, Any] = {"budget": plan.budget, "k": plan.k, "seed": plan.seed}
+        if selection is None:
+            return aims
+        if selection.top_k is not None and plan.task.query is not None:
+            return aims | {"top_k": selection.top_k}
+        return aims | {"top_share": selection.as_shares(self.parts.table_rows)}
 
     def finish(
         self,
         model: FairModel,
         settings: Mapping[str, Any],
+        *,
+        baseline: Baseline | None = None,
         search: SearchResult | None = None,
         folds: pd.DataFrame | None = None,
     ) -> Run:
         """Audits the model beside its baseline, and writes the run."""
-        baseline = unconstrained_twin(model, settings)
-        if baseline is not None:
-            self._fit(baseline, settings, (), "Training the unconstrained model")
+        if len(model.thresholds) and len(self.parts.unlabelled):
+            model.set_thresholds(self.parts.seen)
+        baseline = baseline or self._baseline(model, settings)
         self.progress("Auditing the held-out rows", 0, 1)
-        card = {**self.facts, **model_card(model, self.budget, settings)}
+        card = {**self.facts, **model_card(model, self.plan.budget, settings)}
         report = audit_run(
-            model, baseline, self.parts.test, budget=self.budget, card=card, search=search, folds=folds
+            model,
+            baseline,
+            self.parts.test,
+            budget=self.plan.budget,
+            card=card,
+            search=search,
+            folds=folds,
+            proof={},
         )
         if (report.metrics["auc"] or 0) >= _SUSPECT_AUC and len(self.parts.test) >= _LEAST_ROWS_TO_SUSPECT:
             notify("The held-out AUC is nearly 1. If an input is known only after the outcome, `--drop` it.")
         self.progress("Exporting and checking", 0, 1)
         write_run(self.folder, model, report, search, overwrite=self.overwrite)
         return load_run(self.folder)
+
+    def _baseline(self, model: FairModel, settings: Mapping[str, Any]) -> Baseline:
+        twin = build_baseline(model, settings)
+        if twin is None:
+            return Baseline()
+        self._fit(twin, settings, (), "Training the unconstrained model")
+        if len(twin.thresholds) and len(self.parts.unlabelled):
+            twin.set_thresholds(self.parts.seen)
+        return Baseline.of(twin, self.parts.test)
 
     def _fit(
         self,
@@ -143,3 +154,7 @@ class Job:
         )
         validation = self.parts.validation if callbacks else None
         model.fit(self.parts.training_data(model.seed), validation_data=validation, **options)
+
+
+def _ignore(doing: str, done: int, total: int) -> None:
+    pass

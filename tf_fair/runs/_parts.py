@@ -3,17 +3,28 @@
 import dataclasses
 import itertools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tf_fair.data import Schema, Task, find_columns, fingerprint, is_labelled, is_streamed, split, usable_rows
+from tf_fair.data import (
+    Schema,
+    Task,
+    find_columns,
+    fingerprint,
+    is_labelled,
+    is_streamed,
+    name_key,
+    row_count,
+    split,
+    usable_rows,
+)
 from tf_fair.errors import InputError
 from tf_fair.runs._overlap import check_apart
-from tf_fair.runs._tables import Table, load, row_count, sample
+from tf_fair.runs._tables import Table, load, sample
 from tf_fair.training import stream_parquet
 
 USUAL_SHARE = 0.2
@@ -75,6 +86,11 @@ class Parts:
             return len(self.training)
         return self.table_rows - sum(map(len, self.withheld.values()))
 
+    @property
+    def seen(self) -> pd.DataFrame:
+        """Every row that is not held out."""
+        return pd.concat([self.training, self.validation, self.unlabelled], ignore_index=True)
+
     def training_data(self, seed: int) -> pd.DataFrame | tf.data.Dataset:
         if self.streamed_file is None:
             return self.training
@@ -102,14 +118,23 @@ def divide(
     splits: Splits,
     seed: int,
     *,
+    inputs: Sequence[str] | None = None,
     keep_unlabelled: bool = False,
     share_for: Callable[[pd.DataFrame], float] = lambda _: USUAL_SHARE,
 ) -> Parts:
-    """`share_for` sizes the held-out part from the usable rows, unless the user has."""
-    if splits.by is not None:
-        task = dataclasses.replace(task, drop=(*task.drop, splits.by))
+    """Reads and divides the table.
+
+    Args:
+        inputs: If given, the only columns that may be features, beside any that the task declares.
+        keep_unlabelled: Keeps the rows without a label, for thresholds and the proof.
+        share_for: Sizes the held-out part from the usable rows, unless the user has.
+    """
     streamed_file = _streamed_file(data) if splits.by is None else None
     frame = load(data, task, "data") if streamed_file is None else sample(streamed_file, task, seed)
+    if inputs is not None:
+        task = _limited_to(inputs, frame, task)
+    if splits.by is not None:
+        task = dataclasses.replace(task, drop=(*task.drop, splits.by))
     rows = usable_rows(frame, task, keep_unlabelled=keep_unlabelled)
 
     shares = {}
@@ -144,6 +169,15 @@ def divide(
     )
 
 
+def _limited_to(inputs: Sequence[str], frame: pd.DataFrame, task: Task) -> Task:
+    """A log of a model's use holds more than its inputs: its scores, say, or what happened next."""
+    dropped = set(map(name_key, task.drop))
+    wanted = [name for name in inputs if name_key(name) not in dropped]
+    declared = (*task.numeric, *task.categorical, *task.text, *task.increasing, *task.decreasing)
+    used = set(find_columns(frame, [*wanted, *declared, *task.target_columns]))
+    return dataclasses.replace(task, drop=[header for header in frame.columns if header not in used])
+
+
 def _teaches(frame: pd.DataFrame, task: Task) -> np.ndarray:
     return np.ones(len(frame), bool) if task.label is None else is_labelled(frame, task)
 
@@ -153,11 +187,20 @@ def _streamed_file(data: Table) -> Path | None:
     return path if path is not None and is_streamed(path) else None
 
 
+def as_far_as_in(frame: pd.DataFrame, task: Task) -> Task:
+    """Test rows may hold judged labels, which were never shown and so have no position or propensity."""
+    headers = set(map(name_key, frame.columns))
+    absent = [role for role in ("position", "propensity") if name_key(getattr(task, role)) not in headers]
+    return dataclasses.replace(task, **dict.fromkeys(absent))
+
+
 def _own_part(
     table: Table, name: str, main: pd.DataFrame, schema: Schema, keep_unlabelled: bool
 ) -> pd.DataFrame:
     """The columns that the job reads, under the main table's headers."""
     frame, task = load(table, schema.task, name), schema.task
+    if name == "test":
+        task = as_far_as_in(frame, task)
     names = list(dict.fromkeys([*(column.name for column in schema.features), *task.target_columns]))
     try:
         frame = frame[find_columns(frame, names)].set_axis(find_columns(main, names), axis=1)

@@ -9,13 +9,15 @@ from typing import Any
 
 import pandas as pd
 
-from tf_fair._files import RUN_MARKER, new_folder, read_versioned_json, write_json
+from tf_fair._files import RUN_MARKER, new_folder, read_versioned_json, reading, write_json
 from tf_fair._version import __version__
 from tf_fair.audit import Report, explain_scores
+from tf_fair.budgets import LIMITS, Budget
 from tf_fair.data import as_names
 from tf_fair.errors import InputError
 from tf_fair.export import publish
 from tf_fair.models import FairModel, load_model, save_model
+from tf_fair.runs._card import BUDGET_OPTIONS
 from tf_fair.runs._scoring import Scoring, notify_surprises
 from tf_fair.tuning import SearchResult
 
@@ -23,13 +25,13 @@ FORMAT_VERSION = 1
 
 
 class Run:
-    """A trained model with its evidence. `train`, `tune` and `load_run` give one.
+    """A trained model with its evidence. `train`, `tune`, `adjust` and `load_run` give one.
 
     Attributes:
         path: The folder, with `model/`, `serving/1/`, `report.html`, `report.json` and any `search/`.
         model: The Keras model.
         report: The audit of the held-out rows. It is the winner's, even if `trial` is set.
-        search: Every trial and the front, or None after `train`.
+        search: Every trial and the front, or None without a search.
         trial: The trial that `model` is, if it is not the winner.
     """
 
@@ -38,23 +40,42 @@ class Run:
     ) -> None:
         self.path, self.model, self.report, self.search, self.trial = path, model, report, search, trial
 
-    def score(self, frame: pd.DataFrame) -> pd.DataFrame:
+    @property
+    def budget(self) -> Budget | None:
+        """What the run was judged by."""
+        with reading(self.path / "report.json"):
+            card, fields = self.report.to_dict()["model_card"], {one.metric: one.field for one in LIMITS}
+            limits = {fields[metric]: value for metric, value in (card["budget"] or {}).items()}
+            return Budget(**limits, **{key: card[key] for key in BUDGET_OPTIONS if key in card}) or None
+
+    def score(self, frame: pd.DataFrame, *, min_shares: Mapping[Any, float] | None = None) -> pd.DataFrame:
         """`score` and `rank` for each row, under the frame's index. `frame` needs the features alone.
 
         Rank 1 is the best of its query, or of all rows if `frame` has no query column. Of two equal scores
-        the earlier row comes first. A classifier adds `prediction` and a `probability_` for each class.
+        the earlier row comes first. A run with `top_share` or `top_k` adds `selected`: whether the score
+        reaches the stored threshold or, with queries, the top of its list. A classifier adds `prediction`
+        and a `probability_` for each class.
+
+        Args:
+            frame: The rows.
+            min_shares: Sets `rank` by `tf_fair.budgets.rerank`, which reads the sensitive columns, and
+                keeps the order of the scores as `score_rank`.
         """
-        scoring = Scoring(self.model)
+        scoring = Scoring(self.model, min_shares)
         return scoring.placed(scoring.add(frame), 0)
 
     def score_chunks(
-        self, chunks: Iterable[pd.DataFrame], *, carry: str | Sequence[str] = ()
+        self,
+        chunks: Iterable[pd.DataFrame],
+        *,
+        carry: str | Sequence[str] = (),
+        min_shares: Mapping[Any, float] | None = None,
     ) -> Iterator[pd.DataFrame]:
         """`score` for a table in pieces, as `read_chunks` gives them, after the columns named in `carry`.
 
         Ranks are those of the whole table, so the pieces wait on disk until the last is scored.
         """
-        return Scoring(self.model).in_chunks(chunks, as_names(carry))
+        return Scoring(self.model, min_shares).in_chunks(chunks, as_names(carry))
 
     def transform(self, frame: pd.DataFrame, *, seed: int | None = None) -> pd.DataFrame:
         """The representation, in columns `z0`, `z1`, ...
@@ -76,29 +97,50 @@ class Run:
             return explained
         return pd.concat([explained, self.model.corrections(frame).add_prefix("correction_")], axis=1)
 
-    def export(self, to: str | os.PathLike[str], *, force: bool = False) -> Path:
+    def export(
+        self,
+        to: str | os.PathLike[str],
+        *,
+        force: bool = False,
+        min_shares: Mapping[Any, float] | None = None,
+    ) -> Path:
         """Publishes the model as the next version under `to`, and returns that version's folder.
 
+        `min_shares` adds the re-ranker's signature, as in `tf_fair.export.publish`.
+
         Raises:
-            InputError: The model missed its budget, and `force` is not set.
+            InputError: The budget was missed or not proven, and `force` is not set.
         """
-        data = self.report.to_dict()
-        card = _served_card(self.report)
-        missed = data["budget"]["verdict"] if self.report.budget_met is False else None
-        if self.trial is not None and self.search is not None:
-            found = self.search.trials.loc[self.trial]
-            figures = {name: float(found[name]) for name in data["metrics"] if pd.notna(found.get(name))}
-            card = data["model_card"] | {
-                "method": self.model.method,
-                "settings": self.model.settings | self.search.settings(self.trial),
-                "summary": [f"Trial {self.trial} of a search. It was not audited on held-out rows."],
-                "validation_metrics": figures,
-            }
-            if data["budget"] and found["objective"] < 0:
-                missed = f"Trial {self.trial} missed the budget on the validation rows."
-        if missed and not force:
-            raise InputError(f"Nothing was exported. {missed} Use `--force` to export it all the same.")
-        return publish(self.model, Path(to), model_card=card | ({"missed_budget": missed} if missed else {}))
+        with reading(self.path / "report.json"):
+            card, doubt = self._winners_card() if self.trial is None else self._trials_card()
+        if doubt and not force:
+            raise InputError(f"Nothing was exported. {doubt} Use `--force` to export it all the same.")
+        card |= {"missed_budget": doubt} if doubt else {}
+        return publish(
+            self.model, Path(to), model_card=card, **({"min_shares": min_shares} if min_shares else {})
+        )
+
+    def _winners_card(self) -> tuple[dict[str, Any], str | None]:
+        """The card to ship, and what speaks against shipping the model."""
+        doubt = self.report.to_dict()["budget"]["verdict"] if self.report.budget_met is False else None
+        return _served_card(self.report), doubt
+
+    def _trials_card(self) -> tuple[dict[str, Any], str | None]:
+        assert self.search is not None
+        data, found, doubt = self.report.to_dict(), self.search.trials.loc[self.trial], None
+        card = {name: value for name, value in data["model_card"].items() if name != "thresholds"} | {
+            "method": self.model.method,
+            "settings": self.model.settings | self.search.settings(self.trial),
+            "summary": [f"Trial {self.trial} of a search. It was not audited on held-out rows."],
+            "validation_metrics": {
+                name: float(found[name]) for name in data["metrics"] if pd.notna(found.get(name))
+            },
+        }
+        if data["budget"] and data["budget"].get("proven") is not None:
+            doubt = f"Trial {self.trial} is not proven: only the winner was tested on the held-out rows."
+        elif data["budget"] and found["objective"] < 0:
+            doubt = f"Trial {self.trial} missed the budget on the validation rows."
+        return card, doubt
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r}, method={self.model.method!r})"
@@ -108,16 +150,17 @@ def load_run(path: str | os.PathLike[str], *, trial: int | None = None) -> Run:
     """Opens a run's folder, whichever Python or Keras wrote it.
 
     Args:
-        path: The `out` of `train` or `tune`.
+        path: The `out` of `train`, `tune` or `adjust`.
         trial: Takes this point of the search's front in place of the winner.
     """
     folder = Path(path).expanduser()
     description = read_versioned_json(folder / RUN_MARKER, FORMAT_VERSION)
-    search = SearchResult(folder / "search") if description.get("has_search") else None
+    with reading(folder / "search"):
+        search = SearchResult(folder / "search") if description.get("has_search") else None
     if trial is None or (search is not None and trial == search.winner):
         return Run(folder, load_model(folder / "model"), Report.load(folder), search, None)
     if search is None:
-        raise InputError(f"{folder} comes from `train`, so it has no trials. Leave `--trial` out.")
+        raise InputError(f"{folder} does not come from `tune`, so it has no trials. Leave `--trial` out.")
     if trial not in search.front.index:
         raise InputError(
             f"A run keeps the models of its front, trials {list(search.front.index)}, not {trial}."

@@ -2,13 +2,15 @@
 
 import functools
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tf_fair._files import writing
+from tf_fair.budgets import rerank, shares_by_group
 from tf_fair.data import CategoricalColumn, Ranker, Schema, find_columns, notify_unseen
 from tf_fair.errors import InputError
 from tf_fair.models import FairModel
@@ -17,15 +19,24 @@ from tf_fair.models import FairModel
 class Scoring:
     """Keeps of each row only what its place among all rows needs."""
 
-    def __init__(self, model: FairModel) -> None:
+    def __init__(self, model: FairModel, min_shares: Mapping[Any, float] | None) -> None:
         self._model, self._ranker = model, Ranker(model.schema.task.query)
+        self._shares = shares_by_group(model.schema.groups, min_shares) if min_shares else None
+        self._scores: list[np.ndarray] = []
+        self._groups: list[np.ndarray] = []
 
     def add(self, piece: pd.DataFrame) -> pd.DataFrame:
         """The piece's output, with room for the columns that `placed` fills."""
         model = self._model
         notify_surprises(model.schema, piece)
-        scored = pd.DataFrame({"score": model.predict(piece), "rank": 0}, piece.index)
-        self._ranker.add(piece, scored["score"].to_numpy())
+        self._scores.append(model.predict(piece))
+        self._ranker.add(piece, self._scores[-1])
+        scored = pd.DataFrame({"score": self._scores[-1], "rank": 0}, piece.index)
+        if model.selection is not None:
+            scored["selected"] = False
+        if self._shares:
+            self._groups.append(model.schema.group_codes(piece))
+            scored["score_rank"] = 0
         if not model.is_classifier:
             return scored
         probabilities = model.predict_probabilities(piece)
@@ -51,7 +62,20 @@ class Scoring:
 
     @functools.cached_property
     def _places(self) -> dict[str, np.ndarray]:
-        return {"rank": self._ranker.ranks()}
+        model, scores, ranks = self._model, np.concatenate(self._scores), self._ranker.ranks()
+        lists, places = self._ranker.lists(), {"rank": ranks}
+        if self._shares:
+            reranked = rerank(scores, np.concatenate(self._groups), self._shares, lists)
+            places = {"rank": reranked, "score_rank": ranks}
+        if model.selection is not None:
+            # The re-ranker changes who is selected, and not how many.
+            if model.schema.task.query is None:
+                count = np.count_nonzero(scores >= model.thresholds[0])
+            else:
+                sizes = np.full(len(scores), len(scores)) if lists is None else np.bincount(lists)[lists]
+                count = model.selection.places(sizes)[0]
+            places["selected"] = places["rank"] <= count
+        return places
 
 
 def with_columns(frame: pd.DataFrame, names: Sequence[str], result: pd.DataFrame) -> pd.DataFrame:

@@ -6,9 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet
 
-from tf_fair.data import Task, get_column, notify, read_chunks, read_table
+from tf_fair.data import Task, get_column, notify, read_chunks, read_table, row_count
 from tf_fair.errors import InputError
 
 Table: TypeAlias = pd.DataFrame | str | os.PathLike[str]
@@ -23,10 +22,6 @@ def load(table: Table, task: Task, argument: str) -> pd.DataFrame:
     if not isinstance(table, str | os.PathLike):
         raise InputError(f"`{argument}` must be a DataFrame or a file's path, not {type(table).__name__}.")
     return read_table(table, **_reading(task))
-
-
-def row_count(path: Path) -> int:
-    return int(pyarrow.parquet.read_metadata(path).num_rows)
 
 
 def sample(path: Path, task: Task, seed: int) -> pd.DataFrame:
@@ -46,7 +41,11 @@ def sample(path: Path, task: Task, seed: int) -> pd.DataFrame:
 
 
 def _reading(task: Task) -> dict[str, Any]:
-    return {"as_text": [*task.categorical, *task.text], "missing": task.missing}
+    return {
+        "as_text": [*task.categorical, *task.text],
+        "identifiers": [*task.sensitive, *filter(None, [task.query])],
+        "missing": task.missing,
+    }
 
 
 def _draws(piece: pd.DataFrame, task: Task, seed: int) -> np.ndarray:

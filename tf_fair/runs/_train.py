@@ -8,26 +8,31 @@ import keras
 
 from tf_fair.budgets import Budget
 from tf_fair.data import Task
+from tf_fair.models import Method, check_settings, default_method
 from tf_fair.runs._job import Job
 from tf_fair.runs._parts import Splits
-from tf_fair.runs._run import Run
+from tf_fair.runs._plan import Plan
+from tf_fair.runs._run import Run, load_run
 from tf_fair.runs._tables import Table
-from tf_fair.tuning import Progress, check_settings, default_method
+from tf_fair.tuning import Progress
 
 
 def train(
     data: Table,
-    task: Task,
+    task: Task | None = None,
     *,
     out: str | os.PathLike[str],
-    method: str | None = None,
+    like: Run | str | os.PathLike[str] | None = None,
+    method: Method | None = None,
     budget: Budget | None = None,
+    top_share: float | Sequence[float] | None = None,
+    top_k: int | None = None,
     settings: Mapping[str, Any] | None = None,
     held_out: float | None = None,
     validation: Table | None = None,
     test: Table | None = None,
     split_by: str | None = None,
-    k: int = 500,
+    k: int | None = None,
     seed: int = 0,
     callbacks: Sequence[keras.callbacks.Callback] = (),
     model_card: Mapping[str, Any] | None = None,
@@ -42,9 +47,14 @@ def train(
         data: A DataFrame or a file. A Parquet file of more than 500,000 rows is streamed.
         task: Names the label, the sensitive columns and any query.
         out: The run's folder. It appears whole or not at all.
-        method: One of `tf_fair.models.METHODS`. By default `constrained` under a ranking budget, `classifier`
-            under a decision budget or for classes without an order, and otherwise `adversarial`.
+        like: An earlier run, or its folder. It gives the task, the input columns, the method, the budget, who
+            is selected, `k` and the settings, as far as you give none.
+        method: One of `tf_fair.models.METHODS`, or your own subclass of `FairModel`. By default `constrained`
+            under a budget, `classifier` for a limit on its decisions or for classes without an order, and
+            otherwise `adversarial`.
         budget: The limits that the held-out rows are judged by.
+        top_share: The share that is selected, or several. The model stores a threshold for each.
+        top_k: How many are selected from each list. Without queries, that share of `data`'s rows.
         settings: Any argument of the method's class, and `learning_rate`, `steps` and `batch_size`.
         held_out: The share of the rows, or of the queries, that only the report sees. By default 0.2, or
             as much as a proof needs.
@@ -52,27 +62,40 @@ def train(
         test: Your own held-out rows. Rows that two parts share, beyond chance, are refused.
         split_by: A column of dates or numbers. The oldest rows train and the newest are held out. It is no
             feature.
-        k: The cut-off of nDCG and of exposure.
+        k: The cut-off of nDCG and of exposure. By default 500.
         seed: Seeds the split and the model. One seed gives one result.
         callbacks: Any Keras callbacks. With them, a further `held_out` share gives validation logs.
         model_card: Entries to add to the model card, such as the `data`'s name.
         overwrite: Replaces a run that is at `out`.
         progress: Called with what is being done, how much of it is done and how much there is.
     """
+    like = like if like is None or isinstance(like, Run) else load_run(like)
+    plan = Plan.of(
+        task,
+        method=method,
+        like=like,
+        budget=budget,
+        top_share=top_share,
+        top_k=top_k,
+        settings=settings,
+        k=k,
+        seed=seed,
+    )
     job = Job.start(
         data,
-        task,
+        plan,
         Splits(
             held_out=held_out, validation=validation, test=test, by=split_by, needs_validation=bool(callbacks)
         ),
         out=out,
         overwrite=overwrite,
-        budget=budget,
-        k=k,
-        seed=seed,
         progress=progress,
-        facts={"command": "tf_fair.train", **(model_card or {})},
+        facts={
+            "command": "tf_fair.train",
+            **({"like": like.path.name} if like else {}),
+            **(model_card or {}),
+        },
     )
-    method = method or default_method(job.parts.schema, budget)
-    check_settings([method], settings or {})
-    return job.finish(*job.train(method, settings or {}, callbacks=callbacks))
+    method = plan.method or default_method(job.parts.schema, plan.budget, plan.selection)
+    check_settings([method], plan.settings)
+    return job.finish(*job.train(method, callbacks=callbacks))

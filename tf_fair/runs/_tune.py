@@ -1,5 +1,6 @@
 """`tune`."""
 
+import dataclasses
 import os
 import shutil
 from collections.abc import Mapping, Sequence
@@ -12,8 +13,10 @@ from tf_fair._checks import check_count
 from tf_fair._files import writing
 from tf_fair.budgets import Budget
 from tf_fair.data import Task
+from tf_fair.models import Method
 from tf_fair.runs._job import Job
 from tf_fair.runs._parts import Splits
+from tf_fair.runs._plan import Plan
 from tf_fair.runs._run import Run
 from tf_fair.runs._tables import Table
 from tf_fair.tuning import FairHyperModel, Progress, cross_validate, search
@@ -24,8 +27,10 @@ def tune(
     task: Task,
     *,
     out: str | os.PathLike[str],
-    methods: str | Sequence[str] = (),
+    methods: Method | Sequence[Method] = (),
     budget: Budget | None = None,
+    top_share: float | Sequence[float] | None = None,
+    top_k: int | None = None,
     settings: Mapping[str, Any] | None = None,
     space: str | Mapping[str, Any] = "default",
     weights: Mapping[str, float] | None = None,
@@ -37,7 +42,7 @@ def tune(
     validation: Table | None = None,
     test: Table | None = None,
     split_by: str | None = None,
-    k: int = 500,
+    k: int | None = None,
     seed: int = 0,
     callbacks: Sequence[keras.callbacks.Callback] = (),
     model_card: Mapping[str, Any] | None = None,
@@ -46,7 +51,8 @@ def tune(
 ) -> Run:
     """Searches on validation rows, audits the winner on held-out rows, and writes the run.
 
-    Until it ends, the search lives in the folder `<out>.search`, from which the same call resumes. The
+    Until it ends, the search lives in the folder `<out>.search`, from which the same call resumes. Where
+    a proof is asked, the winner is trained again on the training and validation rows together. The
     arguments are those of `train`, `FairHyperModel` and `tf_fair.tuning.search`, and:
 
     Args:
@@ -57,20 +63,18 @@ def tune(
     """
     if outer_folds is not None:
         check_count("outer_folds", outer_folds, least=2, most=20)
+    plan = Plan.of(task, budget=budget, top_share=top_share, top_k=top_k, settings=settings, k=k, seed=seed)
     job = Job.start(
         data,
-        task,
+        plan,
         Splits(held_out=held_out, validation=validation, test=test, by=split_by, needs_validation=True),
         out=out,
         overwrite=overwrite,
-        budget=budget,
-        k=k,
-        seed=seed,
         progress=progress,
         facts={"command": "tf_fair.tune", **(model_card or {})},
     )
     parts, workplace = job.parts, job.folder.with_name(f"{job.folder.name}.search")
-    what: dict[str, Any] = {"weights": weights, "space": space, "settings": settings, **job.aims}
+    what: dict[str, Any] = {"weights": weights, "space": space, "settings": plan.settings, **job.aims}
     how: dict[str, Any] = {
         "trials": trials,
         "algorithm": algorithm,
@@ -87,17 +91,18 @@ def tune(
                 parts.schema.task,
                 directory=workplace / "folds",
                 outer_folds=outer_folds,
-                methods=hypermodel.methods,
+                methods=methods,
                 **what,
                 **how,
             )
     model = result.model()
-    if parts.streamed_file is not None:
-        model, chosen = job.train(
-            model.method, hypermodel.settings, found=result.settings(), doing="Training on the whole file"
-        )
+    if plan.needs_proof:
+        # The held-out rows judge the final model, so the validation rows are free to train it too.
+        job = dataclasses.replace(job, parts=parts.without_validation())
+    if plan.needs_proof or parts.streamed_file is not None:
+        model, chosen = job.train(type(model), found=result.settings(), doing="Training the winner")
     else:
-        chosen = job.settings(model.method, hypermodel.settings, result.settings())
-    run = job.finish(model, chosen, result, folds)
+        chosen = job.settings(type(model), result.settings())
+    run = job.finish(model, chosen, search=result, folds=folds)
     shutil.rmtree(workplace, ignore_errors=True)
     return run

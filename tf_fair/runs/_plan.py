@@ -1,0 +1,99 @@
+"""What a job aims at, from the user's arguments and from any run that it is to be like."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tf_fair import _compat
+from tf_fair._checks import check_count
+from tf_fair._files import reading
+from tf_fair.budgets import Budget, Selection
+from tf_fair.data import Task, notify
+from tf_fair.errors import InputError
+from tf_fair.models import Method, check_budget_type, method_class, settings_of
+from tf_fair.runs._card import FIT_SETTINGS
+from tf_fair.runs._run import Run
+
+_USUAL_K = 500
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Plan:
+    """`train` documents the fields. `inputs`, if given, are the only columns that may be features."""
+
+    task: Task
+    method: Method | None
+    budget: Budget | None
+    selection: Selection | None
+    settings: Mapping[str, Any]
+    k: int
+    seed: int
+    inputs: Sequence[str] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        task: Task | None,
+        *,
+        method: Method | None = None,
+        budget: Budget | None,
+        top_share: float | Sequence[float] | None,
+        top_k: int | None,
+        settings: Mapping[str, Any] | None,
+        k: int | None,
+        seed: int,
+        like: Run | None = None,
+    ) -> "Plan":
+        """Takes a model card's `settings` as they are: with `k`, and with a layer or loss as plain data."""
+        check_budget_type(budget)
+        check_count("seed", seed, least=0)
+        selection, settings, inputs = Selection.of(top_share, top_k), dict(settings or {}), None
+        if k is not None and settings.get("k", k) != k:
+            raise InputError(f"`k` is {k}, but {settings['k']!r} in the settings. Leave one of the two out.")
+        k = settings.pop("k", k)
+        if like is not None:
+            model = like.model
+            task, budget, k = task or model.schema.task, budget or like.budget, model.k if k is None else k
+            method, inputs = method or type(model), [column.name for column in model.schema.features]
+            with reading(like.path / "report.json"):
+                card = like.report.to_dict()["model_card"]
+                selection = selection or Selection.of(**card.get("selected", {}))
+                settings = _settings_of_run(like, card["settings"], method, settings)
+        if not isinstance(task, Task):
+            raise InputError(f'`task` must be a Task, such as Task("hired", "sex"), not {task!r}.')
+        if task.label is None and "score" not in settings:
+            raise InputError("Name the column of outcomes with --label. Only `adjust` can do without one.")
+        for name in ("encoder", "loss"):
+            if isinstance(settings.get(name), Mapping):
+                settings[name] = _compat.deserialized(settings[name])
+        return cls(
+            task=task,
+            method=method,
+            budget=budget or None,
+            selection=selection,
+            settings=settings,
+            k=_USUAL_K if k is None else k,
+            seed=seed,
+            inputs=inputs,
+        )
+
+    @property
+    def needs_proof(self) -> bool:
+        return self.budget is not None and self.budget.needs_proof
+
+
+def _settings_of_run(
+    run: Run, on_card: Mapping[str, Any], method: Method, changes: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Those that `method` has too, under the user's `changes`."""
+    settings = run.model.settings | {name: on_card[name] for name in FIT_SETTINGS if name in on_card}
+    if run.search is not None and run.trial is not None:
+        settings |= run.search.settings(run.trial)
+    if method_class(method) is not type(run.model):
+        settings.pop("learning_rate", None)  # One method diverges at another's rate.
+    settings = {name: value for name, value in settings.items() if name in settings_of(method)} | dict(
+        changes
+    )
+    if settings.get("train_words") is False and not settings.get("word_vectors"):
+        notify(f"If {run.path} was trained with --word-vectors, name that file again: the run lacks it.")
+    return settings
