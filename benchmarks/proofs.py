@@ -144,15 +144,15 @@ def whole_procedure(draws: int, rows: int = 4000, share: float = 0.25) -> dict[s
     for _ in range(draws):
         training, proof = random.integers(ROWS, size=(2, rows))
         people = [Population.of(Partition.of(groups[part], "ab")) for part in (training, proof)]
-        shifts = budgets.solve_shifts(
-            logits[training],
-            propensities[training],
-            people[0],
-            gains[training],
-            budget.rules,
+        problem = budgets.Problem(
+            logits=logits[training],
+            propensities=propensities[training],
+            population=people[0],
+            targets=gains[training],
+            limits=budget.rules,
             selection=selection,
-            spare=spare,
-        ).shifts
+        )
+        shifts = problem.solve(spare=spare).shifts
         scorer = _scorer(shifts, logits, propensities)
 
         def passes(strength: float, scorer=scorer, training=training, proof=proof, people=people) -> bool:

@@ -5,7 +5,7 @@ import pytest
 from scipy import special
 
 from tf_fair import metrics
-from tf_fair.budgets import Budget, Partition, Population, Selection, solve_shifts
+from tf_fair.budgets import Budget, Partition, Population, Problem, Selection
 
 ROWS = 6000
 RANDOM = np.random.default_rng(0)
@@ -17,10 +17,11 @@ LABELS = (RANDOM.random(ROWS) < GAINS).astype(float)
 TOP = Selection((0.2,))
 
 
-def solved(budget, propensities=None, population=None, **options):
+def solved(budget, propensities=None, population=None, spare=0, **options):
     population = population or Population.of(Partition.of(GROUPS, "ab"), LABELS)
     propensities = np.eye(2)[GROUPS] if propensities is None else propensities
-    solution = solve_shifts(LOGITS, propensities, population, GAINS, budget.rules, **options)
+    rows = {"logits": LOGITS, "propensities": propensities, "population": population, "targets": GAINS}
+    solution = Problem(**rows, limits=budget.rules, **options).solve(spare=spare)
     return solution, solution.shifts.apply(LOGITS, propensities)[:, 0]
 
 

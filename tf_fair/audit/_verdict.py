@@ -144,7 +144,10 @@ def _describe(
     if figure.left_out:
         named = [f"{quote(one['name'])} ({number(one['value'], 2)})" for one in figure.left_out]
         shown = joined(named if len(named) <= 8 else [*named[:8], f"{len(named) - 8} more"])
-        sentences.append(f"That leaves out {shown}, whose rows are too few to show a gap or rule one out.")
+        sentences.append(
+            f"The figure leaves out {shown}, whose rows are too few to show a gap or rule one out. The "
+            "interval covers every group."
+        )
     if confidence is None and judged["interval_spans_limit"]:
         sentences.append("The interval spans that limit, so other rows could give the other verdict.")
     elif confidence is not None and judged["met"] and 0 < judged["bound"] < 1:
@@ -152,17 +155,14 @@ def _describe(
         end = "least" if judged["at_least"] else "most"
         sentences.append(f"With {_percent(confidence)} confidence it is at {end} {bound}.")
     if judged["tighter_than_random"]:
-        # A mean over lists keeps each short list's own luck, however many lists there are.
-        is_per_list = has_queries and figure.limit.is_mean_over_lists
-        where = (
-            "lists of this length: loosen it"
-            if is_per_list
-            else "this many rows: loosen it, or audit more rows"
+        where, how = (
+            "this many rows",
+            "audit more rows" if judged["at_least"] else "loosen it, or audit more rows",
         )
-        sentences.append(
-            f"The limit is tighter than the {number(judged['random_order'], digits)} that a random order "
-            f"gets on {where}."
-        )
+        if has_queries and figure.limit.is_mean_over_lists:
+            where, how = "lists of this length", "loosen it"  # More lists would each keep their own luck.
+        luck = number(judged["random_order"], digits)
+        sentences.append(f"The limit is tighter than the {luck} that a random order gets on {where}: {how}.")
     return sentences
 
 

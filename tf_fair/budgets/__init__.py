@@ -23,6 +23,6 @@ from tf_fair.budgets.samples import (
     rate,
     spread_around,
 )
-from tf_fair.budgets.solver import KNOT_COUNT, LOGIT_SHARE, Shifts, Solution, solve_shifts
+from tf_fair.budgets.solver import KNOT_COUNT, LOGIT_SHARE, TOO_BLIND, Problem, Shifts, Solution
 
 __all__ = ["LIMITS", "Budget", "Gaps", "Limit", "RateGaps", "Sample", "rerank"]

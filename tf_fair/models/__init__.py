@@ -15,6 +15,7 @@ from tf_fair.models._building import (
     method_class,
     settings_of,
 )
+from tf_fair.models._budgeted import BudgetedModel
 from tf_fair.models._classifier import DECISION_METRICS, AdversarialClassifier
 from tf_fair.models._constrained import ConstrainedRanker
 from tf_fair.models._corrections import CorrectionRanker

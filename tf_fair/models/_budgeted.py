@@ -1,82 +1,105 @@
 """The base of the methods that meet a stated limit."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
-import numpy as np
+import pandas as pd
 import tensorflow as tf
 
 from tf_fair._checks import check_number
-from tf_fair.budgets import Budget
+from tf_fair.budgets import TOO_BLIND, Budget, Limit, Problem
+from tf_fair.data import notify
 from tf_fair.layers import Prepared
 from tf_fair.models._adjustment import Adjustment
 from tf_fair.models._base import FairModel, Space
-from tf_fair.models._gauges import DecisionGauge, Gauge, RankingGauge
-from tf_fair.training import Rows, any_length
+from tf_fair.training import Rows, any_length, as_prepared
 
 DEFAULT_REGULARIZATION = 2.0
 BUDGET_SPACE: Space = {"margin": (0.6, 2.0, 1.0), "regularization": (0.5, 16.0, 2.0)}
 _ROUNDS_PER_EPOCH, _ROUNDS_AT_THE_END = 2, 20
+_ERRORS_PER_MARGIN = 2.0
 
 
-def limits_on(budget: Budget | None, metrics: Collection[str]) -> dict[str, float]:
-    return {name: limit for name, limit in (budget or Budget()).limits.items() if name in metrics}
+def limits_on(budget: Budget | None, *needs: str) -> dict[Limit, float]:
+    """The limits that measure the `"ranking"`, the `"decisions"` or both."""
+    return {limit: value for limit, value in (budget or Budget()).rules.items() if limit.needs in needs}
 
 
 class BudgetedModel(FairModel):
-    """Trains for relevance alone, and after each epoch solves for the adjustment that meets its limits."""
+    """Trains for relevance alone, and after each epoch solves for the shifts that meet its limits."""
 
-    def _hold(self, limits: Mapping[str, float], *, margin: float, regularization: float) -> None:
+    def _hold(self, limits: Mapping[Limit, float], *, margin: float, regularization: float) -> None:
         check_number("regularization", regularization)
         check_number("margin", margin)
-        classes = self.head.outputs if self.is_classifier else None
         self.add_term(
             Adjustment(
                 self.schema,
                 limits,
                 margin=margin,
                 regularization=regularization,
-                feature_count=self.feature_count,
-                classes=classes,
+                # A shift that followed a monotone column could undo its direction.
+                visible=self.table_input.layout.directions(self.feature_count) == 0,
+                classes=self.head.outputs if self.is_classifier else None,
                 seed=self.seed,
             )
         )
 
     @property
-    def _adjustment(self) -> Adjustment | None:
+    def adjustment(self) -> Adjustment | None:
+        """None in a baseline, and in a model without a limit of its own."""
         return next((term for term in getattr(self, "terms", ()) if isinstance(term, Adjustment)), None)
+
+    def problem(self, rows: Rows | pd.DataFrame) -> Problem:
+        """What the solver needs of these rows. Those of a table may lack a label."""
+        assert self.adjustment is not None
+        if isinstance(rows, Rows):
+            prepared, targets = rows.prepared, rows.targets
+        else:
+            prepared, targets = as_prepared(self.table_input, rows), self.schema.targets(rows)
+            if self.position_bias is not None and targets.positions is not None:
+                targets = targets._replace(propensities=self.position_bias.at(targets.positions))
+
+        def outputs(prepared: Prepared) -> tuple[tf.Tensor, tf.Tensor]:
+            features, logits = self._unadjusted(prepared)
+            return logits, self._propensities(prepared, features)
+
+        logits, propensities = self._trace("unadjusted", outputs, [any_length(prepared)])(prepared)
+        return Problem.of(
+            self.schema,
+            targets,
+            logits.numpy(),
+            propensities.numpy(),
+            separately=self.budget is not None and self.budget.separately,
+            limits=self.adjustment.rules,
+            selection=self.selection,
+            k=self.k,
+        )
+
+    def settle(self, rows: Rows, *, is_last: bool) -> dict[str, float]:
+        logs, adjustment = super().settle(rows, is_last=is_last), self.adjustment
+        if adjustment is None:
+            return logs
+        solution = self.problem(rows).solve(
+            spare=_ERRORS_PER_MARGIN * float(adjustment.margin.numpy()),
+            start=adjustment.read(),
+            rounds=_ROUNDS_AT_THE_END if is_last else _ROUNDS_PER_EPOCH,
+        )
+        adjustment.write(solution.shifts)
+        if is_last and solution.is_too_blind:
+            notify(TOO_BLIND)
+        return logs | solution.figures
 
     def _unadjusted(self, prepared: Prepared) -> tuple[tf.Tensor, tf.Tensor]:
         features, _, logits = FairModel._forward(self, prepared)
         return features, logits
 
-    def _gauge(self, rows: Rows, expected: np.ndarray, metrics: Collection[str]) -> Gauge:
-        if self.is_classifier:
-            return DecisionGauge(rows, expected, metrics)
-        return RankingGauge(rows, expected, metrics, self.k)
+    def _propensities(self, prepared: Prepared, features: tf.Tensor) -> tf.Tensor:
+        assert self.adjustment is not None
+        return self.adjustment.propensities(features)
 
     def _forward(
         self, prepared: Prepared, *, training: bool = False, seed: tf.Tensor | None = None
     ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         features, representation, logits = super()._forward(prepared, training=training, seed=seed)
-        if not training and self._adjustment is not None:
-            logits = self._adjustment.adjust(features, logits)
+        if not training and self.adjustment is not None:
+            logits = self.adjustment.adjust(self._propensities(prepared, features), logits)
         return features, representation, logits
-
-    def settle(self, rows: Rows, *, is_last: bool) -> dict[str, float]:
-        logs = super().settle(rows, is_last=is_last)
-        adjustment = self._adjustment
-        if adjustment is None:
-            return logs
-
-        def outputs(prepared: Prepared) -> tuple[tf.Tensor, tf.Tensor]:
-            features, logits = self._unadjusted(prepared)
-            return logits, adjustment.propensities(features)
-
-        logits, propensities = self._trace("unadjusted", outputs, [any_length(rows.prepared)])(rows.prepared)
-        return logs | adjustment.settle(
-            logits.numpy(),
-            propensities.numpy(),
-            rows.gains,
-            lambda expected, metrics: self._gauge(rows, expected, metrics),
-            rounds=_ROUNDS_AT_THE_END if is_last else _ROUNDS_PER_EPOCH,
-        )

@@ -29,7 +29,7 @@ class AdversarialClassifier(BudgetedModel):
         encoder: Your own layer from `[rows, features]` to `[rows, width]`, in place of that encoder.
         fairness_weight: The strength of the reversed gradient. By default 1, or 0 under a budget.
         adversary_units: The adversary's hidden layers.
-        budget: Its `max_parity` and `max_equalized_odds` are met as in `ConstrainedRanker`.
+        budget: Its limits on decisions are met as in `ConstrainedRanker`.
         margin: As in `ConstrainedRanker`.
         regularization: As in `ConstrainedRanker`, and only under a budget.
     """
@@ -53,7 +53,7 @@ class AdversarialClassifier(BudgetedModel):
     ) -> None:
         network = default_encoder(encoder, hidden_units, activation, seed)
         super().__init__(schema, network, ClassificationHead(schema, seed=seed), seed=seed, **options)
-        limits = limits_on(budget, DECISION_METRICS)
+        limits = limits_on(budget, "decisions")
         add_adversary(
             self, float(not limits) if fairness_weight is None else fairness_weight, adversary_units
         )
@@ -65,7 +65,7 @@ class AdversarialClassifier(BudgetedModel):
     @classmethod
     def search_space(cls, budget: Budget | None) -> Space:
         return super().search_space(budget) | (
-            BUDGET_SPACE if limits_on(budget, DECISION_METRICS) else REVERSAL_SPACE
+            BUDGET_SPACE if limits_on(budget, "decisions") else REVERSAL_SPACE
         )
 
     @classmethod

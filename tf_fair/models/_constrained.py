@@ -13,14 +13,14 @@ from tf_fair.models._direct_ranker import DirectRanker
 
 @register
 class ConstrainedRanker(DirectRanker, BudgetedModel):
-    """A `DirectRanker` that gives up only as much relevance as a limit on rND or GPA asks.
+    """A `DirectRanker` that gives up only as much relevance as its budget asks.
 
     It learns each person's expected gain and, from the same columns, their chance of being in each group.
-    After each epoch it solves for the shift by those chances that keeps the most nDCG within the budget.
-    `fit` logs what the training rows then have as `rnd` or `gpa`. The group itself is never an input.
+    After each epoch it solves for the shift by those chances that keeps the most relevance within the budget.
+    `fit` logs what the training rows then have of each limited metric. The group itself is never an input.
 
     Args:
-        budget: With `max_rnd`, `max_gpa` or both.
+        budget: Any limits. Those on decisions, such as `min_impact_ratio`, need `top_share` or `top_k`.
         margin: How far below each limit the training rows are held, in standard errors, so that new rows
             meet it too. Small tables and small groups thus get more room.
         regularization: Times the encoder's squared weights, over the number of rows, is added to the loss.
@@ -38,11 +38,17 @@ class ConstrainedRanker(DirectRanker, BudgetedModel):
         **options: Any,
     ) -> None:
         super().__init__(schema, **options)
-        limits = limits_on(budget, ("rnd", "gpa"))
-        if not limits:
+        limits = limits_on(budget, "ranking", *["decisions"] * (self.selection is not None))
+        if not budget:
             raise InputError(
-                "The `constrained` method needs a budget: give `--max-rnd`, `--max-gpa` or both."
+                "The `constrained` method needs a budget, such as `--min-impact-ratio` or `--max-rnd`."
             )
+        for limit in budget.rules:
+            if limit not in limits and (limit.always_proven or not limits):
+                raise InputError(
+                    f"`{limit.flag}` needs to know who is selected. Give `--top-share` or `--top-k`, or let "
+                    "`--method classifier` decide. A limit on the ranking, such as `--max-rnd`, needs none."
+                )
         self._hold(limits, margin=margin, regularization=regularization)
         self.record_settings(budget=budget, margin=margin, regularization=regularization)
 

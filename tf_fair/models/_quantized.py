@@ -1,19 +1,45 @@
 """A representation whose leakage can be certified."""
 
-from collections.abc import Collection, Sequence
+import dataclasses
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import tensorflow as tf
 
 from tf_fair._checks import check_count, check_number
+from tf_fair.budgets import Gaps, Limit, Problem, Reading, Sample, group_pairs
 from tf_fair.data import Schema
 from tf_fair.layers import Prepared, QuantizedEncoder, register
+from tf_fair.metrics import cross_count, divide
 from tf_fair.models._base import FairModel
 from tf_fair.models._budgeted import DEFAULT_REGULARIZATION, BudgetedModel
-from tf_fair.models._gauges import CodeGauge, Gauge
 from tf_fair.models._heads import PairwiseHead
 from tf_fair.training import Rows, any_length
+
+
+class _CodeGap(Limit):
+    """The total variation distance between two groups' codes, if the ranking is cut into equal cells."""
+
+    metric = "code_gap"
+
+    def __init__(self, code_count: int) -> None:
+        self.code_count = code_count
+
+    def gaps(self, sample: Sample) -> list[Gaps]:
+        parts, groups = self._read(sample)
+        support = sample.group_sizes[groups].min(axis=0)
+        return [Gaps(replicates=np.abs(parts).sum(axis=1)[None], groups=groups, support=support)]
+
+    def gauge(self, sample: Sample) -> Callable[[Sample], Reading]:
+        return self._read
+
+    def _read(self, sample: Sample) -> Reading:
+        codes = np.arange(len(sample.rows)) * self.code_count // len(sample.rows)
+        counts = cross_count(codes, self.code_count, sample.groups, sample.group_count, sample.weights)
+        shares, groups = divide(counts, counts.sum(axis=0)).T, group_pairs(sample.group_count)
+        return (shares[groups[0]] - shares[groups[1]]) / 2, groups
 
 
 @register
@@ -54,34 +80,40 @@ class QuantizedRanker(BudgetedModel):
         # Held fixed, so that a higher code is always the better one.
         self.head.kernel.assign([[1.0]])
         self.head.trainable = False
-        self._hold({"code_gap": code_gap}, margin=0.0, regularization=DEFAULT_REGULARIZATION)
+        self._hold({_CodeGap(code_count): code_gap}, margin=0.0, regularization=DEFAULT_REGULARIZATION)
         self.record_settings(code_count=code_count, code_gap=code_gap, hidden_units=hidden_units)
 
     def _unadjusted(self, prepared: Prepared, seed: tf.Tensor | None = None) -> tuple[tf.Tensor, tf.Tensor]:
         features = FairModel._forward(self, prepared, seed=seed)[0]
         return features, self.encoder.network(features)
 
-    def _gauge(self, rows: Rows, expected: np.ndarray, metrics: Collection[str]) -> Gauge:
-        return CodeGauge(rows, expected, self.encoder.code_count)
+    def problem(self, rows: Rows | pd.DataFrame) -> Problem:
+        """Codes are cut across all queries, and at every depth."""
+        problem = super().problem(rows)
+        one_list = dataclasses.replace(problem.population, queries=np.zeros(len(problem.logits), int))
+        return dataclasses.replace(problem, population=one_list, selection=None, k=None)
+
+    def _positions(self, prepared: Prepared, seed: tf.Tensor | None = None) -> tuple[tf.Tensor, tf.Tensor]:
+        """The features, and the shifted positions that are cut into codes."""
+        assert self.adjustment is not None
+        features, positions = self._unadjusted(prepared, seed)
+        return features, self.adjustment.adjust(self._propensities(prepared, features), positions)
 
     def _forward(
         self, prepared: Prepared, *, training: bool = False, seed: tf.Tensor | None = None
     ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """The cuts come after the adjustment, so that the codes are what is even between groups."""
-        if training or self._adjustment is None:
+        if training or self.adjustment is None:
             return super()._forward(prepared, training=training, seed=seed)
-        features, positions = self._unadjusted(prepared, seed)
-        codes = self.encoder.cut(self._adjustment.adjust(features, positions))
+        features, positions = self._positions(prepared, seed)
+        codes = self.encoder.cut(positions)
         return features, codes, codes
 
     def settle(self, rows: Rows, *, is_last: bool) -> dict[str, float]:
-        logs, adjustment = super().settle(rows, is_last=is_last), self._adjustment
-        if adjustment is None:
-            return logs
-
-        def positions(prepared: Prepared) -> tf.Tensor:
-            return adjustment.adjust(*self._unadjusted(prepared))
-
-        adjusted = self._trace("positions", positions, [any_length(rows.prepared)])(rows.prepared)
-        self.encoder.place_cuts(adjusted.numpy())
+        logs = super().settle(rows, is_last=is_last)
+        if self.adjustment is not None:
+            positions = self._trace(
+                "positions", lambda prepared: self._positions(prepared)[1], [any_length(rows.prepared)]
+            )
+            self.encoder.place_cuts(positions(rows.prepared).numpy())
         return logs

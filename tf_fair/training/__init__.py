@@ -26,6 +26,6 @@ from tf_fair.training._padding import MASK, flatten_lists, is_padded, spread_ove
 from tf_fair.training._rows import Columns, Rows, Tensors, class_values
 from tf_fair.training._sampling import Drawing, Sampler, draw_lists, list_shape
 from tf_fair.training._stream import stream_parquet, training_source
-from tf_fair.training._whole_list import Figures, chance_ndcg, or_nan, unfairness
+from tf_fair.training._whole_list import Figures, chance_ndcg, or_nan
 
 __all__ = ["Batch", "CosineDecay", "Outputs", "ReversalSchedule", "flatten_lists", "stream_parquet"]

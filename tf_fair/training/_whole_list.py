@@ -17,19 +17,6 @@ from tf_fair.errors import UndefinedMetricError
 from tf_fair.training._rows import Rows
 
 
-def unfairness(name: str, rows: Rows, scores: np.ndarray, decisions: np.ndarray | None) -> float:
-    """One of the metrics that a budget can limit, or NaN where it is undefined."""
-    labels, groups, queries = rows.targets.labels, rows.targets.groups, rows.targets.queries
-    return or_nan(
-        {
-            "rnd": lambda: metrics.rnd(scores, groups, queries=queries),
-            "gpa": lambda: metrics.gpa(scores, labels, groups, queries=queries),
-            "statistical_parity": lambda: metrics.statistical_parity(np.asarray(decisions), groups),
-            "equalized_odds": lambda: metrics.equalized_odds(np.asarray(decisions), rows.classes, groups),
-        }[name]
-    )
-
-
 @dataclass(frozen=True)
 class Figures:
     """Which figures a model's logs hold. A budget and a selection add theirs after the usual ones."""

@@ -63,6 +63,8 @@ class Figure:
             sizes = partition.sizes
             for index in np.flatnonzero(~gaps.counted & ~np.isnan(gaps.sizes)):
                 group = min(gaps.groups[:, index], key=sizes.__getitem__)
+                if group in gaps.groups[:, gaps.counted] and gaps.sizes[index] <= self._replicates[0]:
+                    continue  # It does count, and this gap would change nothing.
                 who = (partition.names[group], partition.title, int(sizes[group]))
                 worst[who] = max(worst.get(who, 0.0), gaps.sizes[index])
         return [

@@ -33,16 +33,23 @@ class Rnd(Limit):
             against_rest = np.hstack([np.eye(count, dtype=np.int8), np.full((count, 1), 2, np.int8)])
             return [rnd_by_list(ranking, sides[groups], 2) for sides in against_rest]
 
-        by_lot = replace(sample.ranking, tie_starts=sample.ranking.starts)
-        # The luck of short lists is part of the population's own figure, and that of one sample is not.
-        minds_luck = len(sample.bootstrap.weights) > 1 and not sample.has_queries
         by_size = np.argsort(sample.group_units)
-        yield Gaps(
+        gaps = Gaps(
             replicates=np.stack(sample.replicate(by_list, sample.groups), axis=1),
             groups=by_size[-2:, None] if is_one_gap else np.tile(np.arange(count), (2, 1)),
             support=sample.group_units[by_size[-2:-1]] if is_one_gap else sample.group_units,
-            chance=np.nan_to_num(np.concatenate(by_list(by_lot, sample.groups))) if minds_luck else 0.0,
         )
+        # Short lists' luck and length are the population's own. Those of one sample are not.
+        if len(gaps.replicates) > 1 and not sample.has_queries:
+            by_lot = replace(sample.ranking, tie_starts=sample.ranking.starts)
+            # The longer a list, the less its discount favours the top, and `gauge` reads an endless one.
+            endless = np.nansum(np.abs(self.gauge(sample)(sample)[0]), axis=1)[: len(gaps.sizes)]
+            gaps = replace(
+                gaps,
+                chance=np.nan_to_num(np.concatenate(by_list(by_lot, sample.groups))),
+                allowance=np.fmax(endless - gaps.sizes, 0),
+            )
+        yield gaps
 
     def is_reported(self, sample: Sample) -> bool:
         return True

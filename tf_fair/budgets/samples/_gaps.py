@@ -35,6 +35,7 @@ class Gaps:
         groups: `[2, gaps]`: who is compared. A group that is set against all others is named twice.
         support: For each gap, how many independent units its thinner side rests on.
         chance: What luck alone gives each gap, if it is a sum of absolute values.
+        allowance: How much more each gap may be in the population, by its definition and not by luck.
         is_ratio: Whether the gaps are logarithms of ratios.
     """
 
@@ -42,6 +43,7 @@ class Gaps:
     groups: np.ndarray
     support: np.ndarray
     chance: np.ndarray | float = 0.0
+    allowance: np.ndarray | float = 0.0
     is_ratio: bool = False
 
     @property
@@ -72,7 +74,7 @@ class Gaps:
     def bounds(self, tail: float) -> Bounds:
         """The least and the most that each gap's size can be, each wrong with the chance `tail`."""
         low, high = self.signed_bounds(tail)
-        return np.maximum(np.maximum(low, -high), 0), np.maximum(high, -low)
+        return np.maximum(np.maximum(low, -high), 0), np.maximum(high, -low) + self.allowance
 
     def signed_bounds(self, tail: float) -> Bounds:
         freedom = np.maximum(np.minimum(self.support, len(self.replicates) - 1) - 1, 1)

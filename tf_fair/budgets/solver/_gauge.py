@@ -1,14 +1,16 @@
 """What the solver reads off the training rows for one set of shifts: relevance, and each limit's gaps."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.limits import Limit
-from tf_fair.budgets.samples import Decisions, Population, RateGaps, Sample
+from tf_fair.budgets.samples import Decisions, RateGaps, Sample
 from tf_fair.errors import UndefinedMetricError
+
+if TYPE_CHECKING:
+    from tf_fair.budgets.solver._problem import Problem
 
 # Without this share of attention for the whole list, the order below the top would count for nothing.
 _WHOLE_LIST_ATTENTION = 0.1
@@ -60,20 +62,12 @@ class Check:
 class Gauge:
     """Reads shifted outputs, `[rows, outputs]`, against each row's `expected` gain or class.
 
-    One output is a ranker's score. Several are a classifier's logits, and `classes` are then the true ones.
+    One output is a ranker's score, and several are a classifier's logits.
     """
 
-    def __init__(
-        self,
-        population: Population,
-        expected: np.ndarray,
-        limits: Mapping[Limit, float],
-        *,
-        selection: Selection | None,
-        k: int | None,
-        classes: np.ndarray,
-    ) -> None:
-        self.population, self.expected, self.classes = population, expected, classes
+    def __init__(self, problem: "Problem", expected: np.ndarray) -> None:
+        population, limits, selection, k = problem.population, problem.limits, problem.selection, problem.k
+        self.population, self.expected, self.classes = population, expected, problem.targets
         self._selection = selection if any(limit.needs == "decisions" for limit in limits) else None
         self._unshifted = Sample.as_it_is(population, expected[:, 0], k=k or 1)
         self._weights = np.ones(len(expected)) if population.weights is None else population.weights

@@ -1,0 +1,181 @@
+"""From some rows and their limits to the shifts that keep them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tf_fair.budgets._selection import Selection
+from tf_fair.budgets.limits import Limit
+from tf_fair.budgets.samples import Population
+from tf_fair.budgets.solver._gauge import Gauge, sizes
+from tf_fair.budgets.solver._search import Unknown, search
+from tf_fair.budgets.solver._shifts import Shifts, fit_link, hats_of, place_knots, scales
+from tf_fair.data import Schema, Targets
+from tf_fair.metrics import gains
+
+# A line with more bends than a group's rows can pin down would fit their noise.
+_ROWS_PER_BEND = 150
+_LEAST_KEPT, _NEAR = 0.5, 1.1
+
+TOO_BLIND = (
+    "The inputs say little about the group apart from merit, so a model that never reads the group cannot "
+    "keep this budget, or only by giving up most of its lead over a lottery. What would help: inputs that "
+    "tell more of the group, a looser limit, or `tf-fair adjust --use-group` where reading it is lawful."
+)
+
+
+class Solution(NamedTuple):
+    """Some shifts, and what they give the rows that they were solved on.
+
+    Attributes:
+        shifts: The shifts.
+        figures: Each limited metric, by its key in logs.
+        kept: The share of the unshifted scorer's lead over a random order that is left. 1 for a classifier.
+        is_within_limits: Whether every gap is within its limit, or as near it as its noise allows.
+    """
+
+    shifts: Shifts
+    figures: dict[str, float]
+    kept: float
+    is_within_limits: bool
+
+    @property
+    def is_too_blind(self) -> bool:
+        return not self.is_within_limits or self.kept < _LEAST_KEPT
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    """Some rows as a scorer sees them, and the limits that they must keep.
+
+    Attributes:
+        logits: A ranker's scores `[rows, 1]`, or a classifier's logits `[rows, classes]`.
+        propensities: `[rows, groups]`. They are one-hot for a scorer that may read the group.
+        population: The rows' groups, labels, lists and weights.
+        targets: A ranker's gains, from 0 to 1 on average and NaN if unknown, or the true classes' indices.
+        limits: As in `Budget.rules`.
+        selection: Who is selected. Relevance is then their expected gain.
+        k: Otherwise, the depth of the nDCG that is kept. None minds the whole list alike.
+        may_bend: False gives each group one shift for the whole list.
+    """
+
+    logits: np.ndarray
+    propensities: np.ndarray
+    population: Population
+    targets: np.ndarray
+    limits: Mapping[Limit, float]
+    selection: Selection | None = None
+    k: int | None = 500
+    may_bend: bool = True
+
+    @classmethod
+    def of(
+        cls,
+        schema: Schema,
+        targets: Targets,
+        logits: np.ndarray,
+        propensities: np.ndarray,
+        *,
+        separately: bool,
+        **aims: Any,
+    ) -> "Problem":
+        """For rows that a schema has encoded. `aims` are `limits`, `selection` and `k`."""
+        wanted, is_known = targets.labels.copy(), ~np.isnan(targets.labels)
+        if logits.shape[1] > 1:
+            wanted = pd.Index(schema.label.encode(pd.Series(schema.label.classes))).get_indexer(wanted)
+        elif is_known.any():
+            wanted[is_known] = gains(wanted[is_known], schema.label.gain)
+            wanted /= (np.nanmax(wanted) or 1.0) * (
+                1 if targets.propensities is None else targets.propensities
+            )
+        return cls(
+            logits=logits,
+            propensities=propensities,
+            population=Population.of_targets(schema, targets, separately=separately),
+            targets=wanted,
+            may_bend=not schema.directions,  # A falling line could undo a column's direction.
+            **aims,
+        )
+
+    @property
+    def is_ranker(self) -> bool:
+        return self.logits.shape[1] == 1
+
+    def figures(self, outputs: np.ndarray) -> dict[Limit, float]:
+        """Each limit's metric, if these rows got `outputs` in place of `logits`."""
+        sample = Gauge(self, outputs).sample(outputs)
+        return {limit: limit.measure(sample).value for limit in self.limits}
+
+    def solve(self, *, spare: float = 0.0, start: Shifts | None = None, rounds: int = 20) -> Solution:
+        """The most relevant shifts under which these rows keep every limit.
+
+        Args:
+            spare: How many standard errors within each limit they are held, so that new rows keep it too.
+            start: Earlier shifts to search from.
+            rounds: The most rounds of the search.
+        """
+        logits = self.logits.astype(np.float64)
+        link = fit_link(logits[:, 0], self.targets) if self.is_ranker else np.array([1.0, 0.0])
+        base, level, expected = scales(logits, link)
+        knots = place_knots(level)
+        unknowns, patterns = zip(*self._unknowns(level, knots), strict=True)
+        basis = np.array(patterns).reshape(len(patterns), -1)
+        earlier = np.zeros(basis.shape[1]) if start is None else start.lines.ravel()
+
+        gauge = Gauge(self, expected)
+        first = np.linalg.lstsq(basis.T, earlier, rcond=None)[0]
+        found = search(gauge, base, unknowns, spare=spare, start=first, rounds=rounds)
+        sample = gauge.sample(found.outputs)
+        return Solution(
+            Shifts(link, knots, (found.values @ basis).reshape(patterns[0].shape)),
+            {limit.key(sample.k): limit.measure(sample).value for limit in self.limits},
+            found.relevance if self.is_ranker else 1.0,
+            all(
+                (sizes(gaps) <= _NEAR * np.maximum(check.allowed, room)).all()
+                for check, gaps, room in zip(gauge.checks, found.gaps, found.room, strict=True)
+            ),
+        )
+
+    def _unknowns(self, level: np.ndarray, knots: np.ndarray) -> Iterator[tuple[Unknown, np.ndarray]]:
+        """Each number that the search sets, with what a unit of it adds to `Shifts.lines`."""
+        has_one_cut = self.selection is None or len(self.selection.titles) == 1
+        is_at_one_depth = has_one_cut and all(limit.acts_at_one_depth for limit in self.limits)
+        hats, spread = hats_of(level, knots), level.std() if self.is_ranker else 1.0
+        for group, members, size in _shifted_groups(self.population, all_of_them=not self.is_ranker):
+            chances = np.einsum("rg,g->r", self.propensities, members)
+            unit = 1 / max(4 * chances.std(), 0.05)
+            bends = size // _ROWS_PER_BEND if self.may_bend and not is_at_one_depth else 1
+            for output in range(not self.is_ranker, level.shape[1]):
+                for line in _lines(knots, bends, spread, self.is_ranker):
+                    effect = unit * chances * np.einsum("rk,k->r", hats[:, output], line)
+                    pattern = np.zeros((len(members), level.shape[1], len(knots)))
+                    pattern[:, output] = unit * np.outer(members, line)
+                    yield Unknown(group, output, effect, spread / line.max() if spread else 0.0), pattern
+
+
+def _lines(knots: np.ndarray, bends: int, spread: float, is_ranker: bool) -> list[np.ndarray]:
+    """The shapes, as values at the knots, of which one group's shift is a sum."""
+    if bends < 2:
+        return [np.full(len(knots), spread)]
+    used = knots[np.unique(np.linspace(0, len(knots) - 1, min(bends, len(knots))).round().astype(int))]
+    # Where scores are dense a small shift passes many people, so each bend's unit follows their spacing.
+    units = np.gradient(used) * len(used) / len(knots) if is_ranker else np.ones(len(used))
+    return [np.interp(knots, used, heights) for heights in np.diag(units)]
+
+
+def _shifted_groups(population: Population, *, all_of_them: bool) -> Iterator[tuple[int, np.ndarray, int]]:
+    """Each held group's number, which of the crossed groups belong to it, and its rows."""
+    crossed, number = population.groups, 0
+    for partition in population.held:
+        held_in = np.full(len(crossed.names) + 1, -1)
+        held_in[crossed.codes] = partition.codes
+        group_sizes = partition.sizes[:-1]
+        for group, size in enumerate(group_sizes):
+            if all_of_them or group != np.argmax(
+                group_sizes
+            ):  # Only differences between groups change an order.
+                yield number + group, (held_in[:-1] == group).astype(float), size
+        number += len(partition.names)
