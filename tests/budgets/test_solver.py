@@ -59,6 +59,12 @@ def test_it_meets_several_limits_at_several_cuts_for_each_column():
     assert np.corrcoef(scores, MERIT)[0, 1] > 0.9
 
 
+def test_reading_the_group_it_never_reorders_a_group():
+    _, scores = solved(Budget(max_rnd=0.03, max_gpa=0.03), reads_group=True)
+    for group in (0, 1):
+        assert (np.diff(scores[group == GROUPS][np.argsort(GAINS[group == GROUPS])]) > 0).all()
+
+
 def test_rows_of_unknown_group_do_not_loosen_a_limit():
     hidden = np.where(np.random.default_rng(1).random(ROWS) < 0.8, -1, GROUPS)
     _, scores = solved(Budget(max_rnd=0.1), population=Population.of(Partition.of(hidden, "ab")))

@@ -27,6 +27,8 @@ def limits_on(budget: Budget | None, *needs: str) -> dict[Limit, float]:
 class BudgetedModel(FairModel):
     """Trains for relevance alone, and after each epoch solves for the shifts that meet its limits."""
 
+    use_group = False  # Whether `_propensities` reads the group itself.
+
     def _hold(self, limits: Mapping[Limit, float], *, margin: float, regularization: float) -> None:
         check_number("regularization", regularization)
         check_number("margin", margin)
@@ -72,6 +74,7 @@ class BudgetedModel(FairModel):
             limits=self.adjustment.rules,
             selection=self.selection,
             k=self.k,
+            reads_group=self.use_group,
         )
 
     def settle(self, rows: Rows, *, is_last: bool) -> dict[str, float]:
@@ -84,7 +87,7 @@ class BudgetedModel(FairModel):
             rounds=_ROUNDS_AT_THE_END if is_last else _ROUNDS_PER_EPOCH,
         )
         adjustment.write(solution.shifts)
-        if is_last and solution.is_too_blind:
+        if is_last and solution.is_too_blind and not self.use_group:
             notify(TOO_BLIND)
         return logs | solution.figures
 

@@ -20,10 +20,11 @@ class Baseline(NamedTuple):
     scores: np.ndarray | None = None
     decisions: np.ndarray | None = None
     thresholds: Any = None
+    model: FairModel | None = None
 
     @classmethod
     def of(cls, model: FairModel, test: pd.DataFrame) -> "Baseline":
-        return cls(model.predict(test), _decisions(model, test), _thresholds(model))
+        return cls(model.predict(test), _decisions(model, test), _thresholds(model), model)
 
 
 def audit_run(

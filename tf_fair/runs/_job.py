@@ -17,6 +17,8 @@ from tf_fair.runs._card import describe_origin, describe_selection, model_card
 from tf_fair.runs._evidence import Baseline, audit_run
 from tf_fair.runs._parts import USUAL_SHARE, Parts, Splits, divide
 from tf_fair.runs._plan import Plan
+from tf_fair.runs._proving import held_out_share, prove
+from tf_fair.runs._rival import rival_with_group
 from tf_fair.runs._run import Run, load_run, write_run
 from tf_fair.runs._tables import Table
 from tf_fair.tuning import Progress, SearchResult
@@ -51,7 +53,9 @@ class Job:
         check_new_folder(Path(out), marker=RUN_MARKER, overwrite=overwrite)
 
         def share_for(rows: pd.DataFrame) -> float:
-            return USUAL_SHARE
+            if plan.budget is None or not plan.needs_proof:
+                return USUAL_SHARE
+            return held_out_share(rows, plan.task, plan.budget, plan.selection, plan.k)
 
         parts = divide(
             data,
@@ -112,6 +116,11 @@ class Job:
         if len(model.thresholds) and len(self.parts.unlabelled):
             model.set_thresholds(self.parts.seen)
         baseline = baseline or self._baseline(model, settings)
+        proof: dict[str, Any] = {}
+        if budget := self.plan.budget:
+            self.progress("Testing the budget", 0, 1)
+            proof["advice"] = prove(model, self.parts, budget)
+            proof |= rival_with_group(model, baseline.model or model, self.parts, budget)
         self.progress("Auditing the held-out rows", 0, 1)
         card = {**self.facts, **model_card(model, self.plan.budget, settings)}
         report = audit_run(
@@ -122,7 +131,7 @@ class Job:
             card=card,
             search=search,
             folds=folds,
-            proof={},
+            proof=proof,
         )
         if (report.metrics["auc"] or 0) >= _SUSPECT_AUC and len(self.parts.test) >= _LEAST_ROWS_TO_SUSPECT:
             notify("The held-out AUC is nearly 1. If an input is known only after the outcome, `--drop` it.")

@@ -1,17 +1,16 @@
 """How many rows a run's proof needs, and the choice of its final shifts on them."""
 
 import math
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tf_fair import budgets
-from tf_fair.audit import given_decisions, read_population
+from tf_fair.audit import Audited, given_decisions, read_population
 from tf_fair.budgets import Budget, Sample, Selection
-from tf_fair.data import Task, encode_queries, get_column, notify, quote
+from tf_fair.data import Task, blank_table, encode_queries, get_column, notify, quote
 from tf_fair.models import BudgetedModel, FairModel, QuantizedRanker
-from tf_fair.runs._parts import USUAL_SHARE, Parts
+from tf_fair.runs._parts import USUAL_SHARE, Parts, as_far_as_in
 
 _LARGEST_SHARE = 0.4
 # The proof is sized for a model that uses this share of what each limit allows.
@@ -64,8 +63,8 @@ def prove(model: FairModel, parts: Parts, budget: Budget) -> list[str]:
         figures = problem.figures(adjustment.read().apply(problem.logits, problem.propensities))
         is_within = all(limit.excess(figures[limit], value) <= 0 for limit, value in problem.limits.items())
         return [
-            "The training rows kept the budget, so a higher `margin` may help."
-            if is_within
+            "Train again with a higher `margin`, or with --confidence 0.95, and judge it on new rows."
+            if is_within or model.use_group
             else budgets.TOO_BLIND
         ]
 
@@ -75,7 +74,7 @@ def prove(model: FairModel, parts: Parts, budget: Budget) -> list[str]:
 
     def passes(strength: float) -> bool:
         adjustment.write(solution.shifts.scaled(strength))
-        if model.selection is not None:
+        if len(model.thresholds):
             model.set_thresholds(seen)
         scores = model.predict(parts.test)[population.usable].astype(np.float64)
         sample = Sample.of(population, scores, k=model.k, seed=model.seed)
@@ -87,28 +86,30 @@ def prove(model: FairModel, parts: Parts, budget: Budget) -> list[str]:
         return budgets.is_proven(budget, sample)
 
     passes(budgets.least_proven_strength(passes))  # Leaves the model at that strength.
-    return [budgets.TOO_BLIND] * solution.is_too_blind
+    return [budgets.TOO_BLIND] * (solution.is_too_blind and not model.use_group)
 
 
 def seen_rows(parts: Parts, most: int) -> pd.DataFrame:
     """The rows that are not held out, or about `most` of them in whole queries."""
-    rows = pd.concat([parts.training, parts.validation, parts.unlabelled], ignore_index=True)
+    rows = parts.seen
     query = parts.schema.task.query
+    if len(rows) <= most:
+        return rows
     units = np.arange(len(rows)) if query is None else encode_queries(get_column(rows, query))
     turns = np.random.default_rng(0).permutation(units.max() + 1)[units]
-    return rows if len(rows) <= most else rows[turns <= np.partition(turns, most)[most]]
+    return rows[turns <= np.partition(turns, most)[most]]
 
 
-def _population(frame: pd.DataFrame, task: Task, budget: Budget, model: FairModel | None = None) -> Any:
+def _population(frame: pd.DataFrame, task: Task, budget: Budget, model: FairModel | None = None) -> Audited:
     """The rows as the audit will read them, so that its verdict is that of the last test."""
-    score = "model score" + "'" * max(len(str(name)) for name in frame.columns)
+    score, task = "score" + "'" * max(len(str(name)) for name in frame.columns), as_far_as_in(frame, task)
+    roles = ["sensitive", "label", "query", "weight", "protected", "positive", "high_is_bad"]
+    roles += [] if model is None else ["position", "propensity"]
     return read_population(
-        frame.assign(**{score: 0.0}),
+        blank_table(frame, task.missing).assign(**{score: 0.0}),
         score=score,
-        **{
-            name: getattr(task, name)
-            for name in ("sensitive", "label", "query", "weight", "protected", "positive", "high_is_bad")
-        },
+        **{name: getattr(task, name) for name in roles},
         separately=budget.separately,
-        schema=model and model.schema,
+        schema=None if model is None else model.schema,
+        position_bias=None if model is None or not task.position else model.position_bias,
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tf_fair.budgets import Budget, Problem
-from tf_fair.models import FairModel
+from tf_fair.models import BudgetedModel, FairModel, QuantizedRanker
 from tf_fair.runs._parts import Parts
 from tf_fair.runs._proving import seen_rows
 
@@ -22,16 +22,16 @@ def rival_with_group(model: FairModel, baseline: FairModel, parts: Parts, budget
         for limit, value in budget.rules.items()
         if (decides if limit.needs == "decisions" else not model.is_classifier)
     }
-    if not limits:
+    shifted = model if isinstance(model, BudgetedModel) and model.adjustment is not None else None
+    if not limits or isinstance(model, QuantizedRanker) or (shifted is not None and shifted.use_group):
         return {}
 
     def problem_of(frame: pd.DataFrame) -> Problem:
         targets, shares = schema.targets(frame), np.array(schema.group_sizes) / sum(schema.group_sizes)
         membership = np.vstack([np.eye(len(shares)), shares])[targets.groups]  # -1 takes the last row.
-        aims = {"limits": limits, "selection": model.selection, "k": model.k}
-        return Problem.of(
-            schema, targets, _outputs(baseline, frame), membership, separately=budget.separately, **aims
-        )
+        unshifted = _outputs(baseline, frame) if shifted is None else shifted.problem(frame).logits
+        aims = {"limits": limits, "selection": model.selection, "k": model.k, "reads_group": True}
+        return Problem.of(schema, targets, unshifted, membership, separately=budget.separately, **aims)
 
     seen = seen_rows(parts, _MOST_ROWS)
     problem, held_out = problem_of(seen), problem_of(parts.test)

@@ -17,7 +17,7 @@ from tf_fair.data import Schema, Targets
 from tf_fair.metrics import gains
 
 # A line with more bends than a group's rows can pin down would fit their noise.
-_ROWS_PER_BEND = 150
+_ROWS_PER_BEND = 75
 _LEAST_KEPT, _NEAR = 0.5, 1.1
 
 TOO_BLIND = (
@@ -60,6 +60,7 @@ class Problem:
         selection: Who is selected. Relevance is then their expected gain.
         k: Otherwise, the depth of the nDCG that is kept. None minds the whole list alike.
         may_bend: False gives each group one shift for the whole list.
+        reads_group: The propensities are the groups themselves. The order within each group is then kept.
     """
 
     logits: np.ndarray
@@ -70,6 +71,7 @@ class Problem:
     selection: Selection | None = None
     k: int | None = 500
     may_bend: bool = True
+    reads_group: bool = False
 
     @classmethod
     def of(
@@ -82,7 +84,7 @@ class Problem:
         separately: bool,
         **aims: Any,
     ) -> "Problem":
-        """For rows that a schema has encoded. `aims` are `limits`, `selection` and `k`."""
+        """For rows that a schema has encoded. `aims` are the fields that it cannot give."""
         wanted, is_known = targets.labels.copy(), ~np.isnan(targets.labels)
         if logits.shape[1] > 1:
             wanted = pd.Index(schema.label.encode(pd.Series(schema.label.classes))).get_indexer(wanted)
@@ -127,7 +129,9 @@ class Problem:
 
         gauge = Gauge(self, expected)
         first = np.linalg.lstsq(basis.T, earlier, rcond=None)[0]
-        found = search(gauge, base, unknowns, spare=spare, start=first, rounds=rounds)
+        slopes = (np.diff(patterns) / np.diff(knots)).reshape(len(patterns), -1).T
+        guarded = slopes if self.reads_group and self.is_ranker else slopes[:0]
+        found = search(gauge, base, unknowns, guarded, spare=spare, start=first, rounds=rounds)
         sample = gauge.sample(found.outputs)
         return Solution(
             Shifts(link, knots, (found.values @ basis).reshape(patterns[0].shape)),
@@ -158,7 +162,7 @@ class Problem:
 
 def _lines(knots: np.ndarray, bends: int, spread: float, is_ranker: bool) -> list[np.ndarray]:
     """The shapes, as values at the knots, of which one group's shift is a sum."""
-    if bends < 2:
+    if bends < min(3, len(knots)):
         return [np.full(len(knots), spread)]
     used = knots[np.unique(np.linspace(0, len(knots) - 1, min(bends, len(knots))).round().astype(int))]
     # Where scores are dense a small shift passes many people, so each bend's unit follows their spacing.

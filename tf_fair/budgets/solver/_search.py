@@ -20,6 +20,7 @@ _PRICE_OF_EXCESS = 10.0
 _LEAST_ROOM = 0.25
 _LARGEST_STEP, _SMALLEST_STEP = 0.5, 0.005
 _STALLED, _NEGLIGIBLE_GAIN, _PATIENCE = 0.95, 5e-4, 2
+_STEEPEST_FALL = 0.9
 _LEAPS = (-4, -2, -1, -0.5, 0.5, 1, 2, 4)
 # With many groups, each round works on the worst of them.
 _MOST_UNKNOWNS_PER_ROUND, _MOST_GAPS_PER_CHECK, _MOST_LEAPING_GROUPS = 40, 300, 5
@@ -56,12 +57,16 @@ def search(
     gauge: Gauge,
     base: np.ndarray,
     unknowns: Sequence[Unknown],
+    guarded: np.ndarray,
     *,
     spare: float,
     start: np.ndarray,
     rounds: int,
 ) -> State:
-    """Holds each gap `spare` standard errors within its limit. `base` is the unshifted `[rows, outputs]`."""
+    """Holds each gap `spare` standard errors within its limit. `base` is the unshifted `[rows, outputs]`.
+
+    `guarded @ values` are slopes of shifts that must not fall so fast that they would reverse an order.
+    """
     unshifted = gauge.sample(base)
     noises = [check.noise(unshifted) for check in gauge.checks]
 
@@ -83,7 +88,7 @@ def search(
     state, step = judge(np.zeros(len(unknowns))), _LARGEST_STEP / 2
     if not state.excess.any():
         return state
-    if start.any() and (resumed := judge(start)).merit > state.merit:
+    if start.any() and (guarded @ start > -1).all() and (resumed := judge(start)).merit > state.merit:
         state, step = resumed, _LARGEST_STEP / 4
     owners = np.array([unknown.group for unknown in unknowns])
     has_leapt, idle_rounds = False, 0
@@ -93,7 +98,10 @@ def search(
         proposal = np.zeros(len(unknowns))
         # Steps grow with the value, so that one which has overshot by far can come back in a few rounds.
         steps = step * (1 + np.abs(state.values[chosen]))
-        proposal[chosen] = steps * _best_move(gauge, state, [unknowns[index] for index in chosen], steps)
+        falls, slack = -guarded[:, chosen] * steps, np.maximum(guarded @ state.values + _STEEPEST_FALL, 0)
+        proposal[chosen] = steps * _best_move(
+            gauge, state, [unknowns[index] for index in chosen], steps, falls, slack
+        )
         # A shorter move along the same line costs one reading, and new slopes cost many.
         for share, growth in ((1, 1.5), (0.5, 0.75), (0.2, 0.5)):
             reached = judge(state.values + share * proposal)
@@ -132,8 +140,15 @@ def _moved(
     return outputs
 
 
-def _best_move(gauge: Gauge, state: State, unknowns: list[Unknown], steps: np.ndarray) -> np.ndarray:
-    """Each unknown's move, from -1 to 1 steps.
+def _best_move(
+    gauge: Gauge,
+    state: State,
+    unknowns: list[Unknown],
+    steps: np.ndarray,
+    falls: np.ndarray,
+    slack: np.ndarray,
+) -> np.ndarray:
+    """Each unknown's move, from -1 to 1 steps, such that `falls @ moves <= slack`.
 
     The programme's variables are the moves up, the moves down, each absolute part, and each gap's excess.
     """
@@ -161,11 +176,12 @@ def _best_move(gauge: Gauge, state: State, unknowns: list[Unknown], steps: np.nd
             [change, absolute, None],
             [-change, absolute, None],
             [None, sparse.block_diag([sparse.coo_array(one) for one in sums]), -sparse.eye(len(limits))],
+            [sparse.coo_array(np.hstack([falls, -falls])), None, None],
         ]
     )
     costs = np.concatenate(
         [bend - up, bend - down, np.zeros(len(gap)), np.full(len(limits), _PRICE_OF_EXCESS)]
     )
     bounds = [(0, 1)] * len(readings) + [(0, None)] * (len(gap) + len(limits))
-    found = optimize.linprog(costs, rules, np.concatenate([-gap, gap, limits]), bounds=bounds)
+    found = optimize.linprog(costs, rules, np.concatenate([-gap, gap, limits, slack]), bounds=bounds)
     return np.subtract(*np.split(found.x[: len(readings)], 2)) if found.success else np.zeros(len(unknowns))
