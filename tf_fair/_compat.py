@@ -27,7 +27,7 @@ def ndcg_metric(k: int) -> keras.metrics.Metric:
 
 def takes_lists(measure: Any) -> bool:
     """Whether a loss or metric is made for `[lists, items]` tensors, with the label -1 for padding."""
-    homes = ("tensorflow_ranking.", "keras_rs.", "tf_fair.")
+    homes = ("tensorflow_ranking.", "keras_rs.")
     return any(kind.__module__.startswith(homes) for kind in type(measure).__mro__)
 
 

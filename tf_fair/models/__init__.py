@@ -27,6 +27,7 @@ from tf_fair.models._direct_ranker import (
     FlippedRanker,
 )
 from tf_fair.models._fairnf import FairNF
+from tf_fair.models._heads import ClassificationHead, Head, ListwiseHead, PairwiseHead
 from tf_fair.models._methods import METHODS
 from tf_fair.models._quantized import QuantizedRanker
 from tf_fair.models._storage import assign_weights, load_model, save_model, weight_arrays
@@ -38,6 +39,7 @@ __all__ = [
     "AdversarialClassifier",
     "AdversarialFlippedRanker",
     "AdversarialRanker",
+    "ClassificationHead",
     "ConstrainedRanker",
     "CorrectionRanker",
     "DirectRanker",
@@ -45,6 +47,9 @@ __all__ = [
     "FairNF",
     "FairnessTerm",
     "FlippedRanker",
+    "Head",
+    "ListwiseHead",
+    "PairwiseHead",
     "QuantizedRanker",
     "load_model",
     "save_model",

@@ -11,21 +11,30 @@ from tf_fair._checks import check_choice, check_count
 from tf_fair.data import Schema, spell_number
 from tf_fair.errors import InputError
 from tf_fair.layers import MLP, add_weight
-from tf_fair.training import Batch, class_values, differences, pair_weights, weighted_mean
+from tf_fair.losses import differences, log_top_one, pair_weights, weighted_mean
+from tf_fair.training import Batch, class_values
 
 _HALF_ATTENTION_DEPTH = 0.03
 _CLICK_LOG_ODDS = -1.0
 
 
 class Head(keras.layers.Layer):
-    """Maps `[rows, width]` to `[rows, outputs]` logits. `list_size` rows of one query train together."""
+    """Maps `[rows, width]` to `[rows, outputs]` logits, and knows the loss that makes them relevant.
+
+    Args:
+        list_size: How many rows of one query train together.
+        hidden_units: Layers before the output.
+        seed: Seeds the starting weights.
+    """
 
     uses_queries = True
     # Whether the score rises with every entry of the representation, for monotone columns.
     rising = False
     signs: Any = 1.0
 
-    def __init__(self, *, outputs: int, hidden_units: Sequence[int], list_size: int, seed: int) -> None:
+    def __init__(
+        self, *, outputs: int = 1, hidden_units: Sequence[int] = (), list_size: int = 16, seed: int = 0
+    ) -> None:
         super().__init__(name="head")
         check_count("list_size", list_size, least=2, most=4096)
         self.outputs, self.list_size, self.seed = outputs, list_size, seed
@@ -60,7 +69,7 @@ class RankingHead(Head):
     """
 
     def __init__(
-        self, schema: Schema, *, list_size: int, seed: int, hidden_units: Sequence[int] = ()
+        self, schema: Schema, *, list_size: int = 512, seed: int = 0, hidden_units: Sequence[int] = ()
     ) -> None:
         if schema.label.kind == "nominal":
             raise InputError(
@@ -94,7 +103,9 @@ def click_loss(batch: Batch, logits: tf.Tensor, propensities: tf.Tensor) -> tf.T
 class PairwiseHead(RankingHead):
     """The DirectRanker's output, trained on every pair of unequal labels within each list."""
 
-    def __init__(self, schema: Schema, *, pair_loss: str, list_size: int, **options: Any) -> None:
+    def __init__(
+        self, schema: Schema, *, pair_loss: str = "logistic", list_size: int = 16, **options: Any
+    ) -> None:
         check_choice("pair_loss", pair_loss, ("logistic", "lambda", "squared"))
         check_count("list_size", list_size, least=2, most=128)
         super().__init__(schema, list_size=list_size, **options)
@@ -135,17 +146,12 @@ class ListwiseHead(RankingHead):
         return -tf.reduce_mean(tf.reduce_sum(target * log_top_one(logits[..., 0], batch.weights), 1))
 
 
-def log_top_one(values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-    """The log-softmax over each list, where an item stands for `weights` rows."""
-    return values - tf.reduce_logsumexp(values + tf.math.log(tf.maximum(weights, 1e-30)), 1, keepdims=True)
-
-
 class ClassificationHead(Head):
     """A softmax over the label's classes."""
 
     uses_queries = False
 
-    def __init__(self, schema: Schema, *, seed: int, hidden_units: Sequence[int] = ()) -> None:
+    def __init__(self, schema: Schema, *, seed: int = 0, hidden_units: Sequence[int] = ()) -> None:
         label = schema.label
         if _learns_from_clicks(schema):
             raise InputError(

@@ -8,21 +8,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tf_fair import losses
 from tf_fair._checks import check_number
-from tf_fair.layers import MLP, GradientReversal, add_weight
-from tf_fair.models._heads import log_top_one
-from tf_fair.training import (
-    Batch,
-    Outputs,
-    differences,
-    equal_group_weights,
-    pair_weights,
-    weighted_mean,
-)
-
-# An adversary must learn faster than the encoder, but Adam ignores a gradient's scale. Larger inputs
-# make each step on its first layer count for more.
-_ADVERSARY_GAIN = 3.0
+from tf_fair.layers import add_weight
+from tf_fair.losses import weighted_mean
+from tf_fair.training import Batch, Outputs
 
 
 class FairnessTerm(keras.layers.Layer):
@@ -51,79 +41,42 @@ class WeightedTerm(FairnessTerm):
         self.fairness_weight = add_weight(self, "fairness_weight", fairness_weight, trainable=False)
 
 
-class ReversedTerm(FairnessTerm):
-    """A head that minimises its own loss, while the encoder maximises it times `fairness_weight`."""
-
-    def __init__(self, fairness_weight: float, name: str) -> None:
-        super().__init__(name=name)
-        check_number("fairness_weight", fairness_weight)
-        self.reversal = GradientReversal(fairness_weight, name="reversal")
-
-    def reversed_view(self, outputs: Outputs) -> tf.Tensor:
-        """Standardised, so that the encoder cannot hide the group by shrinking its output."""
-        representation = self.reversal(outputs.representation)
-        mean, variance = tf.nn.moments(representation, [0])
-        return (representation - mean) * tf.math.rsqrt(variance + 1e-3)
-
-
-class Adversary(ReversedTerm):
+class Adversary(FairnessTerm, losses.AdversaryHead):
     """A network that predicts the group from the representation. Every group counts the same."""
 
-    def __init__(
-        self, width: int, group_count: int, *, fairness_weight: float, hidden_units: Sequence[int], seed: int
-    ) -> None:
-        super().__init__(fairness_weight, "adversary")
-        self.network = MLP(hidden_units, output_units=group_count, seed=seed + 201, name="network")
-        self.network.build((None, width))
+    def __init__(self, width: int, group_count: int, **options: Any) -> None:
+        super().__init__("adversary", group_count=group_count, **options)
+        self.build((None, width))
 
     def penalty(self, batch: Batch, outputs: Outputs, model: Any) -> tf.Tensor:
-        logits = tf.reshape(_ADVERSARY_GAIN * self.network(self.reversed_view(outputs)), batch.groups.shape)
-        log_likelihood = tf.reduce_sum(batch.groups * tf.nn.log_softmax(logits), -1)
-        return -weighted_mean(log_likelihood, equal_group_weights(batch))
+        logits = tf.reshape(self.call(outputs.representation), batch.groups.shape)
+        return losses.adversary_loss(logits, batch.groups, batch.weights)
 
 
-class FlippedHead(ReversedTerm):
-    """A second DirectRanker output that orders a pair by group, with targets `s1 - s2` in {-1, 0, 1}."""
+class FlippedHead(FairnessTerm, losses.FlippedHead):
+    """A second DirectRanker output that orders a pair by group."""
 
-    def __init__(self, width: int, group_count: int, *, fairness_weight: float, seed: int) -> None:
-        super().__init__(fairness_weight, "flipped")
-        # With two groups the second output would mirror the first.
-        shape = (width, 1 if group_count == 2 else group_count)
-        self.kernel = add_weight(self, "kernel", np.random.default_rng(seed + 301).normal(0, 0.05, shape))
+    def __init__(self, width: int, group_count: int, **options: Any) -> None:
+        super().__init__("flipped", group_count=group_count, **options)
+        self.build((None, width))
 
     def penalty(self, batch: Batch, outputs: Outputs, model: Any) -> tf.Tensor:
-        members = batch.groups[..., : self.kernel.shape[1]]
-        leanings = tf.reshape(tf.matmul(self.reversed_view(outputs), self.kernel), members.shape)
-        targets, margins = (differences(tf.transpose(values, [2, 0, 1])) for values in (members, leanings))
-        errors = tf.reduce_mean(tf.square(targets - tf.tanh(margins)), 0)
-        return weighted_mean(errors, pair_weights(equal_group_weights(batch)))
+        leanings = tf.reshape(self.call(outputs.representation), [*batch.weights.shape, -1])
+        return losses.flipped_loss(leanings, batch.groups, batch.weights)
 
 
 class Exposure(WeightedTerm):
-    """DELTR's `max(0, exposure(others) - exposure(group))^2`, summed over `groups`, for each list.
-
-    Exposure is a mean top-one probability over ln 2. It is multiplied by the list's length here, so the
-    paper's gamma is `fairness_weight` times the square of that length.
-    """
+    """DELTR's penalty on each list in which one of `groups` gets less exposure than the rest."""
 
     def __init__(self, groups: Sequence[int], *, fairness_weight: float) -> None:
         super().__init__(fairness_weight, "exposure")
         self.guarded = np.array(groups)
 
     def penalty(self, batch: Batch, outputs: Outputs, model: Any) -> tf.Tensor:
-        length = tf.reduce_sum(batch.weights, 1, keepdims=True)
-        exposure = length * tf.exp(log_top_one(outputs.logits[..., 0], batch.weights)) / np.log(2)
-        known = batch.groups * batch.weights[..., None]
-        members = tf.gather(known, self.guarded, axis=-1)
-        others = tf.reduce_sum(known, -1, keepdims=True) - members
-        member_count, other_count = tf.reduce_sum(members, 1), tf.reduce_sum(others, 1)
-        shortfall = tf.reduce_sum(others * exposure[..., None], 1) / tf.maximum(other_count, 1e-12)
-        shortfall -= tf.reduce_sum(members * exposure[..., None], 1) / tf.maximum(member_count, 1e-12)
-        comparable = tf.cast(tf.minimum(member_count, other_count) > 0, tf.float32)
-        return (
-            tf.reduce_mean(tf.reduce_sum(comparable * tf.square(tf.nn.relu(shortfall)), 1))
-            * self.fairness_weight
+        gaps = losses.exposure_gaps(
+            outputs.logits[..., 0], batch.groups, batch.weights, self.guarded.tolist()
         )
+        return tf.reduce_mean(gaps) * self.fairness_weight
 
 
 class FlowLikelihood(WeightedTerm):

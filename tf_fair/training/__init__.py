@@ -1,14 +1,7 @@
 """What `fit` is made of, and the parts of it that users touch."""
 
-from tf_fair.training._batch import (
-    Batch,
-    Outputs,
-    Step,
-    differences,
-    equal_group_weights,
-    pair_weights,
-    weighted_mean,
-)
+from tf_fair.losses import weighted_mean
+from tf_fair.training._batch import Batch, Outputs, Step
 from tf_fair.training._callbacks import CosineDecay, ReversalSchedule, Settle
 from tf_fair.training._clicks import learn_position_bias
 from tf_fair.training._compiled import Compiled

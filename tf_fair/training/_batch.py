@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
 import tensorflow as tf
 
 
@@ -36,34 +35,3 @@ class Outputs(NamedTuple):
     representation: tf.Tensor  # [lists * items, width]
     logits: tf.Tensor  # [lists, items, outputs]; a ranker's one output is its score
     seed: tf.Tensor  # two integers for stateless random ops, new in each step
-
-
-def weighted_mean(values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-    """0 when nothing has weight, so that a batch without the needed rows adds no gradient."""
-    return tf.reduce_sum(values * weights) / tf.maximum(tf.reduce_sum(weights), 1e-12)
-
-
-def pair_sides(items: int) -> tuple[np.ndarray, np.ndarray]:
-    """Two `[items, pairs]` matrices that pick the first and the second item of every unordered pair.
-
-    Matmuls with them halve the work of broadcasting each item against each, and run faster in XLA.
-    """
-    first, second = (np.eye(items, dtype=np.float32)[:, side] for side in np.triu_indices(items, 1))
-    return first, second
-
-
-def differences(values: tf.Tensor) -> tf.Tensor:
-    """`[..., items]` to `[..., pairs]`: the first item minus the second."""
-    first, second = pair_sides(values.shape[-1])
-    return tf.tensordot(values, first - second, 1)
-
-
-def pair_weights(weights: tf.Tensor) -> tf.Tensor:
-    first, second = pair_sides(weights.shape[-1])
-    return tf.matmul(weights, first) * tf.matmul(weights, second)
-
-
-def equal_group_weights(batch: Batch) -> tf.Tensor:
-    """Row weights under which every group in the batch counts the same."""
-    members = batch.groups * batch.weights[..., None]
-    return tf.reduce_sum(members / tf.maximum(tf.reduce_sum(members, [0, 1]), 1e-12), -1)

@@ -12,7 +12,7 @@ import tensorflow as tf
 from tf_fair import _compat
 from tf_fair._checks import check_count
 from tf_fair.errors import InputError
-from tf_fair.training._batch import weighted_mean
+from tf_fair.losses import GroupLoss, GroupMetric, weighted_mean, with_groups
 from tf_fair.training._padding import padded_lists
 from tf_fair.training._rows import Rows
 
@@ -30,6 +30,8 @@ class Compiled:
     def __post_init__(self) -> None:
         check_count("steps_per_execution", self.steps_per_execution)
         self.loss = None if self.loss is None else keras.losses.get(self.loss)
+        if isinstance(self.loss, GroupLoss):
+            raise InputError("`loss` replaces the loss of relevance. The method brings the fairness terms.")
         self.metrics, self.weighted_metrics = _as_metrics(self.metrics), _as_metrics(self.weighted_metrics)
 
     @property
@@ -47,10 +49,13 @@ class Compiled:
             metric.reset_state()
             weights = rows.targets.weights if is_weighted else None
             weights = None if weights is None else weights.astype(np.float32)
-            if _compat.takes_lists(metric):
+            if isinstance(metric, GroupMetric) or _compat.takes_lists(metric):
                 for index in padded_lists(rows.targets.queries, len(rows)):
+                    truth = np.where(index < 0, -1, labels[index] - min(labels.min(), 0))
                     metric.update_state(
-                        np.where(index < 0, -1, labels[index] - min(labels.min(), 0)),
+                        with_groups(truth, rows.targets.groups[index])
+                        if isinstance(metric, GroupMetric)
+                        else truth,
                         scores[index],
                         None if weights is None else weights[index] * (index >= 0),
                     )

@@ -1,0 +1,53 @@
+"""Arithmetic on `[lists, items]` tensors, where an item's weight is 0 if it is padding."""
+
+import numpy as np
+import tensorflow as tf
+
+# Past this, the matrices that pick the pairs grow larger than the work that they save.
+_MOST_ITEMS_FOR_MATMUL = 128
+
+
+def weighted_mean(values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    """0 when nothing has weight, so that a batch without the needed rows adds no gradient."""
+    return tf.reduce_sum(values * weights) / tf.maximum(tf.reduce_sum(weights), 1e-12)
+
+
+def differences(values: tf.Tensor) -> tf.Tensor:
+    """`[..., items]` to `[..., pairs]`: the first item of every unordered pair minus the second."""
+    if (sides := _pair_sides(values)) is None:
+        return tf.subtract(*_gather_sides(values))
+    return tf.tensordot(values, sides[0] - sides[1], 1)
+
+
+def pair_weights(weights: tf.Tensor) -> tf.Tensor:
+    if (sides := _pair_sides(weights)) is None:
+        return tf.multiply(*_gather_sides(weights))
+    return tf.matmul(weights, sides[0]) * tf.matmul(weights, sides[1])
+
+
+def log_top_one(values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    """The log-softmax over each list, where an item stands for `weights` rows. Padding's is 0."""
+    # TF-Ranking's models give padding a very low score, and others may give it any.
+    values = tf.where(weights > 0, values, -1e30)
+    total = tf.reduce_logsumexp(values + tf.math.log(tf.maximum(weights, 1e-30)), 1, keepdims=True)
+    return tf.where(weights > 0, values - total, 0.0)
+
+
+def equal_group_weights(groups: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    """Item weights under which each of the one-hot `groups` in the batch counts the same."""
+    members = groups * weights[..., None]
+    return tf.reduce_sum(members / tf.maximum(tf.reduce_sum(members, [0, 1]), 1e-12), -1)
+
+
+def _pair_sides(values: tf.Tensor) -> list[np.ndarray] | None:
+    """Two `[items, pairs]` matrices that pick each pair's items. In XLA, matmuls beat gathers by far."""
+    items = values.shape[-1]
+    if items is None or items > _MOST_ITEMS_FOR_MATMUL:
+        return None
+    return [np.eye(items, dtype=np.float32)[:, side] for side in np.triu_indices(items, 1)]
+
+
+def _gather_sides(values: tf.Tensor) -> list[tf.Tensor]:
+    places = tf.range(tf.shape(values)[-1])
+    pairs = tf.where(places[:, None] < places)
+    return [tf.gather(values, pairs[:, side], axis=-1) for side in (0, 1)]
