@@ -30,6 +30,17 @@ def applicants():
 
 
 @pytest.fixture(scope="session")
+def selecting():
+    """Makes a table of yes-or-no scores with so many selected of so many rows in each group."""
+
+    def make(**counts):
+        rows = [(name, int(i < chosen)) for name, (chosen, size) in counts.items() for i in range(size)]
+        return pd.DataFrame(rows, columns=["sex", "score"])
+
+    return make
+
+
+@pytest.fixture(scope="session")
 def audit():
     """`audit_scores` with the columns of `applicants` as defaults."""
 

@@ -26,11 +26,6 @@ def page_of(report, folder):
     return html.unescape(re.sub(r"\s+", " ", (folder / "report.html").read_text("utf-8")))
 
 
-def selecting(**selected_of_rows):
-    rows = [(name, int(i < chosen)) for name, (chosen, size) in selected_of_rows.items() for i in range(size)]
-    return pd.DataFrame(rows, columns=["sex", "score"])
-
-
 @pytest.mark.parametrize(
     ("counts", "ratio"),
     [
@@ -38,7 +33,7 @@ def selecting(**selected_of_rows):
         ({"a": (2, 25), "b": (60, 70), "c": (600, 700)}, (2 / 25) / (6 / 7)),
     ],
 )
-def test_a_small_group_whose_rows_show_a_gap_decides_the_headline(audit, counts, ratio):
+def test_a_small_group_whose_rows_show_a_gap_decides_the_headline(audit, selecting, counts, ratio):
     report = audit(selecting(**counts), label=None)
     assert report.metrics["impact_ratio"] == pytest.approx(ratio)
     assert f"is {ratio:.2f} (95%" in report.summary[0]
@@ -46,15 +41,22 @@ def test_a_small_group_whose_rows_show_a_gap_decides_the_headline(audit, counts,
     assert "under four fifths" in report.summary[0]
 
 
-def test_a_group_whose_rows_show_nothing_is_named_beside_the_headline(audit):
+def test_a_group_whose_rows_show_nothing_is_named_beside_the_headline(audit, selecting):
     report = audit(selecting(a=(450, 1000), b=(500, 1000), tiny=(3, 3)), label=None)
     assert "is 0.90 (95%" in report.summary[0]
-    assert 'leaves out "tiny" (0.45, on 3 rows)' in report.summary[0]
+    assert 'leaves out "tiny" (0.50, on 3 rows)' in report.summary[0]
     a, b, tiny = report.to_dict()["impact"][0]["groups"]
     assert (a["too_small"], b["selection"]["is_reference"], tiny["too_small"]) == (False, True, True)
 
 
-def test_a_rounded_figure_never_contradicts_its_verdict(audit):
+def test_a_large_group_is_not_called_too_small_for_the_sake_of_a_small_reference(audit, selecting):
+    report = audit(selecting(a=(250, 1000), b=(450, 1000), tiny=(3, 3)), label=None)
+    assert report.metrics["impact_ratio"] == pytest.approx(0.25)
+    assert 'leaves out "tiny" against "b" (0.45, on 3 rows)' in report.summary[0]
+    assert not report.to_dict()["impact"][0]["groups"][1]["too_small"]
+
+
+def test_a_rounded_figure_never_contradicts_its_verdict(audit, selecting):
     report = audit(selecting(a=(799, 2000), b=(1000, 2000)), label=None)
     assert re.search(r"is 0\.799 \(.*?\), under four fifths", report.summary[0])
     assert [beside(x, 0.8, digits=2) for x in (0.79999, 0.8, 0.8004, 0.5)] == [
@@ -98,7 +100,7 @@ def test_without_a_cut_a_low_ratio_at_the_top_keeps_the_badge_from_being_green(a
     assert 'class="badge met"' not in page
 
 
-def test_a_ratio_that_the_limits_do_not_cover_is_still_told(audit):
+def test_a_ratio_that_the_limits_do_not_cover_is_still_told(audit, selecting):
     counts = {"f x": (300, 1000), "f y": (600, 1000), "m x": (600, 1000), "m y": (300, 1000)}
     frame = selecting(**counts).assign(region=lambda f: f.sex.str[2], sex=lambda f: f.sex.str[0])
     budget = Budget(min_impact_ratio=0.8, separately=True)
@@ -111,7 +113,7 @@ def test_where_high_is_bad_errors_and_places_are_told_from_the_persons_side(appl
     frame = applicants()
     report = audit(frame, threshold=0, high_is_bad=True)
     missed = (frame.score < 0)[frame.hired == 1].groupby(frame.sex).mean()
-    assert f'is spared, is {missed.female:.1%} for "female" and {missed.male:.1%}' in told(report, "details")
+    assert f'is spared, is {missed.male:.1%} for "male" and {missed.female:.1%}' in told(report, "details")
     ranked = (frame.sort_values("score").sex == "female").to_numpy()
     drawn = plot_group_shares(report, ax=Figure().add_subplot()).patches[0].get_data().values
     np.testing.assert_allclose(drawn, ranked.reshape(-1, 25).mean(axis=1))

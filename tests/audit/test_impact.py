@@ -15,12 +15,6 @@ def column(table, *path):
     return values
 
 
-def selecting(**selected_of_rows):
-    """A table of yes-or-no scores with so many selected of so many rows in each group."""
-    rows = [(name, int(i < chosen)) for name, (chosen, size) in selected_of_rows.items() for i in range(size)]
-    return pd.DataFrame(rows, columns=["sex", "score"])
-
-
 def test_each_column_and_their_crossing_agree_with_fairlearn(applicants, audit):
     frame = applicants()
     tables = audit(frame, sensitive=["sex", "region"], threshold=0).to_dict()["impact"]
@@ -42,12 +36,12 @@ def test_each_column_and_their_crossing_agree_with_fairlearn(applicants, audit):
         assert table["equalized_odds"]["value"] == pytest.approx(odds)
 
 
-def test_ratios_under_four_fifths_are_flagged_and_four_fifths_itself_is_not(audit):
+def test_ratios_under_four_fifths_are_flagged_and_four_fifths_itself_is_not(audit, selecting):
     table = audit(selecting(a=(35, 100), b=(28, 100), c=(27, 100)), label=None).to_dict()["impact"][0]
     assert column(table, "selection", "under_four_fifths") == {"a": False, "b": False, "c": True}
 
 
-def test_a_group_with_no_one_selected_gets_wilsons_interval(audit):
+def test_a_group_with_no_one_selected_gets_wilsons_interval(audit, selecting):
     table = audit(selecting(a=(20, 40), b=(0, 8)), label=None).to_dict()["impact"][0]
     wilson = stats.binomtest(0, 8).proportion_ci(method="wilson")
     assert column(table, "selection", "rate", "interval")["b"] == pytest.approx([0, wilson.high])

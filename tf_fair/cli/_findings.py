@@ -60,7 +60,7 @@ def _show_groups(data: dict[str, Any]) -> None:
 
     def cells(own: dict[str, Any], *others: dict[str, Any]) -> list[str]:
         rates = [format(row["rate"]["value"] or 0, ".3f" if is_page else ".1%") for row in (own, *others)]
-        note = "too few to judge" if not own["is_judged"] else "under 4/5" * own["under_four_fifths"]
+        note = "too few to judge" if own["too_small"] else "under 4/5" * own["under_four_fifths"]
         ratio = beside(own["impact_ratio"]["value"], *limits, digits=2)
         return [own["name"], f"{own['rows']:,}", *rates, ratio, note]
 

@@ -42,10 +42,14 @@ def opening_cut(data: Data) -> Data | None:
     return data["first_page"] if data["first_page"] and lowest(data["first_page"]) else leading_cut(data)
 
 
-def lowest(cut: Data) -> Comparison | None:
-    """The comparison behind a cut's headline ratio."""
+def judged_comparisons(cut: Data) -> list[Comparison]:
+    """Those that a cut's headline ratio rests on, lowest first."""
     judged = (one for one in _comparisons(cut) if one.table["is_held"] and one.own["is_judged"])
-    return min(judged, key=lambda one: one.ratio, default=None)
+    return sorted(judged, key=lambda one: one.ratio)
+
+
+def lowest(cut: Data) -> Comparison | None:
+    return next(iter(judged_comparisons(cut)), None)
 
 
 def lowest_flagged(data: Data) -> Comparison | None:

@@ -7,6 +7,7 @@ from tf_fair.report._headline import (
     Data,
     baseline_title,
     chosen_cuts,
+    judged_comparisons,
     leading_cut,
     limits_of,
     lowest,
@@ -70,7 +71,13 @@ def _ratio(data: Data, cut: Data, worst: Comparison, metric: str) -> str:
     found, limits = cut["scores"], limits_of(data, metric)
     words = with_interval(worst.ratio, found["impact_ratio"]["interval"], 2, limits)
     words += ", under four fifths." if worst.own["under_four_fifths"] else "."
-    return f"{words} {left_out_words(found['left_out'], limits)}".strip()
+    others = [
+        f"{named(one.own['name'])} ({beside(one.ratio, *limits, digits=2)})"
+        for one in judged_comparisons(cut)[1:]
+        if one.own["under_four_fifths"]
+    ]
+    also = f"So {'are' if others[1:] else 'is'} {joined(others, most=5)}." * bool(others)
+    return " ".join(filter(None, [words, also, left_out_words(found["left_out"], limits)]))
 
 
 def _every_cut(data: Data) -> str:
@@ -108,7 +115,7 @@ def whether_it_passes(data: Data) -> Iterator[str]:
     elif low is not None and (budget is None or budget["met"]):
         doubt = "" if low.own["is_judged"] else ", on too few rows to judge"
         yield (
-            f"{'But' if budget else 'No limit was set, and'} the customary four-fifths rule fails "
+            f"{'But' if budget else 'No limit was set, and'} the customary four-fifths rule fails"
             f"{_where(low)}: by {low.table['title']}, {named(low.own['name'])} has a ratio of "
             f"{beside(low.ratio, *limits_of(data, 'impact_ratio'), digits=2)} to "
             f"{named(low.highest['name'])}{doubt}."
@@ -116,7 +123,7 @@ def whether_it_passes(data: Data) -> Iterator[str]:
 
 
 def _where(low: Comparison) -> str:
-    return f"{'in' if low.where.startswith('top') else 'for'} the {low.where}"
+    return "" if low.where == "decisions" else f" {'on' if 'page' in low.where else 'in'} the {low.where}"
 
 
 def what_it_costs(data: Data) -> Iterator[str]:
@@ -129,7 +136,7 @@ def what_it_costs(data: Data) -> Iterator[str]:
             for one in (data["budget"] or {}).get("limits", ())
         ]
         reached = f" Given the same limits, that model reaches {joined(figures)}." if figures else ""
-        yield f"The cost of being blind to the group. {cost}{reached}"
+        yield f"As for the cost of being blind to the group, {cost[0].lower()}{cost[1:]}{reached}"
 
 
 def _cost(data: Data, rival: str, title: str) -> str | None:
@@ -160,9 +167,11 @@ def _cost_at_cut(setup: Data, cut: Data, rival: str, title: str) -> str:
         return f"Those {who} average {own} in {label}, against {other} with {title}."
     fare = "have the outcome that the score warns of" if setup["high_is_bad"] else "succeed"
     low, high = (round(-bound * _PEOPLE) for bound in reversed(cut[rival]["label_lead"]))
+    change = f"{_change(own, other)} with {title} (95% interval {low:+,} to {high:+,})."
+    if rival == "with_group" and cut["baseline"]:
+        return f"That is {change}"
     return (
-        f"Of every 1,000 {who}, {own * _PEOPLE:,.0f} {fare} ({label} is {named(setup['positive'])}): "
-        f"{_change(own, other)} with {title} (95% interval {low:+,} to {high:+,})."
+        f"Of every 1,000 {who}, {own * _PEOPLE:,.0f} {fare} ({label} is {named(setup['positive'])}): {change}"
     )
 
 
@@ -176,21 +185,27 @@ def what_to_do(data: Data) -> Iterator[str]:
     if any(warning.startswith(LOOK_REVERSED) for warning in data["warnings"]):
         yield "Check the direction of the score and of the label, and audit again."
     elif budget is not None and not budget["met"]:
-        remedy = "Try `tf-fair tune`, or a looser limit." if is_ours else "`tf-fair adjust` can correct them."
+        remedy = (
+            "Run tf-fair tune to search for better ones."
+            if is_ours
+            else "Run tf-fair adjust to correct them."
+        )
+        if data["search"]:
+            remedy = "More trials, more rows or other inputs may give better ones."
         if budget["status"] == "not proven":
             yield " ".join(["Do not call these scores fair yet.", *budget["advice"]])
         else:
             yield " ".join(["Do not rely on these scores as they are.", *(budget["advice"] or [remedy])])
     elif limit := _limit_to_set(data):
         low, command = lowest_flagged(data), "train" if is_ours else "audit"
-        fix = " `tf-fair adjust` can correct these scores." if low and not is_ours else ""
+        fix = " To correct these scores, run tf-fair adjust." if low and not is_ours else ""
         yield f"To hold the ratio where you decide, and prove it, {command} with {limit}.{fix}"
     elif budget is not None:
         proof = "" if budget["proven"] else " To prove it beyond these rows, add --confidence 0.95."
         flagged = "Look into the ratio under four fifths before you rely on these scores. " * bool(
             lowest_flagged(data)
         )
-        again = "check new rows with `tf-fair monitor`" if is_ours else "audit again as they change"
+        again = "check new rows with tf-fair monitor" if is_ours else "audit again as they change"
         yield f"{flagged}The verdict holds for people like these, so keep this report and {again}.{proof}"
 
 

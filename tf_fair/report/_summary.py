@@ -71,19 +71,19 @@ def _compare(data: Data, keys: list[str], what: str, scale: str) -> str:
         parts.append(f"{words.title} {change} (a random order gets {number(data['random_order'][key])})")
         meaning = words.meaning.partition(". ")[0]
         notes.append(f"{capitalized(words.title)} is {meaning[:1].lower()}{meaning[1:]}.")
-        notes.append(left_out_words(data["left_out"].get(key, ()), limits))
+        notes.append(left_out_words(data["left_out"].get(key, ()), limits).replace("That", "It", 1))
     has_baseline = any(baseline.get(key) is not None for key in shown)
     against = f"against the {baseline_title(data)}, " if has_baseline else ""
     return " ".join([f"{what}, where {scale}: {against}{joined(parts)}.", *filter(None, notes)])
 
 
 def _errors(data: Data) -> str | None:
-    """Both kinds of mistake, for the two groups that the first cut's ratio compares."""
+    """Both kinds of mistake, for the two largest groups of the table with the first cut's lowest ratio."""
     worst = lowest(chosen_cuts(data)[0])
     if worst is None:
         return None
     table = next(table for table in data["impact"] if table["title"] == worst.table["title"])
-    rows = [row for row in table["groups"] if row["name"] in (worst.own["name"], worst.highest["name"])]
+    rows = sorted(table["groups"], key=lambda row: -row["rows"])[:2]
     sentences = []
     for key, meaning in error_meanings(data).items():
         if all(row[key] and row[key]["value"] is not None for row in rows):

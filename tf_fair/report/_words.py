@@ -77,7 +77,8 @@ def named(name: object) -> str:
 def left_out_words(left_out: Sequence[Mapping[str, Any]], limits: Sequence[float]) -> str:
     """Names the groups that a figure passes over, each with its own figure."""
     groups = [
-        f"{named(one['name'])} ({beside(one['value'], *limits, digits=2)}, on {one['rows']:,} "
+        f"{' against '.join(named(name) for name in (one['name'], one.get('against')) if name is not None)} "
+        f"({beside(one['value'], *limits, digits=2)}, on {one['rows']:,} "
         f"{'row' if one['rows'] == 1 else 'rows'})"
         for one in left_out
     ]

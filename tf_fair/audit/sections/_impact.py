@@ -18,14 +18,13 @@ def impact_table(sample: Sample) -> dict[str, Any]:
     rows: list[dict[str, Any]] = [
         {"name": name, "rows": size, "scoring": scoring} | dict.fromkeys(_RATES)
         for name, size, scoring in zip(
-            partition.names, sample.group_sizes, compare_rates(sample, is_favoured * 1.0)[0], strict=True
+            partition.names, sample.group_sizes, compare_rates(sample, is_favoured * 1.0), strict=True
         )
     ]
     if sample.cuts:
         _add_decisions(sample, rows)
     for row in rows:
-        leading = row["selection"] or row["scoring"]
-        row["too_small"] = leading["impact_ratio"]["value"] is not None and not leading["is_judged"]
+        row["too_small"] = (row["selection"] or row["scoring"])["too_small"]
     return {
         "title": partition.title,
         "unknown_rows": partition.sizes[-1],
@@ -37,7 +36,7 @@ def impact_table(sample: Sample) -> dict[str, Any]:
 
 def _add_decisions(sample: Sample, rows: list[dict[str, Any]]) -> None:
     cut, counts = sample.cuts[0], sample.counts[0]
-    selection = compare_rates(sample, favoured_by(sample, cut))[0] if len(cut.classes) == 2 else None
+    selection = compare_rates(sample, favoured_by(sample, cut)) if len(cut.classes) == 2 else None
     for group, row in enumerate(rows):
         everyone, chosen, actual, hits = (table[..., group] for table in counts)
         if selection is None:

@@ -1,6 +1,6 @@
 """How often each group gets something, and its ratio to the group that gets it most."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,6 @@ from tf_fair.budgets import (
     CONFIDENCE,
     Decisions,
     Estimate,
-    Figure,
-    ImpactRatio,
     Partition,
     RateGaps,
     Sample,
@@ -30,8 +28,8 @@ def favoured_by(sample: Sample, cut: Decisions) -> np.ndarray:
     return 1 - selected if sample.population.high_is_bad else selected
 
 
-def compare_rates(sample: Sample, favoured: np.ndarray) -> tuple[list[dict[str, Any]], RateGaps]:
-    """An entry for each group, from how much of the good each ranked row gets, and the gaps behind them.
+def compare_rates(sample: Sample, favoured: np.ndarray) -> list[dict[str, Any]]:
+    """An entry for each group, from how much of the good each ranked row gets.
 
     The reference is the higher side of the widest gap that the rows can show, so a tiny group's luck does not
     set the mark for all others.
@@ -50,37 +48,51 @@ def compare_rates(sample: Sample, favoured: np.ndarray) -> tuple[list[dict[str, 
             low, high = np.sort(np.exp(np.clip(sign * bounds[:, pair], -np.inf, 20)))
             ratios[group] = Estimate.within(gaps.rates[group] / gaps.rates[reference], low, high, np.inf)
             is_judged[group] = gaps.counted[pair]
-    entries = [
+    is_smaller = sample.group_sizes <= sample.group_sizes[reference or 0]
+    return [
         {
             "count": successes[0, group],
             "rate": rate(successes[:, group], trials[:, group]).to_dict(),
             "impact_ratio": ratio.to_dict(),
             "is_reference": group == reference,
             "is_judged": is_judged[group],
+            "too_small": ratio.value is not None and not is_judged[group] and is_smaller[group],
             "under_four_fifths": is_under_four_fifths(ratio.value),
         }
         for group, ratio in enumerate(ratios)
     ]
-    return entries, gaps
 
 
 def compare_everywhere(
     sample: Sample, partitions: Sequence[Partition], favoured: np.ndarray
 ) -> dict[str, Any]:
     """A table of rates for each division, and the lowest ratio in those that the limits are held for."""
-    tables, blocks = [], []
+    tables, judged, left_out = [], [], []
     for partition in partitions:
-        entries, gaps = compare_rates(sample.by(partition), favoured)
+        entries = compare_rates(sample.by(partition), favoured)
+        groups = [
+            {"name": name, "rows": size, **entry}
+            for name, size, entry in zip(partition.names, partition.sizes, entries, strict=False)
+        ]
         is_held = any(np.array_equal(partition.codes, one.codes) for one in sample.population.held)
-        rows = zip(partition.names, partition.sizes, entries, strict=False)
-        groups = [{"name": name, "rows": size, **entry} for name, size, entry in rows]
         tables.append({"title": partition.title, "is_held": is_held, "groups": groups})
-        if is_held and any(entry["is_reference"] for entry in entries):
-            blocks.append((gaps, partition))
-    figure = Figure(ImpactRatio(), blocks)
+        if is_held:
+            judged += [row["impact_ratio"] for row in groups if row["is_judged"] and not row["is_reference"]]
+            left_out += _left_out(groups)
+    lowest = min(judged, key=lambda found: found["value"], default=Estimate().to_dict())
     return {
-        "impact_ratio": figure.estimate.to_dict(),
-        "under_four_fifths": is_under_four_fifths(figure.estimate.value),
-        "left_out": figure.left_out,
+        "impact_ratio": lowest,
+        "under_four_fifths": is_under_four_fifths(lowest["value"]),
+        "left_out": sorted(left_out, key=lambda one: one["value"]),
         "tables": tables,
     }
+
+
+def _left_out(groups: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """The comparisons that the rows cannot judge, each under the name of its smaller group."""
+    for reference in (row for row in groups if row["is_reference"]):
+        for row in groups:
+            if not row["is_judged"] and (ratio := row["impact_ratio"]["value"]) is not None:
+                thin, against = (row, None) if row["too_small"] else (reference, row["name"])
+                value = 1 / ratio if ratio > 1 else ratio
+                yield {"name": thin["name"], "rows": thin["rows"], "value": value, "against": against}
