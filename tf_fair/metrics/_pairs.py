@@ -130,7 +130,7 @@ def count_pairs(
         lower_groups = np.where(higher, count, groups[rows])
         higher_bins = bins[rows[higher]]
         weights = None if ranking.weights is None else ranking.weights[rows[higher]]
-        before = np.zeros(len(rows) + 1, dtype=np.int32 if weights is None else np.float64)
+        before: np.ndarray = np.zeros(len(rows) + 1, dtype=np.int32 if weights is None else np.float64)
         for group in range(count):
             is_lower = lower_groups == group
             lengths = is_lower if weights is None else is_lower * ranking.lengths[rows]

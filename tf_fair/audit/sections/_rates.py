@@ -67,7 +67,8 @@ def compare_everywhere(
     sample: Sample, partitions: Sequence[Partition], favoured: np.ndarray
 ) -> dict[str, Any]:
     """A table of rates for each division, and the lowest ratio in those that the limits are held for."""
-    tables, judged, left_out = [], [], []
+    tables, judged = [], []
+    left_out: list[dict[str, Any]] = []
     for partition in partitions:
         entries = compare_rates(sample.by(partition), favoured)
         groups = [
