@@ -10,9 +10,12 @@ COPY --from=model --chown=65534:65534 . /models/ranker/
 
 USER 65534:65534
 ENV TF_FORCE_GPU_ALLOW_GROWTH=true
+# TF32, the default from Ampere on, keeps 10 of a number's 23 bits. Scores would leave the audited ones.
+ENV NVIDIA_TF32_OVERRIDE=0
 EXPOSE 8500 8501
 ENTRYPOINT ["tensorflow_model_server", \
   "--port=8500", \
+  "--grpc_channel_arguments=grpc.max_connection_age_ms=60000", \
   "--rest_api_port=8501", \
   "--model_config_file=/config/models.config", \
   "--model_config_file_poll_wait_seconds=10", \

@@ -9,6 +9,8 @@ services:
     image: tensorflow/serving:2.20.0-gpu
     environment:
       TF_FORCE_GPU_ALLOW_GROWTH: "true" # Otherwise it takes nearly all of the GPU's memory.
+      # TF32, the default from Ampere on, keeps 10 of a number's 23 bits. Scores would leave the audited ones.
+      NVIDIA_TF32_OVERRIDE: "0"
     deploy:
       resources:
         reservations:

@@ -7,6 +7,7 @@ services:
     entrypoint:
       - tensorflow_model_server
       - --port=8500
+      - --grpc_channel_arguments=grpc.max_connection_age_ms=60000
       - --rest_api_port=8501
       - --model_config_file=/config/models.config
       - --model_config_file_poll_wait_seconds=10

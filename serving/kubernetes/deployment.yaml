@@ -3,6 +3,11 @@ kind: Deployment
 metadata:
   name: ranker
 spec:
+  # An old pod frees its GPU before a new one starts, so an update needs no spare GPU. With one replica
+  # that is a short outage. A new version of the model needs no update.
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: { maxSurge: 0, maxUnavailable: 1 }
   selector:
     matchLabels:
       app: ranker
@@ -26,6 +31,8 @@ spec:
           command:
             - tensorflow_model_server
             - --port=8500
+            # Callers reconnect every minute, after their calls end, and so find the pods added meanwhile.
+            - --grpc_channel_arguments=grpc.max_connection_age_ms=60000
             - --rest_api_port=8501
             - --model_config_file=/config/models.config
             - --model_config_file_poll_wait_seconds=10
@@ -33,6 +40,9 @@ spec:
             - --enable_batching=true
             - --batching_parameters_file=/config/batching.config
             - --monitoring_config_file=/config/monitoring.config
+          env:
+            # TF32, the default from Ampere on, keeps 10 of a number's 23 bits. Scores would leave the audited ones.
+            - { name: NVIDIA_TF32_OVERRIDE, value: "0" }
           ports:
             - { name: grpc, containerPort: 8500 }
             - { name: rest, containerPort: 8501 }

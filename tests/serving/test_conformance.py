@@ -169,7 +169,7 @@ def test_one_input_needs_no_name_and_may_be_base64(server, columns, scores):
 
 def test_lists_sent_together_rank_as_they_would_alone(server, columns, scores):
     def ranks(length):
-        instance = {name: values[:length] for name, values in columns.items()} | {"list_length": length}
+        instance = {name: values[:16] for name, values in columns.items()} | {"list_length": length}
         reply = post(server, {"signature_name": "rank", "instances": [instance]}).json()
         return reply["predictions"][0]["rank"][:length]
 

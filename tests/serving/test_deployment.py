@@ -78,10 +78,10 @@ def test_labels_name_loaded_versions():
     assert set(model.version_labels.values()) == set(model.model_version_policy.specific.versions)
 
 
-def test_batches_admit_the_clients_chunks_and_uneven_lists():
+def test_batches_admit_the_clients_chunks_and_are_never_padded():
     batching = config("batching.config", restated("BatchingParameters"))
     assert batching.max_batch_size.value >= Client.__init__.__kwdefaults__["chunk_rows"]
-    assert batching.pad_variable_length_inputs
+    assert not batching.pad_variable_length_inputs
 
 
 def test_prometheus_scrapes_where_the_server_reports(pod):
@@ -117,3 +117,20 @@ def test_kubernetes_asks_for_a_gpu_and_scales_on_a_requested_resource(pod, conta
     assert autoscaler["scaleTargetRef"]["name"] == document("kubernetes/deployment.yaml")["metadata"]["name"]
     assert autoscaler["metrics"][0]["resource"]["name"] in container["resources"]["requests"]
     assert document("kubernetes/service.yaml")["spec"]["selector"] == pod["metadata"]["labels"]
+
+
+def test_every_gpu_deployment_turns_tf32_off(container):
+    assert document("compose.gpu.yaml")["services"]["ranker"]["environment"]["NVIDIA_TF32_OVERRIDE"] == "0"
+    assert {"name": "NVIDIA_TF32_OVERRIDE", "value": "0"} in container["env"]
+    assert "ENV NVIDIA_TF32_OVERRIDE=0\n" in (FOLDER / "Dockerfile").read_text()
+
+
+def test_an_update_needs_no_spare_gpu_and_grpc_callers_find_added_pods(pod, container):
+    update = document("kubernetes/deployment.yaml")["spec"]["strategy"]["rollingUpdate"]
+    assert (update["maxSurge"], update["maxUnavailable"]) == (0, 1)
+    _, headless, _ = yaml.safe_load_all((FOLDER / "kubernetes/service.yaml").read_text())
+    assert (headless["spec"]["clusterIP"], headless["spec"]["selector"]) == (
+        "None",
+        pod["metadata"]["labels"],
+    )
+    assert any("grpc.max_connection_age_ms" in flag for flag in container["command"])

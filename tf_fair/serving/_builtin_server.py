@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import grpc
+import tensorflow as tf
 from aiohttp import web
 
 from tf_fair.errors import InputError
@@ -34,6 +35,7 @@ def builtin_server(
     poll_seconds: float = 1.0,
 ) -> Iterator[tuple[int, int]]:
     """Serves from background threads and gives the REST and gRPC ports. Leaving lets requests finish."""
+    tf.config.experimental.enable_tensor_float_32_execution(False)  # On a GPU it would round the scores.
     watcher = ModelWatcher(name, base_path, say)
     watcher.refresh()
     if watcher.current is None:

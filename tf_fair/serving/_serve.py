@@ -1,5 +1,6 @@
 """Serves a folder of versions with TensorFlow Serving, or with the built-in server in its absence."""
 
+import os
 import shutil
 import signal
 import subprocess
@@ -92,7 +93,11 @@ def serve(
 def _run_binary(binary: str, base_path: str, name: str, rest_port: int, grpc_port: int) -> None:
     flags = {"model_name": name, "model_base_path": base_path, "rest_api_port": rest_port, "port": grpc_port}
     command = [binary, *(f"--{flag}={value}" for flag, value in flags.items())]
-    with _until_stopped(), subprocess.Popen(command) as process:
+    # On a GPU, TF32 would round scores away from the audited ones.
+    with (
+        _until_stopped(),
+        subprocess.Popen(command, env={"NVIDIA_TF32_OVERRIDE": "0", **os.environ}) as process,
+    ):
         try:
             if process.wait() != 0:
                 raise ServingError(f"{_BINARY} ended with status {process.returncode}. Its log is above.")
