@@ -14,8 +14,8 @@ from tf_fair.errors import ExportError, InputError
 from tf_fair.export import PublishedModel, ops_without_gpu_kernel, publish
 from tf_fair.export._gate import run_in_clean_process
 from tf_fair.export._input_names import choose_input_names
+from tf_fair.export._lists import rank
 from tf_fair.export._probes import Probe
-from tf_fair.export._signatures import _rank_lists
 from tf_fair.models import AdversarialClassifier, CorrectionRanker
 from tf_fair.serving._manifest import Manifest
 from tf_fair.serving.runtime._session import SignatureSession
@@ -106,8 +106,21 @@ def test_a_lists_ranks_depend_on_neither_neighbours_nor_padding(session, inputs,
 
 
 def test_equal_scores_rank_in_the_order_sent():
-    result = _rank_lists(tf.constant([[1.0, 2.0, 1.0, 2.0, 9.0]]), tf.constant([4]))
-    assert result["rank"].numpy().tolist() == [[3, 1, 4, 2, 0]]
+    ranks = rank(tf.constant([[1.0, 2.0, 1.0, 2.0, 9.0]]), tf.constant([[True] * 4 + [False]]))
+    assert ranks.numpy().tolist() == [[3, 1, 4, 2, 5]]
+
+
+def test_a_mask_may_have_holes_and_padding_may_hold_anything(session, inputs, scores):
+    mask = np.array([[False, True, False, True], [False] * 4])
+    lists = {name: values[:8].reshape(2, 4) for name, values in inputs.items()}
+    lists |= {"joined": np.where(mask, lists["joined"], "pad"), "age": np.where(mask, lists["age"], np.inf)}
+    result = session.run("rank_masked", {**lists, "mask": mask})
+    assert set(result) == {"score", "rank"}
+    np.testing.assert_allclose(result["score"], scores[:8].reshape(2, 4) * mask, atol=1e-5)
+    assert result["rank"].tolist() == [
+        [0, 1 + (scores[3] > scores[1]), 0, 1 + (scores[1] > scores[3])],
+        [0] * 4,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -214,12 +227,12 @@ def test_an_op_without_a_gpu_kernel_is_found(tmp_path):
     ],
 )
 def test_names_stay_where_tensorflow_allows_it(columns, expected):
-    assert list(choose_input_names(columns)[0].values()) == expected
+    assert list(choose_input_names(columns, [])[0].values()) == expected
 
 
 @given(columns=st.lists(st.text("aA1_-./ é>", min_size=1, max_size=3), min_size=1, max_size=12, unique=True))
 def test_tensorflow_keeps_every_chosen_name(columns):
-    names, length_input = choose_input_names(columns)
+    names, (length_input,) = choose_input_names(columns, columns[:1])
     specs = {name: tf.TensorSpec([None], name=name) for name in [*names.values(), length_input]}
     function = tf.function(lambda **inputs: 0, autograph=False).get_concrete_function(**specs)
     assert len(specs) == len(columns) + 1

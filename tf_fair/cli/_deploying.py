@@ -1,4 +1,4 @@
-"""`export` and `serve`."""
+"""`export`, `serve` and `rollback`."""
 
 import contextlib
 import shutil
@@ -10,22 +10,52 @@ import typer
 from tf_fair.cli._options import RunFolder, Trial, flag
 from tf_fair.cli._terminal import quiet_tensorflow, say
 
+BasePath = Annotated[Path, typer.Argument(metavar="MODELS/NAME", help="A folder of versions.")]
+
 
 def export(
     run: RunFolder,
     to: Annotated[Path, flag("The folder of versions that a server watches.", metavar="MODELS/NAME")],
     trial: Trial = None,
     force: Annotated[bool, flag("Export a model that missed its budget.", "--force")] = False,
+    min_share: Annotated[
+        list[str] | None,
+        flag(
+            "Add the signature `rerank`, which reads the group and holds this share. Repeatable.",
+            metavar="GROUP=X",
+        ),
+    ] = None,
 ) -> None:
     """Check a run's model as a server would load it, and publish it as the next version."""
-    with quiet_tensorflow():
-        from tf_fair.runs import load_run
+    from tf_fair.cli._reading import open_run
+    from tf_fair.cli._recipe import group_shares
+    from tf_fair.serving import read_manifest
 
-        say(f"Published {load_run(run, trial=trial).export(to, force=force)}")
+    shares = group_shares(min_share)
+    with quiet_tensorflow():
+        version = open_run(run, trial).export(to, force=force, min_shares=shares)
+    say(f"Published {version}")
+    if notice := read_manifest(version).group_notice:
+        say(notice)
+
+
+def rollback(
+    base_path: BasePath,
+    to: Annotated[int | None, flag("By default the version before the present one.", metavar="N")] = None,
+) -> None:
+    """Put an earlier version back in service, as a copy under the next number. Nothing is deleted."""
+    from tf_fair import serving
+
+    with quiet_tensorflow():
+        version = serving.rollback(base_path, to=to)
+    say(
+        f"Published {version}, a copy of version {serving.original_of(version)}. A server that follows the "
+        "newest version takes it up by itself; one whose config lists versions must be given this number."
+    )
 
 
 def serve(
-    base_path: Annotated[Path, typer.Argument(metavar="MODELS/NAME", help="A folder of versions.")],
+    base_path: BasePath,
     rest_port: Annotated[int, flag("0 picks a free port.", metavar="N")] = 8501,
     grpc_port: Annotated[int, flag("0 picks a free port.", metavar="N")] = 8500,
     host: Annotated[str, flag("Where the built-in server listens.", metavar="ADDRESS")] = "127.0.0.1",

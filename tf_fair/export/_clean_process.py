@@ -10,10 +10,10 @@ import json
 import math
 import os
 import sys
-from ctypes import c_char_p, c_int, c_int64, c_size_t, c_void_p
+from ctypes import c_bool, c_char_p, c_double, c_float, c_int, c_int32, c_int64, c_size_t, c_void_p
 from typing import Any
 
-_NUMBER_TYPES: dict[int, Any] = {1: ctypes.c_float, 2: ctypes.c_double, 3: ctypes.c_int32, 9: c_int64}
+_NUMBER_TYPES: dict[int, Any] = {1: c_float, 2: c_double, 3: c_int32, 9: c_int64, 10: c_bool}
 _STRING_CELL_BYTES = 24
 # The server's default. The symbol is private, so the gate also looks for XLA in the graph itself.
 _DISABLE_XLA = "_ZN10tensorflow21DisableXlaCompilationEv"

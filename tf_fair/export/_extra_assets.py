@@ -10,7 +10,7 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 from tf_fair._version import __version__
 from tf_fair.errors import InputError
-from tf_fair.export._probes import Probe, made_up_rows
+from tf_fair.export._probes import Probe
 from tf_fair.export._servable import Servable
 from tf_fair.serving import EXTRA_ASSETS, SCHEMA_FILE, WARMUP_FILE, Manifest
 from tf_fair.serving.runtime import fill_tensor
@@ -35,7 +35,7 @@ def write_extra_assets(
     (folder / SCHEMA_FILE).write_text(manifest.to_json(), encoding="utf-8")
     card_name, card_text = card
     (folder / EXTRA_ASSETS / card_name).write_text(card_text, encoding="utf-8")
-    (folder / EXTRA_ASSETS / "example_request.json").write_text(_example_request(manifest), encoding="utf-8")
+    (folder / EXTRA_ASSETS / "example_request.json").write_text(_example_request(probes[0]), encoding="utf-8")
     with tf.io.TFRecordWriter(str(folder / WARMUP_FILE)) as writer:
         for probe in probes:
             log = prediction_log_pb2.PredictionLog()
@@ -45,9 +45,8 @@ def write_extra_assets(
             writer.write(log.SerializeToString())
 
 
-def _example_request(manifest: Manifest) -> str:
-    inputs = manifest.inputs(made_up_rows(manifest.schema))
-    instances = [{name: values.tolist()[row] for name, values in inputs.items()} for row in range(2)]
+def _example_request(probe: Probe) -> str:
+    instances = [{name: values.tolist()[row] for name, values in probe.inputs.items()} for row in range(2)]
     return json.dumps({"instances": instances}, indent=2, allow_nan=False) + "\n"
 
 

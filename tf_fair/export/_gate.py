@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.core.framework.tensor_pb2 import TensorProto
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from tf_fair.errors import ExportError
 from tf_fair.export._graph_checks import unservable_ops
 from tf_fair.export._probes import Probe
 from tf_fair.serving import loadable_path
+from tf_fair.serving.runtime import fill_tensor
 
 _CLEAN_PROCESS = Path(__file__).with_name("_clean_process.py")
 _TIME_LIMIT_SECONDS = 600
@@ -31,7 +33,7 @@ def check_ops(folder: Path) -> None:
 def check_outputs(folder: Path, probes: Sequence[Probe]) -> None:
     """Runs the probes as the server would, and compares the results with the trained model's."""
     for probe, outputs in zip(probes, run_in_clean_process(folder, probes), strict=True):
-        for name, expected in probe.expected.items():
+        for name, expected in (probe.expected | probe.decided(outputs)).items():
             _compare(f"`{name}` of the signature `{probe.signature}`", outputs[name], expected)
 
 
@@ -47,7 +49,9 @@ def _compare(what: str, served: np.ndarray, expected: np.ndarray) -> None:
             raise refusal(f"{what} is not the text that was exported")
     elif not (np.isfinite(served).all() and np.isfinite(expected).all()):
         raise refusal(f"{what} is not finite for ordinary rows, so training has probably diverged")
-    elif (gap := np.abs(served - expected).max(initial=0)) > _TOLERANCE * np.abs(expected).max(initial=1):
+    elif (gap := np.abs(served - 1.0 * expected).max(initial=0)) > _TOLERANCE * np.abs(expected).max(
+        initial=1.0
+    ):
         raise refusal(f"{what} differs by {gap:.3g} from the model's, or depends on the other rows sent")
 
 
@@ -63,10 +67,7 @@ def run_in_clean_process(folder: Path, probes: Sequence[Probe]) -> list[dict[str
         signature = signatures[probe.signature]
         if set(signature.inputs) != set(probe.inputs):
             raise refusal(f"the signature `{probe.signature}` takes {sorted(signature.inputs)}")
-        feeds = {
-            signature.inputs[name].name: tf.make_tensor_proto(values).SerializeToString().hex()
-            for name, values in probe.inputs.items()
-        }
+        feeds = {signature.inputs[name].name: _in_hex(values) for name, values in probe.inputs.items()}
         calls.append(
             {"feeds": feeds, "fetches": {name: info.name for name, info in signature.outputs.items()}}
         )
@@ -77,6 +78,11 @@ def run_in_clean_process(folder: Path, probes: Sequence[Probe]) -> list[dict[str
         {name: np.array(output["values"]).reshape(output["shape"]) for name, output in outputs.items()}
         for outputs in replies
     ]
+
+
+def _in_hex(values: np.ndarray) -> str:
+    fill_tensor(message := TensorProto(), values, typed=True)
+    return message.SerializeToString().hex()
 
 
 def _run_job(job: dict[str, Any]) -> list[dict[str, Any]]:

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 _NODE_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_./>-]*(?<!/)")
 
 
-def choose_input_names(columns: Sequence[str]) -> tuple[dict[str, str], str]:
-    """Each column's input name, and a free name for the list lengths of the `rank` signature.
+def choose_input_names(columns: Sequence[str], others: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """Each column's input name, and a free name like each of the `others`, which are no features.
 
     A name that TensorFlow can export is kept. Any other gets a plain spelling, numbered if need be:
     `capital gain` becomes `capital_gain`, `âge` becomes `age` and `class` becomes `class_2`.
@@ -37,7 +37,7 @@ def choose_input_names(columns: Sequence[str]) -> tuple[dict[str, str], str]:
     # First, so that a respelled column never takes the name of one that could have stayed.
     kept = {column for column in columns if claim(column)}
     names = {column: column if column in kept else claim_like(column) for column in columns}
-    return names, claim_like("list_length")
+    return names, [name if claim(name) else claim_like(name) for name in others]
 
 
 def _parameter_name(name: str) -> str:

@@ -1,5 +1,6 @@
 """Made-up rows and requests, for the gate, the warm-up file and the example. None is a real person's."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
+from tf_fair.budgets import rerank, shares_by_group
 from tf_fair.data import CategoricalColumn, Column, NumericColumn, Schema
 from tf_fair.export._servable import Servable
 from tf_fair.serving import Manifest
@@ -14,17 +16,25 @@ from tf_fair.serving import Manifest
 # The smallest batch limit that a server is likely to have must still admit the warm-up requests.
 _ROWS = 16
 
+Arrays = dict[str, np.ndarray]
+
 
 @dataclass(frozen=True)
 class Probe:
-    """A request to one signature, and the outputs that the trained model says it must give."""
+    """A request to one signature, and the outputs that it must give.
+
+    Attributes:
+        expected: What the trained model gives.
+        decided: What follows from the served outputs, since rounding may turn a near tie the other way.
+    """
 
     signature: str
-    inputs: dict[str, np.ndarray]
-    expected: dict[str, np.ndarray]
+    inputs: Arrays
+    expected: Arrays
+    decided: Callable[[Arrays], Arrays] = lambda outputs: {}
 
 
-def made_up_rows(schema: Schema) -> pd.DataFrame:
+def _made_up_rows(schema: Schema) -> pd.DataFrame:
     """Rows drawn column by column from the schema. The last has every value missing."""
     random = np.random.default_rng(0)
     return pd.DataFrame({feature.name: _made_up_values(feature, random) for feature in schema.features})
@@ -49,21 +59,27 @@ def _made_up_values(feature: Column, random: np.random.Generator) -> list[Any]:
 
 def make_probes(model: Servable, manifest: Manifest) -> list[Probe]:
     """At least one request for each signature."""
-    frame = made_up_rows(manifest.schema)
+    frame = _made_up_rows(manifest.schema)
     columns = manifest.schema.inputs(frame)
     # The gate runs on the CPU, and a GPU may round differently.
     with tf.device("/CPU:0"):
         outputs = model.serve({name: tf.constant(values) for name, values in columns.items()})
     expected = {name: values.numpy() for name, values in outputs.items()}
-    inputs, scores = manifest.inputs(frame), expected["score"]
+    inputs, scores = {manifest.input_names[name]: one for name, one in columns.items()}, expected["score"]
+
+    def selected(outputs: Arrays) -> Arrays:
+        if "selected" not in expected:
+            return {}
+        return {"selected": np.where(outputs["score"] == scores, expected["selected"], outputs["selected"])}
+
     probes = [
-        Probe("serving_default", inputs, {"score": scores}),
+        Probe("serving_default", inputs, {"score": scores}, selected),
         # Alone, a row must score as it does among others, or batching would change results.
         Probe(
             "serving_default", {name: values[:1] for name, values in inputs.items()}, {"score": scores[:1]}
         ),
         Probe("represent", inputs, {"representation": expected["representation"]}),
-        _rank_probe(inputs, scores, manifest.length_input),
+        *_list_probes(inputs, scores, manifest),
         Probe("score_examples", {"examples": _serialised_examples(columns)}, {"score": scores}),
         Probe(
             "schema",
@@ -75,12 +91,36 @@ def make_probes(model: Servable, manifest: Manifest) -> list[Probe]:
     return probes + [Probe(name, inputs, {name: expected[name]}) for name in optional]
 
 
-def _rank_probe(inputs: dict[str, np.ndarray], scores: np.ndarray, length_input: str) -> Probe:
+def _list_probes(inputs: Arrays, scores: np.ndarray, manifest: Manifest) -> list[Probe]:
     items = _ROWS // 2
     lengths = np.array([items - 3, items], np.int32)
+    mask = np.arange(items) < lengths[:, None]
     lists = {name: values.reshape(2, items) for name, values in inputs.items()}
-    masked = np.where(np.arange(items) < lengths[:, None], scores.reshape(2, items), np.float32(0))
-    return Probe("rank", {**lists, length_input: lengths}, {"score": masked})
+    expected = {"score": np.where(mask, scores.reshape(2, items), np.float32(0))}
+    probes = [
+        Probe("rank", {**lists, manifest.length_input: lengths}, expected),
+        Probe("rank_masked", {**lists, str(manifest.mask_input): mask}, expected),
+    ]
+    if not manifest.min_shares:
+        return probes
+    schema = manifest.schema
+    # Without stored values, as beside a protected group, a name may not be one value for each column.
+    values = schema.group_values or [name.split(" & ") for name in schema.groups]
+    people = pd.DataFrame([values[row % len(values)] for row in range(_ROWS)], dtype=object)
+    people = people.reindex(columns=range(len(schema.task.sensitive))).fillna("")
+    people.columns = list(schema.task.sensitive)
+    groups = {
+        name: people[column].to_numpy(object).reshape(2, items)
+        for column, name in manifest.group_inputs.items()
+    }
+
+    def reranked(outputs: Arrays) -> Arrays:
+        codes, shares = schema.group_codes(people), shares_by_group(schema.groups, manifest.min_shares)
+        ranks = np.zeros(mask.shape, int)
+        ranks[mask] = rerank(outputs["score"][mask], codes[mask.ravel()], shares, np.nonzero(mask)[0])
+        return {"rank": ranks}
+
+    return [*probes, Probe("rerank", {**probes[0].inputs, **groups}, expected, reranked)]
 
 
 def _serialised_examples(columns: dict[str, np.ndarray]) -> np.ndarray:

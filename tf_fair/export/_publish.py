@@ -8,17 +8,31 @@ from typing import Any
 import tensorflow as tf
 
 from tf_fair._files import new_folder
-from tf_fair.errors import ExportError, InputError
+from tf_fair.errors import ExportWriteError, InputError
 from tf_fair.export import _gate, _signatures
 from tf_fair.export._extra_assets import minimal_model_card, model_card_file, write_extra_assets
 from tf_fair.export._probes import make_probes
-from tf_fair.export._servable import Servable
-from tf_fair.serving import SAVED_MODEL_FILE, as_base_path, local_path, promote, staging_folder, was_issued
+from tf_fair.export._servable import Servable, describe
+from tf_fair.serving import (
+    SAVED_MODEL_FILE,
+    Manifest,
+    as_base_path,
+    local_path,
+    promote,
+    staging_folder,
+    was_issued,
+)
 
 Card = Mapping[str, Any] | str | None
 
 
-def publish(model: Servable, base_path: str | Path, *, model_card: Card = None) -> Path:
+def publish(
+    model: Servable,
+    base_path: str | Path,
+    *,
+    model_card: Card = None,
+    min_shares: Mapping[Any, float] | None = None,
+) -> Path:
     """Exports a model, checks the export as a server would load it, and makes it the next version.
 
     The version appears whole or not at all, so a server may watch `base_path` and several processes may
@@ -29,18 +43,21 @@ def publish(model: Servable, base_path: str | Path, *, model_card: Card = None) 
         base_path: The folder of versions, such as `models/ranker`. It is created if need be.
         model_card: Facts that JSON can hold, or Markdown text, to ship with the version. By default, a
             card without any figures.
+        min_shares: Adds the signature `rerank`, which reads the sensitive columns and ranks as
+            `tf_fair.budgets.rerank` does with these shares, such as `{"small": 0.3}`.
 
     Returns:
         The new version's folder, such as `models/ranker/3`, as an absolute path.
 
     Raises:
-        InputError: `base_path` is not a folder of versions, or JSON cannot hold the card.
+        InputError: `base_path` is not a folder of versions, JSON cannot hold the card, or the shares
+            cannot be used.
         ExportError: The export would fail on a server or score differently there, or it could not
             be written. Nothing was published.
     """
-    base_path = as_base_path(base_path)
+    base_path, manifest = as_base_path(base_path), describe(model, min_shares)
     with _writing_to(base_path), staging_folder(base_path) as folder:
-        _write_checked(model, folder, model_card)
+        _write_checked(model, manifest, folder, model_card)
         return promote(folder)
 
 
@@ -57,12 +74,11 @@ def export_to(model: Servable, path: str | Path, *, model_card: Card = None) -> 
             "Use `tf_fair.export.publish` on that folder, which takes the next number."
         )
     with _writing_to(folder), new_folder(folder, marker=SAVED_MODEL_FILE, overwrite=True) as staged:
-        _write_checked(model, staged, model_card)
+        _write_checked(model, describe(model), staged, model_card)
     return folder
 
 
-def _write_checked(model: Servable, folder: Path, model_card: Card) -> None:
-    manifest = _signatures.describe(model)
+def _write_checked(model: Servable, manifest: Manifest, folder: Path, model_card: Card) -> None:
     card = model_card_file(minimal_model_card(model) if model_card is None else model_card)
     probes = make_probes(model, manifest)
     _signatures.save(model, manifest, folder)
@@ -76,4 +92,4 @@ def _writing_to(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, tf.errors.OpError) as error:
-        raise ExportError(f"Could not write to {path}, and nothing was published: {error}") from error
+        raise ExportWriteError(f"Could not write to {path}, and nothing was published: {error}") from error

@@ -7,14 +7,12 @@ import pandas as pd
 import tensorflow as tf
 from google.protobuf.message import DecodeError
 
-from tf_fair._files import read_versioned_json
 from tf_fair.errors import InputError
 from tf_fair.serving import (
-    FORMAT_VERSION,
-    SCHEMA_FILE,
     Manifest,
     Scorer,
     is_saved_model,
+    read_manifest,
     require_signature,
     require_versions,
 )
@@ -36,14 +34,13 @@ class PublishedModel(Scorer):
         if not is_saved_model(folder):
             versions = require_versions(folder)
             folder = versions[max(versions)]
-        if not (folder / SCHEMA_FILE).is_file():
-            raise InputError(f"{folder} was not published by tf-fair: it has no {SCHEMA_FILE}.")
-        self._manifest = Manifest.from_dict(read_versioned_json(folder / SCHEMA_FILE, FORMAT_VERSION))
+        self._manifest = read_manifest(folder)
         try:
             self._session = SignatureSession(folder)
         except (OSError, RuntimeError, DecodeError, tf.errors.OpError) as error:
             raise InputError(f"{folder} is damaged or incomplete. Export the model again.") from error
 
-    def _fetch(self, frame: pd.DataFrame, signature: str, output: str) -> tuple[np.ndarray, Manifest]:
+    def _fetch(self, frame: pd.DataFrame, signature: str) -> tuple[dict[str, np.ndarray], Manifest]:
         require_signature(signature, self._session.signatures)
-        return self._session.run(signature, self._manifest.inputs(frame), [output])[output], self._manifest
+        manifest = self._manifest
+        return self._session.run(signature, manifest.inputs(frame), manifest.outputs(signature)), manifest

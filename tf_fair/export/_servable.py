@@ -1,12 +1,15 @@
-"""What an export needs of a model."""
+"""What an export needs of a model, and what it says about it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import tensorflow as tf
 
+from tf_fair.budgets import Selection, shares_by_group
 from tf_fair.data import Schema
+from tf_fair.export._input_names import choose_input_names
 from tf_fair.layers import TableInput
+from tf_fair.serving import Manifest
 
 
 class Servable(Protocol):
@@ -24,5 +27,27 @@ class Servable(Protocol):
     @property
     def correction_names(self) -> Sequence[str]: ...
 
+    @property
+    def selection(self) -> Selection | None: ...
+
     def serve(self, inputs: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         """Raw `[rows]` columns to `score`, `representation` and whatever else the model gives."""
+
+
+def describe(model: Servable, min_shares: Mapping[Any, float] | None = None) -> Manifest:
+    schema = model.schema
+    shares = {} if min_shares is None else shares_by_group(schema.groups, min_shares)
+    sensitive = schema.task.sensitive if shares else ()
+    input_names, (length_input, mask_input, *group_inputs) = choose_input_names(
+        [feature.name for feature in schema.features], ["list_length", "mask", *sensitive]
+    )
+    return Manifest(
+        schema,
+        input_names,
+        length_input,
+        tuple(model.correction_names),
+        mask_input=mask_input,
+        selection=model.selection,
+        min_shares={schema.groups[index]: share for index, share in shares.items()},
+        group_inputs=dict(zip(sensitive, group_inputs, strict=True)),
+    )

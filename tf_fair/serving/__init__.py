@@ -13,9 +13,10 @@ from tf_fair.serving._layout import (
     local_path,
     require_versions,
 )
-from tf_fair.serving._manifest import FORMAT_VERSION, Manifest, digest
+from tf_fair.serving._manifest import Manifest, digest, read_manifest
+from tf_fair.serving._rollback import original_of, rollback
 from tf_fair.serving._scorer import Scorer, require_signature
 from tf_fair.serving._serve import serve
 from tf_fair.serving._staging import promote, staging_folder, was_issued
 
-__all__ = ["Client", "serve"]
+__all__ = ["Client", "rollback", "serve"]

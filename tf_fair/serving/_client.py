@@ -1,5 +1,6 @@
 """Calls a served model with DataFrames."""
 
+import time
 from typing import Literal, Self
 from urllib.parse import urlsplit
 
@@ -10,9 +11,10 @@ from tf_fair.errors import InputError, ServingError
 from tf_fair.serving._manifest import Manifest, digest
 from tf_fair.serving._rest_transport import RestTransport
 from tf_fair.serving._scorer import Scorer, require_signature
-from tf_fair.serving._transport import Endpoint, NotLoadedError, Transport
+from tf_fair.serving._transport import Arrays, Endpoint, NotLoadedError, Transport
 
-_RESTARTS = 2
+# Before each restart of a call. Replicas take up a new version some seconds apart.
+_PAUSE_SECONDS = (0, 0.5, 1, 2, 4)
 
 
 class Client(Scorer):
@@ -76,8 +78,8 @@ class Client(Scorer):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _fetch(self, frame: pd.DataFrame, signature: str, output: str) -> tuple[np.ndarray, Manifest]:
-        restarts = 0
+    def _fetch(self, frame: pd.DataFrame, signature: str) -> tuple[Arrays, Manifest]:
+        pauses = iter(_PAUSE_SECONDS)
         while True:
             version, signatures = self._transport.resolve(self._version, self._label)
             if "schema" not in signatures:
@@ -85,24 +87,23 @@ class Client(Scorer):
             require_signature(signature, signatures)
             try:
                 manifest = self._manifest(version)
-                return self._predict(version, signature, manifest.inputs(frame), output), manifest
+                inputs, outputs = manifest.inputs(frame), manifest.outputs(signature)
+                return self._predict(version, signature, inputs, outputs), manifest
             except NotLoadedError:
-                restarts += 1
-                if restarts > _RESTARTS:
+                if (pause := next(pauses, None)) is None:
                     raise
+                time.sleep(pause)
 
     def _manifest(self, version: int) -> Manifest:
         # Asked on every call, since a restarted server may have another model under the same number.
         known = self._known
         request = {"known_digest": np.array([known[0] if known else ""], object)}
-        (text,) = self._transport.predict(version, "schema", request, "schema")
+        (text,) = self._transport.predict(version, "schema", request, ["schema"])["schema"]
         if text or known is None:
             known = self._known = digest(text), Manifest.from_json(text)
         return known[1]
 
-    def _predict(
-        self, version: int, signature: str, inputs: dict[str, np.ndarray], output: str
-    ) -> np.ndarray:
+    def _predict(self, version: int, signature: str, inputs: Arrays, outputs: list[str]) -> Arrays:
         rows = len(next(iter(inputs.values())))
         if rows == 0:
             # An empty JSON reply would not show the output's width, so a blank row is sent and dropped.
@@ -113,8 +114,8 @@ class Client(Scorer):
         parts = []
         for start in range(0, max(rows, 1), self._chunk_rows):
             chunk = {name: values[start : start + self._chunk_rows] for name, values in inputs.items()}
-            parts.append(self._transport.predict(version, signature, chunk, output))
-        return np.concatenate(parts)[:rows]
+            parts.append(self._transport.predict(version, signature, chunk, outputs))
+        return {name: np.concatenate([part[name] for part in parts])[:rows] for name in outputs}
 
 
 def _parse_address(address: str, model_name: str, timeout: float) -> Endpoint:

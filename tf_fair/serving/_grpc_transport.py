@@ -1,13 +1,13 @@
 """The client's gRPC calls. The official messages import TensorFlow."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import grpc
-import numpy as np
 from tensorflow_serving.apis import get_model_metadata_pb2, predict_pb2, prediction_service_pb2_grpc
 
 from tf_fair.serving._ports import is_loopback
-from tf_fair.serving._transport import Endpoint
+from tf_fair.serving._transport import Arrays, Endpoint
 from tf_fair.serving.runtime._tensor_protos import fill_tensor, read_tensor
 
 
@@ -16,6 +16,7 @@ class GrpcTransport:
         self._endpoint = endpoint
         options = [
             ("grpc.max_receive_message_length", -1),
+            ("grpc.lb_policy_name", "round_robin"),  # Over all of a name's addresses.
             ("grpc.enable_http_proxy", int(not is_loopback(endpoint.host))),
         ]
         if endpoint.tls:
@@ -34,13 +35,14 @@ class GrpcTransport:
         signatures = get_model_metadata_pb2.SignatureDefMap.FromString(reply.metadata["signature_def"].value)
         return reply.model_spec.version.value, set(signatures.signature_def)
 
-    def predict(self, version: int, signature: str, inputs: dict[str, np.ndarray], output: str) -> np.ndarray:
-        request = predict_pb2.PredictRequest(output_filter=[output])
+    def predict(self, version: int, signature: str, inputs: Arrays, outputs: Sequence[str]) -> Arrays:
+        request = predict_pb2.PredictRequest(output_filter=outputs)
         request.model_spec.version.value = version
         request.model_spec.signature_name = signature
         for name, values in inputs.items():
             fill_tensor(request.inputs[name], values)
-        return read_tensor(self._send(self._stub.Predict, request).outputs[output])
+        reply = self._send(self._stub.Predict, request)
+        return {name: read_tensor(reply.outputs[name]) for name in outputs}
 
     def close(self) -> None:
         self._channel.close()

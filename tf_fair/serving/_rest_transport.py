@@ -1,6 +1,7 @@
 """The client's REST calls. No TensorFlow."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -8,7 +9,7 @@ import numpy as np
 import requests
 
 from tf_fair.serving._ports import is_loopback
-from tf_fair.serving._transport import Endpoint
+from tf_fair.serving._transport import Arrays, Endpoint
 
 
 class RestTransport:
@@ -28,13 +29,15 @@ class RestTransport:
         reply = self._send("GET", f"{which}/metadata", None, expect="metadata")
         return int(reply["model_spec"]["version"]), set(reply["metadata"]["signature_def"]["signature_def"])
 
-    def predict(self, version: int, signature: str, inputs: dict[str, np.ndarray], output: str) -> np.ndarray:
+    def predict(self, version: int, signature: str, inputs: Arrays, outputs: Sequence[str]) -> Arrays:
         columns = {name: values.tolist() for name, values in inputs.items()}
         # Missing numbers travel as the bare token NaN, which the `json=` of requests would refuse.
         body = json.dumps({"signature_name": signature, "inputs": columns}).encode()
-        outputs = self._send("POST", f"/versions/{version}:predict", body, expect="outputs")["outputs"]
-        values = np.array(outputs[output] if isinstance(outputs, dict) else outputs)
-        return values if values.dtype.kind == "U" else values.astype(np.float32)
+        reply = self._send("POST", f"/versions/{version}:predict", body, expect="outputs")["outputs"]
+        arrays = {name: np.array(reply[name] if isinstance(reply, dict) else reply) for name in outputs}
+        return {
+            name: one if one.dtype.kind in "Ub" else one.astype(np.float32) for name, one in arrays.items()
+        }
 
     def close(self) -> None:
         self._session.close()

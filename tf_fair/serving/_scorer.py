@@ -6,9 +6,11 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from tf_fair.budgets import rerank, shares_by_group
 from tf_fair.data import Ranker, find_column
 from tf_fair.errors import InputError
 from tf_fair.serving._manifest import Manifest
+from tf_fair.serving._transport import Arrays
 
 
 class Scorer(ABC):
@@ -19,42 +21,66 @@ class Scorer(ABC):
     """
 
     @abstractmethod
-    def _fetch(self, frame: pd.DataFrame, signature: str, output: str) -> tuple[np.ndarray, Manifest]:
-        """One output for all rows, from one version, and that version's manifest."""
+    def _fetch(self, frame: pd.DataFrame, signature: str) -> tuple[Arrays, Manifest]:
+        """The outputs for all rows, from one version, and that version's manifest."""
 
     def score(self, frame: pd.DataFrame) -> np.ndarray:
         """One score for each row, in order. A higher score ranks first."""
-        return self._fetch(frame, "serving_default", "score")[0]
+        return self._fetch(frame, "serving_default")[0]["score"]
 
     def rank(self, frame: pd.DataFrame, *, query: str | None = None) -> pd.DataFrame:
         """The columns `score` and `rank` for each row, in order and under the frame's index.
 
-        The best row of a list has rank 1, and of two equal scores the earlier row comes first.
+        The best row of a list has rank 1, and of two equal scores the earlier row comes first. A model that
+        was trained with `top_share` or `top_k` adds `selected`.
 
         Args:
             frame: The rows to rank.
             query: The column that says which list a row is in. By default it is the model's own query
                 column if the frame has it; otherwise all rows are one list.
         """
+        return self._ranked(frame, query, holding_shares=False)
+
+    def rerank(self, frame: pd.DataFrame, *, query: str | None = None) -> pd.DataFrame:
+        """As `rank`, but holding the `min_shares` that the model was exported with.
+
+        `score_rank` is the rank by score alone. The frame needs the sensitive columns, which are not sent.
+        """
+        return self._ranked(frame, query, holding_shares=True)
+
+    def _ranked(self, frame: pd.DataFrame, query: str | None, *, holding_shares: bool) -> pd.DataFrame:
         header = None if query is None else find_column(frame, query)
-        scores, manifest = self._fetch(frame, "serving_default", "score")
-        ranker = Ranker(header or manifest.schema.task.query)
+        outputs, manifest = self._fetch(frame, "serving_default")
+        schema, scores = manifest.schema, outputs["score"]
+        ranker = Ranker(header or schema.task.query)
         ranker.add(frame, scores)
-        return pd.DataFrame({"score": scores, "rank": ranker.ranks().astype(np.int64)}, index=frame.index)
+        columns, lists = {"score": scores, "rank": ranker.ranks().astype(np.int64)}, ranker.lists()
+        if holding_shares:
+            if not manifest.min_shares:
+                raise InputError("This version has no minimum shares. Export it again with --min-share.")
+            shares = shares_by_group(schema.groups, manifest.min_shares)
+            ranks = rerank(scores, schema.group_codes(frame), shares, lists)
+            columns |= {"rank": ranks, "score_rank": columns["rank"]}
+        if "selected" in outputs:
+            columns["selected"] = outputs["selected"]
+        elif manifest.selection:
+            sizes = np.array(len(frame)) if lists is None else np.bincount(lists)[lists]
+            columns["selected"] = columns["rank"] <= manifest.selection.places(sizes)[0]
+        return pd.DataFrame(columns, index=frame.index)
 
     def represent(self, frame: pd.DataFrame) -> np.ndarray:
         """The learned representation, of shape `[rows, width]`."""
-        return self._fetch(frame, "represent", "representation")[0]
+        return self._fetch(frame, "represent")[0]["representation"]
 
     def probabilities(self, frame: pd.DataFrame) -> pd.DataFrame:
         """A classifier's probabilities, with one column for each value of the label."""
-        values, manifest = self._fetch(frame, "probabilities", "probabilities")
-        return pd.DataFrame(values, index=frame.index, columns=list(manifest.schema.label.classes))
+        outputs, manifest = self._fetch(frame, "probabilities")
+        return pd.DataFrame(outputs["probabilities"], frame.index, list(manifest.schema.label.classes))
 
     def corrections(self, frame: pd.DataFrame) -> pd.DataFrame:
         """What a correction model adds to each column, in the column's own units."""
-        values, manifest = self._fetch(frame, "corrections", "corrections")
-        return pd.DataFrame(values, index=frame.index, columns=list(manifest.correction_names))
+        outputs, manifest = self._fetch(frame, "corrections")
+        return pd.DataFrame(outputs["corrections"], frame.index, list(manifest.correction_names))
 
 
 def require_signature(signature: str, signatures: Collection[str]) -> None:

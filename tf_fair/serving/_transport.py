@@ -1,5 +1,6 @@
 """What the client needs of a protocol."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from tf_fair.errors import ServingError
 from tf_fair.serving._ports import address
+
+Arrays = dict[str, np.ndarray]
 
 
 class NotLoadedError(ServingError):
@@ -44,7 +47,7 @@ class Transport(Protocol):
     def resolve(self, version: int | None, label: str | None) -> tuple[int, set[str]]:
         """The number of the version that would answer now, and the names of its signatures."""
 
-    def predict(self, version: int, signature: str, inputs: dict[str, np.ndarray], output: str) -> np.ndarray:
-        """One output of one request."""
+    def predict(self, version: int, signature: str, inputs: Arrays, outputs: Sequence[str]) -> Arrays:
+        """The named outputs of one request."""
 
     def close(self) -> None: ...

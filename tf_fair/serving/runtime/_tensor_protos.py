@@ -16,6 +16,7 @@ _TYPED_FIELDS = {
     tf.float64: "double_val",
     tf.int32: "int_val",
     tf.int64: "int64_val",
+    tf.bool: "bool_val",
 }
 _LONGEST_ONE_BYTE_VARINT = 127
 
