@@ -14,6 +14,7 @@ from tf_fair.budgets import rerank, shares_by_group
 from tf_fair.data import CategoricalColumn, Ranker, Schema, find_columns, notify_unseen
 from tf_fair.errors import InputError
 from tf_fair.models import FairModel
+from tf_fair.monitoring import notify_drift
 
 
 class Scoring:
@@ -93,3 +94,4 @@ def notify_surprises(schema: Schema, frame: pd.DataFrame) -> None:
     ):
         if isinstance(column, CategoricalColumn):
             notify_unseen(column, frame[header])
+    notify_drift(schema, frame)
