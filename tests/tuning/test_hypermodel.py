@@ -6,9 +6,8 @@ import tensorflow as tf
 
 from tf_fair.errors import InputError
 from tf_fair.metrics import Budget
-from tf_fair.models import METHODS, FairnessTerm
+from tf_fair.models import METHODS, DirectRanker, FairnessTerm, fit_options
 from tf_fair.tuning import FairHyperModel, search
-from tf_fair.tuning._settings import fit_options
 
 
 @pytest.mark.parametrize("space", ["default", "thesis"])
@@ -86,6 +85,28 @@ def test_a_search_trains_what_a_subclass_builds_and_varies_what_it_declares(hype
     made = hypermodel("direct-ranker", Silenced, space={})
     result = search(made, *halves, directory=tmp_path, algorithm="grid")
     assert result.trials["silence"].tolist() == [0, 1000]
+    loud, silent = (result.model(trial).predict(halves[1]).std() for trial in (0, 1))
+    assert silent < loud / 10
+
+
+class Quiet(DirectRanker):
+    """A user's method, which keeps `fairness_weight` in Python and does not record it."""
+
+    def __init__(self, schema, *, fairness_weight=0.0, **options):
+        super().__init__(schema, **options)
+        self.add_term(Silence(fairness_weight))
+
+    @classmethod
+    def search_space(cls, budget):
+        return {"fairness_weight": [0.0, 1000.0]}
+
+
+def test_a_users_class_brings_its_space_and_shares_no_graph_that_holds_its_weight(
+    hypermodel, halves, tmp_path
+):
+    result = search(hypermodel(Quiet, space="default"), *halves, directory=tmp_path, algorithm="grid")
+    assert result.trials["method"].tolist() == ["Quiet"] * 2
+    assert type(result.model()) is Quiet
     loud, silent = (result.model(trial).predict(halves[1]).std() for trial in (0, 1))
     assert silent < loud / 10
 

@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tf_fair._compat import KERAS_3
 from tf_fair.errors import DivergedError, InputError
 from tf_fair.metrics import Budget
 from tf_fair.tuning import SearchResult, cross_validate, search, sweep
@@ -110,3 +111,27 @@ def test_outer_test_rows_touch_nothing_before_their_test(people, schema, tmp_pat
     assert auc["fold_0"] > 0.95 > 0.6 > auc["fold_1"]
     assert auc["mean"] == pytest.approx((auc["fold_0"] + auc["fold_1"]) / 2)
     assert auc["std"] == pytest.approx((auc["fold_0"] - auc["fold_1"]) / 2**0.5)
+
+
+def test_a_ranking_librarys_loss_trains_and_its_metric_chooses(hypermodel, halves, tmp_path):
+    if KERAS_3:
+        from keras_rs.losses import PairwiseLogisticLoss
+        from keras_rs.metrics import PrecisionAtK
+
+        loss, metric = PairwiseLogisticLoss(), PrecisionAtK(k=300, name="precision")
+    else:
+        from tensorflow_ranking import keras as ranking
+
+        loss, metric = (
+            ranking.losses.PairwiseLogisticLoss(),
+            ranking.metrics.PrecisionMetric("precision", 300),
+        )
+    settings = {"loss": loss, "metrics": [metric], "steps": 50}
+    made = hypermodel(
+        "direct-ranker", weights={"precision": 1}, settings=settings, space={"learning_rate": [1e-4, 0.01]}
+    )
+    result = search(made, *halves, directory=tmp_path, algorithm="grid")
+    top = np.argsort(-result.model().predict(halves[1]))[:300]
+    assert result.winner == 1
+    assert result.trials["objective"][1] == pytest.approx((halves[1]["hired"].iloc[top] == "yes").mean())
+    assert search(made, *halves, directory=tmp_path, algorithm="grid").trials.equals(result.trials)

@@ -48,7 +48,9 @@ def tune(
     method: Annotated[
         list[str] | None, flag(f"{_METHODS} Repeat it to search several.", metavar="NAME")
     ] = None,
-    trials: Annotated[int, flag("How many models to try.", metavar="N")] = 30,
+    trials: Annotated[
+        int | None, flag("How many models to try. By default 30, or 10 under a budget.", metavar="N")
+    ] = None,
     workers: Annotated[int, flag("Run trials in this many processes.", metavar="N")] = 1,
     algorithm: Annotated[str, flag("bayesian, hyperband, random or grid.", metavar="NAME")] = "bayesian",
     space: Annotated[str, flag("default, or thesis for its table 5.1.", metavar="NAME")] = "default",

@@ -34,7 +34,7 @@ def tune(
     settings: Mapping[str, Any] | None = None,
     space: str | Mapping[str, Any] = "default",
     weights: Mapping[str, float] | None = None,
-    trials: int = 30,
+    trials: int | None = None,
     algorithm: str = "bayesian",
     workers: int = 1,
     outer_folds: int | None = None,

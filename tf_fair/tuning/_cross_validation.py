@@ -9,9 +9,9 @@ import keras
 import pandas as pd
 
 from tf_fair.data import Schema, Task, folds, usable_rows
+from tf_fair.models import fit_options
 from tf_fair.tuning._hypermodel import FairHyperModel
 from tf_fair.tuning._search import Progress, search
-from tf_fair.tuning._settings import fit_options
 
 
 def cross_validate(
@@ -21,7 +21,7 @@ def cross_validate(
     directory: str | os.PathLike[str],
     outer_folds: int = 3,
     inner_folds: int = 3,
-    trials: int = 30,
+    trials: int | None = None,
     algorithm: str = "bayesian",
     workers: int = 1,
     callbacks: Sequence[keras.callbacks.Callback] = (),
@@ -43,9 +43,9 @@ def cross_validate(
     ):
         hypermodel = FairHyperModel(Schema.infer(training, task), seed=seed, **options)
 
-        def report(_: str, done: int, total: int, before: int = index * trials) -> None:
+        def report(_: str, done: int, total: int, fold: int = index) -> None:
             if progress is not None:
-                progress("Cross-validating", before + done, outer_folds * total)
+                progress("Cross-validating", fold * total + done, outer_folds * total)
 
         result = search(
             hypermodel,

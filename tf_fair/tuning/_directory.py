@@ -14,6 +14,7 @@ from tf_fair._files import read_versioned_json, reading, write_json, writing
 from tf_fair.errors import InputError
 from tf_fair.tuning._hypermodel import FairHyperModel
 from tf_fair.tuning._identity import differences, identity_of
+from tf_fair.tuning._objective import is_ratio
 from tf_fair.tuning._result import FORMAT_VERSION, finished_trials, read_result, trial_folder
 from tf_fair.tuning._spaces import SearchSpace
 from tf_fair.tuning._trials import Job
@@ -58,8 +59,12 @@ def claimed(job: Job, **plan: Any) -> Iterator[dict[int, dict[str, Any]]]:
         for name in ("oracle", "trials") if changed else ():
             shutil.rmtree(directory / name, ignore_errors=True)
         identity["preset"] = job.hypermodel.preset if "space" in plan else None
+        axes = job.hypermodel.judge.axes
+        version = (
+            2 if is_ratio(axes[1]) else 1
+        )  # The first release would take the lowest ratio for the fairest.
         with writing(marker):
-            write_json(marker, {"format_version": 1, "axes": job.hypermodel.judge.axes, "identity": identity})
+            write_json(marker, {"format_version": version, "axes": axes, "identity": identity})
         yield _whole_trials(directory)
     finally:
         lock.release()

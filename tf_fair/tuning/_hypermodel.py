@@ -1,7 +1,7 @@
 """The methods and their search spaces, as a KerasTuner hypermodel."""
 
 import copy
-import dataclasses
+import functools
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
@@ -10,45 +10,51 @@ import keras
 import keras_tuner
 
 from tf_fair._checks import check_choice, check_count
-from tf_fair.budgets import Budget
-from tf_fair.data import Schema, as_names
+from tf_fair.budgets import LIMITS, Budget, Selection
+from tf_fair.data import Schema
 from tf_fair.errors import DivergedError, InputError
-from tf_fair.models import FairModel
-from tf_fair.tuning._objective import OBJECTIVE_NAME, LogObjective, Objective
-from tf_fair.tuning._settings import (
-    DECISION_METRICS,
+from tf_fair.models import (
+    FairModel,
+    Method,
+    arguments_of,
     build_model,
     check_budget_type,
     check_settings,
     default_method,
     fit_options,
-    settings_of,
+    method_class,
 )
+from tf_fair.tuning._objective import OBJECTIVE_NAME, LogObjective, Objective
 from tf_fair.tuning._shared_graphs import SharedGraphs
-from tf_fair.tuning._spaces import PRESETS, SearchSpace, Space, parse_space, preset
+from tf_fair.tuning._spaces import PRESETS, SearchSpace, space_of
 
 
 class FairHyperModel(keras_tuner.HyperModel):
     """Builds and fits tf_fair's methods for `tf_fair.tuning.search`, or for any stock tuner.
 
     Give a stock tuner `objective=hypermodel.objective`. It is the weighted mean of validation nDCG, 1 - rND
-    and 1 - GPA. Under a budget it is nDCG alone, and a trial that meets the budget beats every one that does
-    not. A scorer that is no better than chance comes last either way.
+    and 1 - GPA. Under a budget it is relevance alone, and a trial that misses the budget pays for that. With
+    a selection, relevance is the quality of those selected. A scorer at chance comes last either way.
 
     A subclass's `build` may change the model and declare more hyperparameters, as in KerasTuner. A changed
     model compiles its own graph.
 
     Args:
         schema: From `Schema.infer` on the training rows.
-        methods: One name or several. By default `constrained` under a ranking budget, `classifier` under a
-            decision budget or for classes without an order, and otherwise `adversarial`.
+        methods: One or several, each a name or your own `FairModel` class. By default `classifier` under a
+            decision budget or for classes without an order, `constrained` under another budget, and
+            otherwise `adversarial`.
         budget: The limits that a trial must meet on the validation rows.
-        weights: Of the objective's parts, such as `{"ndcg": 2, "rnd": 1}`. The other parts are `auc` and
-            `gpa` and, for classifiers, `accuracy`, `statistical_parity` and `equalized_odds`. Classifiers
-            default to `auc` and `statistical_parity`, or to `accuracy` under a decision budget.
-        space: `"default"`, `"thesis"` (its table 5.1), or a dict from each setting to vary to a list of
-            values or a `(low, high)` range.
-        settings: Values that stay fixed: any argument of a method, `learning_rate`, `steps` or `batch_size`.
+        weights: Of the objective's parts, such as `{"ndcg": 2, "rnd": 1}`. The others are `auc`, `gpa`, any
+            limited metric, a classifier's `accuracy`, `statistical_parity` and `equalized_odds`, a
+            selection's `selected_label` and `impact_ratio`, and the name of each of `settings["metrics"]`,
+            whose weight is negative if lower is better.
+        space: `"default"`, which is each method's own, `"thesis"` (its table 5.1), or a dict from each
+            setting to vary to a list of values or a `(low, high)` range.
+        settings: Values that stay fixed: any argument of a method, `learning_rate`, `steps`, `batch_size`,
+            or `compile`'s `loss`, `metrics` and `weighted_metrics`.
+        top_share: The share of the rows, or of each list, that is selected. There may be several.
+        top_k: Or how many are: of each list, or else of as many rows as the schema was inferred from.
         k: The cut-off of nDCG.
         seed: Seeds every trial's model.
     """
@@ -56,12 +62,14 @@ class FairHyperModel(keras_tuner.HyperModel):
     def __init__(
         self,
         schema: Schema,
-        methods: str | Sequence[str] = (),
+        methods: Method | Sequence[Method] = (),
         *,
         budget: Budget | None = None,
         weights: Mapping[str, float] | None = None,
         space: str | Mapping[str, Any] = "default",
         settings: Mapping[str, Any] | None = None,
+        top_share: float | Sequence[float] | None = None,
+        top_k: int | None = None,
         k: int = 500,
         seed: int = 0,
     ) -> None:
@@ -70,19 +78,26 @@ class FairHyperModel(keras_tuner.HyperModel):
         check_budget_type(budget)
         check_count("seed", seed, least=0)
         self.schema, self.budget, self.k, self.seed = schema, budget or None, k, seed
-        self.methods = as_names(methods) or (default_method(schema, budget),)
-        self.settings = dict(settings or {})
+        self.selection, self.settings = Selection.of(top_share, top_k), dict(settings or {})
+        self.classes = _by_name(methods or default_method(schema, budget, self.selection))
+        self.methods, kinds = tuple(self.classes), list(self.classes.values())
         self.preset = space if isinstance(space, str) else None
         if isinstance(space, str):
             check_choice("space", space, PRESETS)
         elif both := [name for name in space if name in self.settings]:
             raise InputError(f"`{both[0]}` is both fixed and varied. Leave one of the two out.")
-        check_settings(self.methods, [*self.settings, *(() if isinstance(space, str) else space)])
-        decide = ("classifier", *["fairnf"] * (self.settings.get("head") == "classification"))
-        for_classifiers = all(method in decide for method in self.methods)
-        self.judge = Objective.create(weights, budget, k, for_classifiers=for_classifiers)
-        self.space = SearchSpace({method: self._space_of(method, space) for method in self.methods})
-        self.graphs = SharedGraphs()
+        check_settings(kinds, [*self.settings, *(() if isinstance(space, str) else space)])
+        self.judge = Objective.create(
+            weights,
+            budget,
+            k,
+            for_classifiers=all(kind.classifies(self.settings) for kind in kinds),
+            selection=self.selection,
+            has_queries=schema.task.query is not None,
+            metrics=[*self.settings.get("metrics", ()), *self.settings.get("weighted_metrics", ())],
+        )
+        spaces = {method: space_of(kind, space, self.budget) for method, kind in self.classes.items()}
+        self.space, self.graphs = SearchSpace(spaces).without(self.settings), SharedGraphs()
 
     @property
     def objective(self) -> keras_tuner.Objective:
@@ -96,7 +111,24 @@ class FairHyperModel(keras_tuner.HyperModel):
 
     def build_method(self, method: str, chosen: Mapping[str, Any]) -> FairModel:
         """The compiled model for one of the methods, with `chosen` beside the fixed settings."""
-        return self.graphs.build(lambda: self._build_model(method, chosen))
+        budget, limits = self._budget_of(chosen), [limit.field for limit in LIMITS]
+        settings = self.settings | {name: value for name, value in chosen.items() if name not in limits}
+        cut = (
+            {"top_share": self.selection.shares or None, "top_k": self.selection.top_k}
+            if self.selection
+            else {}
+        )
+        make = functools.partial(
+            build_model,
+            self.schema,
+            self.classes[method],
+            settings,
+            budget=budget,
+            k=self.k,
+            seed=self.seed,
+            **cut,
+        )
+        return self.graphs.build(make, settings | {"budget": budget})
 
     def fit(
         self,
@@ -116,8 +148,8 @@ class FairHyperModel(keras_tuner.HyperModel):
         try:
             with self.graphs.standing_in_for(model) as stand_in:
                 given = validation_data if isinstance(validation_data, tuple) else (validation_data,)
-                validation = stand_in._rows(*given)
-                judge = LogObjective(self.judge, self.judge.chance_ndcg(validation))
+                validation = stand_in.rows(*given)
+                judge = LogObjective(self.judge_of(hp), validation)
                 options = fit_options(stand_in, settings, [judge, *callbacks]) | options
                 return stand_in.fit(x, y, validation_data=validation, **options)
         except DivergedError as error:
@@ -131,10 +163,14 @@ class FairHyperModel(keras_tuner.HyperModel):
         other.space = space
         return other
 
-    def budget_of(self, chosen: Mapping[str, Any]) -> Budget:
-        """A sweep can vary a limit."""
-        limits = {name: value for name, value in chosen.items() if name in Budget.__dataclass_fields__}
-        return dataclasses.replace(self.budget or Budget(), **limits)
+    def judge_of(self, hp: keras_tuner.HyperParameters) -> Objective:
+        """The objective for one trial."""
+        method, chosen = self.space.choose(hp)
+        return self.judge.within(self._budget_of(chosen), solves=self.solves(method))
+
+    def solves(self, method: str) -> bool:
+        """Whether the method solves for the budget, and is not merely judged by it."""
+        return bool(self.budget) and "budget" in arguments_of(self.classes[method])
 
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out KerasTuner's wrapper around `build`, which would tie a copy to the original."""
@@ -144,16 +180,16 @@ class FairHyperModel(keras_tuner.HyperModel):
             if not (inspect.ismethod(value) and value.__self__ is self)
         }
 
-    def _build_model(self, method: str, chosen: Mapping[str, Any]) -> FairModel:
-        settings = self.settings | dict(chosen)
-        return build_model(
-            self.schema, method, settings, budget=self.budget_of(chosen), k=self.k, seed=self.seed
-        )
+    def _budget_of(self, chosen: Mapping[str, Any]) -> Budget:
+        """A sweep can vary a limit."""
+        limits = {limit.field: chosen[limit.field] for limit in LIMITS if limit.field in chosen}
+        return Budget(**(self.budget or Budget()).to_dict() | limits)
 
-    def _space_of(self, method: str, given: str | Mapping[str, Any]) -> Space:
-        if isinstance(given, str):
-            decides = DECISION_METRICS & set((self.budget or Budget()).limits)
-            space = preset(given, method, solves_for_budget=method == "classifier" and bool(decides))
-        else:
-            space = parse_space(given)
-        return {name: one for name, one in space.items() if name in settings_of(method) - set(self.settings)}
+
+def _by_name(methods: Method | Sequence[Method]) -> dict[str, type[FairModel]]:
+    named: dict[str, type[FairModel]] = {}
+    for kind in map(method_class, [methods] if isinstance(methods, str | type) else methods):
+        name = kind.method if "method" in vars(kind) else kind.__name__
+        if named.setdefault(name, kind) is not kind:
+            raise InputError(f"Two of the methods are called `{name}`. Give each class its own `method`.")
+    return named

@@ -33,11 +33,18 @@ _UNKNOWN_AT_FIRST = (
 def identity_of(job: Job, plan: Mapping[str, Any]) -> dict[str, Any]:
     hypermodel, budget = job.hypermodel, job.hypermodel.budget or Budget()
     layers = [value for value in hypermodel.settings.values() if isinstance(value, keras.layers.Layer)]
+    kinds = hypermodel.classes.values()
     identity = {
         "data": [[fingerprint(part) for part in split] for split in job.splits],
         "schema": hypermodel.schema.to_dict(),
         "methods": hypermodel.methods,
         "budget": budget.limits,
+        "budget's options": [budget.confidence, budget.separately]
+        if budget.confidence or budget.separately
+        else None,
+        "selection": hypermodel.selection,
+        "classes": [kind.__qualname__ for kind in kinds if not kind.__module__.startswith("tf_fair.")]
+        or None,
         "weights": hypermodel.judge.weights,
         "settings": hypermodel.settings,
         "k": hypermodel.k,

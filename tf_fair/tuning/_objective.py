@@ -1,96 +1,163 @@
 """One number that says how good a trial is."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import keras
+import numpy as np
 
 from tf_fair._checks import check_choice, check_number
-from tf_fair.budgets import Budget
+from tf_fair.budgets import LIMITS, Budget, Limit, Selection
 from tf_fair.errors import InputError
-from tf_fair.metrics import random_ndcg
-from tf_fair.training import Rows, or_nan
+from tf_fair.training import Rows, chance_ndcg
 
 OBJECTIVE_NAME = "val_objective"
-_RELEVANCE = ("ndcg", "auc", "accuracy")
-_UNFAIRNESS = ("rnd", "gpa", "statistical_parity", "equalized_odds")
 # A random scorer is perfectly fair. One counts as real once it has come this share of the way to the best.
 _LEAST_SKILL = 0.1
+# About what a unit of excess costs to shift away, and how far validation rows alone move a fairness figure.
+_PRICE_OF_EXCESS, _NOISE = 0.1, 0.05
+
+
+class Scale(NamedTuple):
+    """What a random order gets on the validation rows, and the most that those selected could average."""
+
+    chance_ndcg: float
+    mean_label: float = 0.0
+    best_label: float = 1.0
 
 
 @dataclass(frozen=True)
 class Objective:
-    """Higher is better: 0 to 1 for a usable trial, -2 to 0 past the budget, and below that at chance."""
+    """Higher is better: from 0 for a usable trial, -2 to 0 past the budget, and below that at chance.
+
+    Attributes:
+        weights: Of the parts, which are figures in the logs of `evaluate`. One of the user's own metrics has
+            a negative weight if lower is better.
+        is_shifted_later: The proof sets this trial's final shift, so a near miss here is only noise.
+    """
 
     weights: Mapping[str, float]
     budget: Budget
     k: int
-    for_classifiers: bool
+    for_classifiers: bool = False
+    selection: Selection | None = None
+    is_shifted_later: bool = False
 
     @classmethod
     def create(
-        cls, weights: Mapping[str, float] | None, budget: Budget | None, k: int, *, for_classifiers: bool
-    ) -> "Objective":
-        if weights is None and budget:
-            decides = for_classifiers and not {"rnd", "gpa"} >= set(budget.limits)
+        cls,
+        weights: Mapping[str, float] | None,
+        budget: Budget | None,
+        k: int,
+        *,
+        for_classifiers: bool,
+        selection: Selection | None = None,
+        has_queries: bool = False,
+        metrics: Sequence[Any] = (),
+    ) -> Self:
+        budget = budget or Budget()
+        if weights is None and selection is not None:
+            # The top of a few thousand rows is noisy, so a figure of the whole order steadies it.
+            weights = {
+                "selected_label": 2,
+                "ndcg" if has_queries else "auc": 1,
+                "impact_ratio": 3 * (not budget),
+            }
+        elif weights is None and budget:
+            decides = for_classifiers and any(limit.needs == "decisions" for limit in budget.rules)
             weights = {"accuracy" if decides else "ndcg": 1}
         elif weights is None:
             weights = dict.fromkeys(
                 ("auc", "statistical_parity") if for_classifiers else ("ndcg", "rnd", "gpa"), 1
             )
+        own = [one if isinstance(one, str) else getattr(one, "name", None) or one.__name__ for one in metrics]
+        known = ["ndcg", "auc", "rnd", "gpa", *budget.limits, *own]
+        known += ["accuracy", "statistical_parity", "equalized_odds"] * for_classifiers
+        known += ["selected_label", "impact_ratio"] * (selection is not None)
         for name, weight in weights.items():
-            known = (*_RELEVANCE, *_UNFAIRNESS) if for_classifiers else ("ndcg", "auc", "rnd", "gpa")
-            check_choice("weights", name, known)
-            check_number(f"weights[{name}]", weight)
+            check_choice("weights", name, list(dict.fromkeys(known)))
+            check_number(f"weights[{name}]", abs(weight) if name in own else weight)
         used = {name: float(weight) for name, weight in weights.items() if weight}
         if not used:
             raise InputError("At least one of the objective's `weights` must be above 0.")
-        return cls(used, budget or Budget(), k, for_classifiers)
+        return cls(used, budget, k, for_classifiers, selection)
+
+    def within(self, budget: Budget, *, solves: bool) -> Self:
+        """For one trial, whose limits a sweep may vary and whose method may solve for them."""
+        return replace(self, budget=budget, is_shifted_later=solves and budget.needs_proof)
 
     @property
     def axes(self) -> tuple[str, str]:
-        """The metrics of the trade-off front: relevance, then unfairness."""
-        named = [*self.budget.limits, *sorted(self.weights, key=lambda name: -self.weights[name])]
+        """The metrics of the trade-off front: relevance, then fairness."""
         usual = ("auc", "statistical_parity") if self.for_classifiers else ("ndcg", "rnd")
-        relevance, unfairness = (
-            next(name for name in (*named, *usual) if name in kind) for kind in (_RELEVANCE, _UNFAIRNESS)
-        )
-        return self._key(relevance), unfairness
+        named = [*self.budget.limits, *sorted(self.weights, key=lambda name: -self.weights[name]), *usual]
+        relevance = next(name for name in named if not limit_of(name) and self.weights.get(name, 1) > 0)
+        return self._key(relevance), self._key(next(filter(limit_of, named)))
 
-    def __call__(self, metrics: Mapping[str, float], chance_ndcg: float) -> float:
+    def __call__(self, metrics: Mapping[str, float], scale: Scale) -> float:
         """An undefined metric is left out of the mean, and misses any limit on it."""
-        merits = {name: metrics.get(self._key(name), math.nan) for name in self.weights}
-        merits = {name: x if name in _RELEVANCE else 1 - x for name, x in merits.items() if not math.isnan(x)}
-        total = sum(self.weights[name] for name in merits)
-        merit = sum(self.weights[name] * value for name, value in merits.items()) / (total or 1)
-        ndcg_skill = (metrics.get(self._key("ndcg"), math.nan) - chance_ndcg) / max(1 - chance_ndcg, 1e-9)
+        merits = {
+            name: self._merit(name, metrics.get(self._key(name), math.nan), scale) for name in self.weights
+        }
+        weights = {name: abs(self.weights[name]) for name, merit in merits.items() if not math.isnan(merit)}
+        merit = sum(weight * merits[name] for name, weight in weights.items()) / (sum(weights.values()) or 1)
+        ndcg = metrics.get(self._key("ndcg"), math.nan)
+        ndcg_skill = (ndcg - scale.chance_ndcg) / max(1 - scale.chance_ndcg, 1e-9)
         if not (2 * metrics["auc"] - 1 >= _LEAST_SKILL or ndcg_skill >= _LEAST_SKILL):
             return (0.0 if math.isnan(metrics["auc"]) else metrics["auc"]) - 4
-        excess = [metrics.get(name, math.nan) - limit for name, limit in self.budget.limits.items()]
-        if all(amount <= 0 for amount in excess):
+        excess = np.array(list(self.budget.excess(metrics, self.k).values()))
+        if self.is_shifted_later and not np.isnan(excess).any():
+            # The square makes a gross miss, which no later shift may mend, cost more than relevance can win.
+            smooth = _NOISE * np.logaddexp(0, excess / _NOISE)
+            return merit - float(np.mean(_PRICE_OF_EXCESS * smooth + smooth**2))
+        if (excess <= 0).all():
             return merit
         # The nearest miss wins, and relevance parts misses that are about as near.
-        missed = sum(1.0 if math.isnan(amount) else max(amount, 0) for amount in excess) / len(excess)
-        return -missed - 0.1 * (1 - merit) - 1e-6
+        missed = float(np.nan_to_num(excess, nan=1.0).clip(0).mean())
+        return -missed - 0.1 * max(1 - merit, 0) - 1e-6
 
-    def chance_ndcg(self, rows: Rows) -> float:
-        return or_nan(lambda: random_ndcg(rows.gains, queries=rows.targets.queries, k=self.k, gain="linear"))
+    def scale(self, rows: Rows) -> Scale:
+        targets, chance = rows.targets, chance_ndcg(rows, self.k)
+        if self.selection is None:
+            return Scale(chance)
+        labels = np.sort(targets.labels[~np.isnan(targets.labels)])
+        is_plain = targets.queries is None and self.selection.shares
+        top = math.ceil(self.selection.shares[0] * len(labels)) if is_plain else 1
+        return Scale(chance, float(labels.mean()), float(labels[-top:].mean()))
+
+    def _merit(self, name: str, value: float, scale: Scale) -> float:
+        if name == "selected_label":  # As for AUC, chance is a half and the best is 1.
+            return 0.5 + 0.5 * (value - scale.mean_label) / (scale.best_label - scale.mean_label or math.nan)
+        if self.weights[name] < 0:
+            return 1 / (1 + value)
+        return 1 - value if limit_of(name) and not is_ratio(name) else value
 
     def _key(self, name: str) -> str:
-        return f"ndcg@{self.k}" if name == "ndcg" else name
+        limit = limit_of(name)
+        return limit.key(self.k) if limit else f"ndcg@{self.k}" if name == "ndcg" else name
 
 
 class LogObjective(keras.callbacks.Callback):
     """Adds the objective to the logs of each validated epoch."""
 
-    def __init__(self, objective: Objective, chance_ndcg: float) -> None:
+    def __init__(self, objective: Objective, validation: Rows) -> None:
         super().__init__()
-        self._objective, self._chance_ndcg = objective, chance_ndcg
+        self._objective, self._validation = objective, validation
         self._supports_tf_logs = True  # Keras 2 otherwise hands over a copy of the logs.
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         measured = {name[4:]: value for name, value in logs.items() if name.startswith("val_")}
         if measured:
-            logs[OBJECTIVE_NAME] = self._objective(measured, self._chance_ndcg)
+            scale = self._objective.scale(self._validation.seen_by(self.model.position_bias))
+            logs[OBJECTIVE_NAME] = self._objective(measured, scale)
+
+
+def limit_of(key: str) -> Limit | None:
+    """The kind of limit that a fairness figure belongs to."""
+    return next((limit for limit in LIMITS if limit.metric == key.partition("@")[0]), None)
+
+
+def is_ratio(key: str) -> bool:
+    return getattr(limit_of(key), "is_ratio", False)

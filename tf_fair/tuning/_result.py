@@ -10,8 +10,9 @@ import pandas as pd
 from tf_fair._files import read_versioned_json, reading
 from tf_fair.errors import DivergedError, InputError
 from tf_fair.models import FairModel, load_model
+from tf_fair.tuning._objective import is_ratio
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Objectives below this belong to scorers that are no better than chance.
 _LEAST_REAL_OBJECTIVE = -2
 
@@ -44,14 +45,16 @@ class SearchResult:
     Attributes:
         trials: One row per trial, indexed by its number: `method`, `status`, `objective`, the metrics, the
             searched settings, `seconds`, `on_front` and `winner`. A trial that failed has a `message`.
-        axes: The two metrics of the front: relevance, then unfairness.
+        axes: The two metrics of the front: relevance, then fairness.
+        higher_is_fairer: Whether the second is a ratio, and not a gap.
     """
 
     def __init__(self, directory: str | os.PathLike[str]) -> None:
         self.directory = Path(directory)
         with reading(marker := self.directory / "search.json"):
-            relevance, unfairness = map(str, read_versioned_json(marker, FORMAT_VERSION)["axes"])
-        self.axes: tuple[str, str] = (relevance, unfairness)
+            relevance, fairness = map(str, read_versioned_json(marker, FORMAT_VERSION)["axes"])
+        self.axes: tuple[str, str] = (relevance, fairness)
+        self.higher_is_fairer = is_ratio(fairness)
         self._results = {
             number: read_result(self.directory, number) for number in finished_trials(self.directory)
         }
@@ -69,8 +72,9 @@ class SearchResult:
             raise DivergedError(f"No trial of the search finished.{cause}")
         trials = trials.astype(dict.fromkeys(("objective", *self.axes), float))
         is_real = trials["objective"] >= _LEAST_REAL_OBJECTIVE
+        unfairness = trials[fairness].to_numpy() * (-1 if self.higher_is_fairer else 1)
         self.trials = trials.assign(
-            on_front=_unbeaten(trials[relevance].where(is_real).to_numpy(), trials[unfairness].to_numpy()),
+            on_front=_unbeaten(trials[relevance].where(is_real).to_numpy(), unfairness),
             winner=trials.index == trials["objective"].idxmax(),
         )
 
@@ -82,7 +86,9 @@ class SearchResult:
     @property
     def front(self) -> pd.DataFrame:
         """The trials that no other beats on both axes, fairest first. None of them is at chance."""
-        return self.trials[self.trials["on_front"]].sort_values(self.axes[1])
+        return self.trials[self.trials["on_front"]].sort_values(
+            self.axes[1], ascending=not self.higher_is_fairer
+        )
 
     def settings(self, trial: int | None = None) -> dict[str, object]:
         """A trial's searched settings; by default the winner's."""

@@ -12,15 +12,15 @@ import keras_tuner
 import pandas as pd
 
 from tf_fair._checks import check_choice, check_count
-from tf_fair.budgets import Budget
+from tf_fair.budgets import LIMITS
 from tf_fair.data import folds
 from tf_fair.errors import InputError
+from tf_fair.models import check_settings
 from tf_fair.tuning._directory import claimed, space_in_use
 from tf_fair.tuning._hypermodel import FairHyperModel
 from tf_fair.tuning._objective import OBJECTIVE_NAME
 from tf_fair.tuning._oracles import ALGORITHMS, open_oracle
 from tf_fair.tuning._result import SearchResult
-from tf_fair.tuning._settings import check_settings
 from tf_fair.tuning._spaces import Choice, SearchSpace
 from tf_fair.tuning._trials import Job, TrialRunner
 from tf_fair.tuning._workers import hired
@@ -28,6 +28,8 @@ from tf_fair.tuning._workers import hired
 Progress = Callable[[str, int, int], None]
 
 _MOST_WORKERS = 64
+# Where a solver finds the trade-off, what is left to search matters little.
+_TRIALS, _TRIALS_IF_SOLVED = 30, 10
 
 
 def search(
@@ -36,7 +38,7 @@ def search(
     validation: pd.DataFrame | None = None,
     *,
     directory: str | os.PathLike[str],
-    trials: int = 30,
+    trials: int | None = None,
     algorithm: str = "bayesian",
     inner_folds: int = 3,
     workers: int = 1,
@@ -51,7 +53,8 @@ def search(
         validation: The rows that judge each trial. Without them, trials are judged by their mean over
             `inner_folds` folds of `training`, and the stored model is the first fold's.
         directory: Holds every trial as it ends. The same call resumes from it, also with more `trials`.
-        trials: How many trials to run in all. A grid may end sooner.
+        trials: How many trials to run in all: by default 30, or 10 over the default space of methods that
+            solve for a budget. A grid may end sooner.
         algorithm: `"bayesian"`, `"hyperband"`, `"random"` or `"grid"`, which takes three points of a range.
         workers: More than one runs trials in that many processes.
         callbacks: Any Keras callbacks. Each trial gets its own copies.
@@ -60,11 +63,16 @@ def search(
     Raises:
         InputError: `directory` holds a search with other data or settings, or one that is running.
     """
-    check_count("trials", trials, most=100_000)
     check_count("workers", workers, most=_MOST_WORKERS)
     check_choice("algorithm", algorithm, ALGORITHMS)
     folder = Path(directory).expanduser().resolve()
-    hypermodel = hypermodel.over(space_in_use(folder, hypermodel, is_grid=algorithm == "grid"))
+    space = space_in_use(folder, hypermodel, is_grid=algorithm == "grid")
+    if trials is None:
+        is_usual = hypermodel.preset == "default" and space == hypermodel.space and algorithm != "hyperband"
+        is_solved = is_usual and all(map(hypermodel.solves, hypermodel.methods))
+        trials = _TRIALS_IF_SOLVED if is_solved else _TRIALS
+    check_count("trials", trials, most=100_000)
+    hypermodel = hypermodel.over(space)
     if validation is None:
         splits = folds(training, hypermodel.schema.task, count=inner_folds, seed=hypermodel.seed)
     else:
@@ -104,8 +112,8 @@ def sweep(
         directory: As in `search`.
         callbacks: As in `search`.
     """
-    is_limit = setting in Budget.__dataclass_fields__
-    check_settings(hypermodel.methods, [] if is_limit else [setting])
+    is_limit = any(setting == limit.field for limit in LIMITS)
+    check_settings(list(hypermodel.classes.values()), [] if is_limit else [setting])
     if not len(values):
         raise InputError("A sweep needs at least one value.")
     values = pd.Series(values).tolist()

@@ -3,17 +3,15 @@
 import contextlib
 import json
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-import keras
 import numpy as np
 
 from tf_fair import _compat
 from tf_fair.models import FairModel, assign_weights, weight_arrays
 
-# A method should keep these in weights, so that a graph does not depend on their values.
-_VARIABLE_SETTINGS = ("fairness_weight", "margin", "regularization", "code_gap")
+_NOT_IN_THE_GRAPH = ("learning_rate", "steps", "batch_size")
 _MOST_GRAPHS = 16
 
 
@@ -22,15 +20,15 @@ class SharedGraphs:
 
     def __init__(self) -> None:
         self._stand_ins: OrderedDict[str, FairModel] = OrderedDict()
-        self._latest: tuple[list[Any], Callable[[], FairModel]] | None = None
+        self._latest: tuple[list[Any], Callable[[], FairModel], Mapping[str, Any]] | None = None
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return SharedGraphs, ()  # Graphs stay in their process.
 
-    def build(self, make: Callable[[], FairModel]) -> FairModel:
+    def build(self, make: Callable[[], FairModel], settings: Mapping[str, Any]) -> FairModel:
         """Makes a model that can have a stand-in for as long as nothing but its weights' values changes."""
         model = make()
-        self._latest = _parts_of(model), make
+        self._latest = _parts_of(model), make, settings
         return model
 
     @contextlib.contextmanager
@@ -43,7 +41,7 @@ class SharedGraphs:
         if latest is None or list(map(id, latest[0])) != list(map(id, _parts_of(model))):
             yield model
             return
-        shape = _shape_of(model)
+        shape = _shape_of(model, latest[2])
         if shape not in self._stand_ins:
             with model.distribute_strategy.scope():
                 self._stand_ins[shape] = latest[1]()
@@ -77,29 +75,23 @@ def _structure_of(model: FairModel) -> list[Any]:
     return [[term.name for term in model.terms], [tuple(one.shape) for one in model.trainable_weights]]
 
 
-def _shape_of(model: FairModel) -> str:
+def _shape_of(model: FairModel, settings: Mapping[str, Any]) -> str:
     """All that a compiled graph depends on. A value counts as variable only if a weight holds it."""
-    held = [weight.numpy() for weight in model.non_trainable_weights if len(weight.shape) <= 1]
-    settings = {
+    held = [weight.numpy().tolist() for weight in model.non_trainable_weights if len(weight.shape) <= 1]
+    variable = set(model.variable_settings) - {"seed"}
+    fixed = {
         name: value
-        for name, value in model.settings.items()
-        if not (name in _VARIABLE_SETTINGS and any(_holds(array, value) for array in held))
+        for name, value in (dict(settings) | model.settings).items()
+        if name not in _NOT_IN_THE_GRAPH and not (name in variable and _rounded(value) in held)
     }
-    limits = {name: x for name, x in (settings.get("budget") or {}).items() if isinstance(x, float)}
-    if any(
-        array.ndim and set(array.tolist()) == set(np.float32([*limits.values()]).tolist()) for array in held
-    ):
-        settings["budget"] = (settings.get("budget") or {}) | dict.fromkeys(limits, "variable")
-    optimizer = keras.optimizers.serialize(model.optimizer)
-    options = {
-        name: value for name, value in optimizer["config"].items() if name not in ("name", "learning_rate")
-    }
-    compiled = [optimizer["class_name"], options, {**(model.get_compile_config() or {}), "optimizer": None}]
-    return json.dumps([id(type(model)), id(model.distribute_strategy), settings, compiled], default=str)
+    budget = settings["budget"]
+    if _rounded(list(budget.limits.values())) in held:
+        fixed["budget"] = [list(budget.limits), budget.separately, budget.confidence]
+    return json.dumps([id(type(model)), id(model.distribute_strategy), fixed], default=str)
 
 
-def _holds(array: np.ndarray, value: Any) -> bool:
-    return array.ndim == 0 and isinstance(value, int | float) and array == np.float32(value)
+def _rounded(value: Any) -> Any:
+    return np.asarray(value, np.float32).tolist()
 
 
 def _copy_state(source: FairModel, target: FairModel) -> None:
@@ -108,3 +100,4 @@ def _copy_state(source: FairModel, target: FairModel) -> None:
         taken.assign(given)
     target.optimizer.learning_rate.assign(source.optimizer.learning_rate)
     target.record_settings(**source.settings)
+    target.budget, target.position_bias = source.budget, source.position_bias

@@ -1,19 +1,20 @@
 """What a search varies, for each method."""
 
 import contextlib
+import inspect
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import keras_tuner
 import numpy as np
 
+from tf_fair.budgets import Budget
 from tf_fair.errors import InputError
-from tf_fair.tuning._settings import settings_of
+from tf_fair.models import FairModel, settings_of
 
 _GRID_POINTS = 3
-_COUNTS = ("steps", "batch_size", "list_size", "couplings", "code_count", "word_dimensions")
 
 
 @dataclass(frozen=True)
@@ -62,33 +63,6 @@ class Choice:
 
 Space = dict[str, Range | Choice]
 
-_SHARED: Space = {
-    "learning_rate": Range(0.003, 0.03, 0.01),
-    "steps": Range(150, 2500, 1000),
-    "hidden_units": Choice([[32, 16], [64, 32]]),
-}
-_REVERSED: Space = {"fairness_weight": Range(0.05, 20.0, 1.0)}
-_BUDGETED: Space = {"margin": Range(0.6, 2.0, 1.0), "regularization": Range(0.5, 16.0, 2.0)}
-_DEFAULT: dict[str, Space] = {
-    # A stronger adversary, and a loss that minds the top, keep more nDCG at the same fairness.
-    "adversarial": _REVERSED
-    | {"pair_loss": Choice(["lambda"]), "list_size": Choice([32]), "adversary_units": Choice([[32, 16]])},
-    "flipped": _REVERSED,
-    "adversarial-flipped": _REVERSED,
-    "classifier": _REVERSED,
-    "corrections": _REVERSED,
-    "deltr": {"fairness_weight": Range(0.05, 200.0, 3.0)},
-    # A flow's step costs as much as thirty of a ranker's, and each shape takes long to compile.
-    "fairnf": {
-        "fairness_weight": Range(0.01, 100.0, 1.0),
-        "learning_rate": Range(0.001, 0.01, 0.003),
-        "steps": Range(100, 600, 300),
-        "hidden_units": Choice([[32, 16]]),
-    },
-    "constrained": _BUDGETED,
-    "quantized": {},
-}
-
 
 def _two_layers(widths: Sequence[int]) -> Choice:
     return Choice([[first, second] for first in widths for second in widths])
@@ -104,30 +78,37 @@ _THESIS: Space = {
 PRESETS = ("default", "thesis")
 
 
-def preset(name: str, method: str, *, solves_for_budget: bool) -> Space:
-    space = (
-        _THESIS
-        if name == "thesis"
-        else _SHARED | (_BUDGETED if solves_for_budget else _DEFAULT.get(method, {}))
+def space_of(method: type[FairModel], given: str | Mapping[str, Any], budget: Budget | None) -> Space:
+    """A preset or the user's space, less the settings that the method does not take."""
+    if given == "thesis":
+        space = _THESIS
+    elif isinstance(given, str):
+        space = {name: _parse(name, values) for name, values in method.search_space(budget).items()}
+    else:
+        space = {name: _parse(name, values, _is_count(method, name)) for name, values in given.items()}
+    return {name: values for name, values in space.items() if name in settings_of(method)}
+
+
+def _parse(name: str, values: Any, is_count: bool | None = None) -> Range | Choice:
+    """A list is a choice. A range is `(low, high)`, `(low, high, first)` or `{"low": ..., "high": ...}`."""
+    if isinstance(values, list) and values:
+        return Choice(values)
+    ends: Any = (values.get("low"), values.get("high")) if isinstance(values, Mapping) else values
+    is_range = (
+        isinstance(ends, tuple) and len(ends) in (2, 3) and all(isinstance(x, int | float) for x in ends)
     )
-    return {setting: values for setting, values in space.items() if setting in settings_of(method)}
+    if is_range and ends[0] < ends[1] and ends[0] <= ends[-1] <= ends[1]:
+        return Range(*ends) if is_count is None else Range(*map(int if is_count else float, ends))
+    raise InputError(f"The space of `{name}` must be a list or a rising (low, high) range, not {values!r}.")
 
 
-def parse_space(space: Mapping[str, Any]) -> Space:
-    """A list is a choice, and a `(low, high)` tuple or a `{"low": ..., "high": ...}` dict is a range."""
-    parsed: Space = {}
-    for name, values in space.items():
-        bounds: Any = (values.get("low"), values.get("high")) if isinstance(values, Mapping) else values
-        is_pair = isinstance(bounds, tuple) and len(bounds) == 2
-        if is_pair and all(isinstance(bound, int | float) for bound in bounds) and bounds[0] < bounds[1]:
-            parsed[name] = Range(*map(int if name in _COUNTS else float, bounds))
-        elif isinstance(values, list) and values:
-            parsed[name] = Choice(values)
-        else:
-            raise InputError(
-                f"The space of `{name}` must be a list or a rising (low, high) range, not {values!r}."
-            )
-    return parsed
+def _is_count(method: type[FairModel], name: str) -> bool:
+    """Users type (0, 1) for a weight too, so the argument's own type decides."""
+    for ancestor in method.__mro__:
+        if found := inspect.signature(ancestor.__init__).parameters.get(name):  # type: ignore[misc]
+            kind = type(found.default) if found.annotation is found.empty else found.annotation
+            return kind in (int, int | None, "int", "int | None")
+    return name in ("steps", "batch_size")
 
 
 @dataclass(frozen=True)
@@ -168,6 +149,14 @@ class SearchSpace:
             ends = {name: (x.low, x.high) if isinstance(x, Range) else x.values for name, x in space.items()}
             for index in range(max(map(len, ends.values()), default=1)):
                 yield self.point(method, {name: each[index % len(each)] for name, each in ends.items()})
+
+    def without(self, fixed: Collection[str]) -> "SearchSpace":
+        return SearchSpace(
+            {
+                method: {name: values for name, values in space.items() if name not in fixed}
+                for method, space in self.by_method.items()
+            }
+        )
 
     def as_grid(self) -> "SearchSpace":
         return SearchSpace(

@@ -18,13 +18,12 @@ import pandas as pd
 from tf_fair._files import write_json, writing
 from tf_fair.errors import DivergedError
 from tf_fair.layers import TableInput
-from tf_fair.models import FairModel, save_model
-from tf_fair.training import as_rows
+from tf_fair.models import FairModel, fit_options, save_model
+from tf_fair.training import as_rows, learn_position_bias
 from tf_fair.tuning._hypermodel import FairHyperModel
-from tf_fair.tuning._objective import LogObjective
+from tf_fair.tuning._objective import LogObjective, Scale
 from tf_fair.tuning._oracles import HYPERBAND_EPOCHS
 from tf_fair.tuning._result import trial_folder
-from tf_fair.tuning._settings import fit_options
 
 
 @dataclasses.dataclass
@@ -57,7 +56,10 @@ class TrialRunner:
         self.job, self.hypermodel = job, job.hypermodel
         table_input = TableInput(self.hypermodel.schema)
         self.rows = [tuple(as_rows(table_input, part, None) for part in split) for split in job.splits]
-        self.chance = [self.hypermodel.judge.chance_ndcg(validation) for _, validation in self.rows]
+        self.scales = [
+            self.hypermodel.judge.scale(validation.seen_by(learn_position_bias(training)))
+            for training, validation in self.rows
+        ]
 
     def start(self, number: int, hp: keras_tuner.HyperParameters) -> Future[float | None]:
         """As a worker's, but the trial has ended when this returns."""
@@ -74,10 +76,7 @@ class TrialRunner:
             self.job.record(number, hp, status="diverged", message=str(error))
             return None
         metrics = pd.DataFrame([measured for _, _, measured in fits]).mean().to_dict()
-        budget = self.hypermodel.budget_of(self.hypermodel.space.choose(hp)[1])
-        objective = dataclasses.replace(self.hypermodel.judge, budget=budget)(
-            metrics, float(np.mean(self.chance))
-        )
+        objective = self.hypermodel.judge_of(hp)(metrics, Scale(*np.mean(self.scales, axis=0).tolist()))
         model, steps, _ = fits[0]
         save_model(model, trial_folder(self.job.directory, number) / "model", overwrite=True)
         self.job.record(
@@ -99,7 +98,7 @@ class TrialRunner:
         for callback in callbacks:
             if isinstance(callback, keras.callbacks.TensorBoard):
                 callback.log_dir = str(Path(callback.log_dir) / str(number))
-        judges = [LogObjective(hypermodel.judge, self.chance[split])] if callbacks else []
+        judges = [LogObjective(hypermodel.judge_of(hp), validation)] if callbacks else []
         options = fit_options(
             model, hypermodel.settings | hypermodel.space.choose(hp)[1], [*judges, *callbacks]
         )
@@ -117,7 +116,7 @@ class TrialRunner:
                 hypermodel.fit(
                     hp, model, frames[0], validation_data=frames[1], callbacks=callbacks, **shortened
                 )
-            if not fitted._has_finite_weights():
+            if not fitted.has_finite_weights:
                 raise DivergedError("Training diverged: a weight is no longer finite.")
             measured = fitted.evaluate(validation, return_dict=True)
         return model, options["epochs"] * options["steps_per_epoch"], measured
