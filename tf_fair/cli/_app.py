@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tf_fair._version import __version__
-from tf_fair.cli import _applying, _auditing, _deploying, _monitoring, _training
+from tf_fair.cli import _applying, _auditing, _comparing, _deploying, _monitoring, _training
 from tf_fair.cli._options import Command, command
 from tf_fair.cli._terminal import complain, showing_notices
 from tf_fair.errors import DivergedError, ExportError, InputError, ServingError, UndefinedMetricError
@@ -18,7 +18,14 @@ app = typer.Typer(
 for _function in (
     *(_training.train, _training.tune),
     *(_applying.score, _applying.transform, _applying.explain),
-    *(_auditing.audit, _deploying.export, _deploying.serve, _deploying.rollback, _monitoring.monitor),
+    *(
+        _auditing.audit,
+        _comparing.compare,
+        _deploying.export,
+        _deploying.serve,
+        _deploying.rollback,
+        _monitoring.monitor,
+    ),
 ):
     app.command(cls=Command)(command(_function))
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tf_fair.audit import Scorer, compare_scorers, read_population
 from tf_fair.budgets import Selection
-from tf_fair.data import NumericColumn, as_names, find_column, fingerprint, quote, read_table
+from tf_fair.data import NumericColumn, as_names, fingerprint, name_key, quote, read_table
 from tf_fair.errors import InputError
 from tf_fair.report import Comparison
 from tf_fair.runs._run import Run, load_run
@@ -41,9 +41,11 @@ def compare(
     selection, notes = Selection.of(top_share, top_k), _check_tasks(*runs)
     if selection is not None and len(selection.shares) > 1:
         raise InputError("A comparison has one cut. Give one `top_share`.")
-    frame = data if isinstance(data, pd.DataFrame) else read_table(data, as_text=text_columns(*runs))
     schema = next((run.model.schema for run in runs if run.model.schema.task.label), runs[0].model.schema)
-    task = runs[0].model.schema.task
+    task, frame = runs[0].model.schema.task, data
+    if not isinstance(frame, pd.DataFrame):
+        identifiers = [*task.sensitive, *as_names(task.query or ())]
+        frame = read_table(frame, as_text=text_columns(*runs), identifiers=identifiers, missing=task.missing)
     label = schema.task.label if schema.task.label and _has_column(frame, schema.task.label) else None
     if label is None:
         notes.append(
@@ -72,6 +74,7 @@ def compare(
         high_is_bad=task.high_is_bad,
         separately=any(_budget_of(run).get("separately") for run in runs),
         schema=schema,
+        position_bias=runs[0].model.position_bias,
         **{role: name for role, name in optional.items() if name and _has_column(frame, name)},
     )
     notes += [
@@ -86,18 +89,12 @@ def compare(
 
 def text_columns(*runs: Run) -> list[str]:
     """The columns that a file's reader must leave as text for these runs."""
-    names = []
-    for schema in (run.model.schema for run in runs):
-        names += [column.name for column in schema.features if not isinstance(column, NumericColumn)]
-        names += [*schema.task.sensitive, *as_names(schema.task.query or ())]
-    return names
+    features = [column for run in runs for column in run.model.schema.features]
+    return [column.name for column in features if not isinstance(column, NumericColumn)]
 
 
 def _has_column(frame: pd.DataFrame, name: str) -> bool:
-    try:
-        return find_column(frame, name) is not None
-    except InputError:
-        return False
+    return name_key(name) in map(name_key, frame.columns)
 
 
 def _budget_of(run: Run) -> dict[str, object]:
