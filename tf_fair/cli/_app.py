@@ -16,7 +16,7 @@ app = typer.Typer(
 )
 
 for _function in (
-    *(_training.train, _training.tune),
+    *(_training.train, _training.tune, _training.adjust),
     *(_applying.score, _applying.transform, _applying.explain),
     *(
         _auditing.audit,

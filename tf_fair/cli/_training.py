@@ -1,4 +1,4 @@
-"""`train` and `tune`."""
+"""`train`, `tune` and `adjust`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -94,6 +94,30 @@ def tune(
         )
     _describe_search(run)
     conclude(run, "winner", job)
+
+
+def adjust(
+    context: typer.Context,
+    *,
+    score: Annotated[str, flag("The column of scores to correct. Higher ranks earlier.", metavar="COL")],
+    use_group: Annotated[
+        bool, flag("Read each person's group when scoring. Unlawful for many uses.", "--use-group")
+    ] = False,
+    threshold: Annotated[
+        float | None, flag("Select as many as reach this original score.", metavar="X")
+    ] = None,
+    job: Job,
+    steps: Annotated[int | None, flag("Optimiser steps.", metavar="N")] = None,
+) -> None:
+    """Learn only the correction that brings another system's scores within a budget."""
+    arguments = arguments_for(context, job, Settings(steps=steps), needs_label=False)
+    with working() as progress:
+        from tf_fair import runs
+
+        run = runs.adjust(
+            **arguments, score=score, use_group=use_group, threshold=threshold, progress=progress
+        )
+    conclude(run, "adjusted", job)
 
 
 def _method_name(typed: str) -> str:

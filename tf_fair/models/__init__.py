@@ -1,5 +1,6 @@
 """The methods, as Keras models, and the parts from which to build another."""
 
+from tf_fair.models._adjusted import AdjustedScores
 from tf_fair.models._base import BATCH_SIZE, FairModel, Space
 from tf_fair.models._building import (
     EPOCHS,

@@ -24,9 +24,13 @@ FIT_SETTINGS = ("learning_rate", "steps", "batch_size", "loss", "word_vectors")
 _SHOWN_ELSEWHERE = ("budget", "seed", "top_share", "top_k")
 _LIMITS = [
     "The figures hold for people like those in the held-out rows. They cannot show that the label is fair.",
-    "The model never reads the sensitive columns, but its inputs may stand in for them.",
     "Groups that the table does not name were not measured.",
 ]
+_BLIND = "The model never reads the sensitive columns, but its inputs may stand in for them."
+_USES_GROUP = (
+    "The model reads each person's group when it scores, and shifts the score by it. Check that this is "
+    "lawful for your use."
+)
 _PROPENSITY_LIMIT = (
     "To meet its limits, the model estimates each person's group from the inputs and shifts scores by that "
     "estimate. Check that this is lawful for your use."
@@ -88,5 +92,8 @@ def model_card(model: FairModel, budget: Budget | None, settings: Mapping[str, A
             **{name: importlib.metadata.version(name) for name in ("keras", "keras-tuner", "pandas")},
             "tensorflow": tf.__version__,
         },
-        "limits": [*_LIMITS, *[_PROPENSITY_LIMIT] * adjusts],
+        "limits": [
+            *([_USES_GROUP] if shown.get("use_group") else [_BLIND, *[_PROPENSITY_LIMIT] * adjusts]),
+            *_LIMITS,
+        ],
     }

@@ -12,7 +12,14 @@ import pandas as pd
 from tf_fair._checks import check_count
 from tf_fair._files import RUN_MARKER, check_new_folder
 from tf_fair.data import notify
-from tf_fair.models import FairModel, Method, build_baseline, build_model, default_settings, fit_options
+from tf_fair.models import (
+    FairModel,
+    Method,
+    build_baseline,
+    build_model,
+    default_settings,
+    fit_options,
+)
 from tf_fair.runs._card import describe_origin, describe_selection, model_card
 from tf_fair.runs._evidence import Baseline, audit_run
 from tf_fair.runs._parts import USUAL_SHARE, Parts, Splits, divide

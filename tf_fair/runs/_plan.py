@@ -10,7 +10,7 @@ from tf_fair._files import reading
 from tf_fair.budgets import Budget, Selection
 from tf_fair.data import Task, notify
 from tf_fair.errors import InputError
-from tf_fair.models import Method, check_budget_type, method_class, settings_of
+from tf_fair.models import AdjustedScores, Method, check_budget_type, method_class, settings_of
 from tf_fair.runs._card import FIT_SETTINGS
 from tf_fair.runs._run import Run
 
@@ -61,7 +61,7 @@ class Plan:
                 settings = _settings_of_run(like, card["settings"], method, settings)
         if not isinstance(task, Task):
             raise InputError(f'`task` must be a Task, such as Task("hired", "sex"), not {task!r}.')
-        if task.label is None and "score" not in settings:
+        if task.label is None and method is not AdjustedScores:
             raise InputError("Name the column of outcomes with --label. Only `adjust` can do without one.")
         for name in ("encoder", "loss"):
             if isinstance(settings.get(name), Mapping):

@@ -116,9 +116,7 @@ class Run:
         if doubt and not force:
             raise InputError(f"Nothing was exported. {doubt} Use `--force` to export it all the same.")
         card |= {"missed_budget": doubt} if doubt else {}
-        return publish(
-            self.model, Path(to), model_card=card, **({"min_shares": min_shares} if min_shares else {})
-        )
+        return publish(self.model, Path(to), model_card=card, min_shares=min_shares)
 
     def _winners_card(self) -> tuple[dict[str, Any], str | None]:
         """The card to ship, and what speaks against shipping the model."""

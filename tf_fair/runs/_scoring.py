@@ -11,7 +11,18 @@ import pandas as pd
 
 from tf_fair._files import writing
 from tf_fair.budgets import rerank, shares_by_group
-from tf_fair.data import CategoricalColumn, Ranker, Schema, find_columns, notify_unseen
+from tf_fair.data import (
+    CategoricalColumn,
+    Ranker,
+    Schema,
+    blank,
+    find_columns,
+    get_column,
+    notify,
+    notify_unseen,
+    quote,
+    to_numbers,
+)
 from tf_fair.errors import InputError
 from tf_fair.models import FairModel
 from tf_fair.monitoring import notify_drift
@@ -30,6 +41,8 @@ class Scoring:
         """The piece's output, with room for the columns that `placed` fills."""
         model = self._model
         notify_surprises(model.schema, piece)
+        if (given := model.settings.get("score")) is not None:
+            _notify_unscored(piece, given, model.schema)
         self._scores.append(model.predict(piece))
         self._ranker.add(piece, self._scores[-1])
         scored = pd.DataFrame({"score": self._scores[-1], "rank": 0}, piece.index)
@@ -85,6 +98,11 @@ def with_columns(frame: pd.DataFrame, names: Sequence[str], result: pd.DataFrame
     if clashes := [name for name in copied if name in result]:
         raise InputError(f"The output has its own column `{clashes[0]}`. Rename yours to carry it with --id.")
     return pd.concat([copied, result], axis=1)
+
+
+def _notify_unscored(piece: pd.DataFrame, score: str, schema: Schema) -> None:
+    if np.isnan(to_numbers(blank(get_column(piece, score), schema.task.missing))).any():
+        notify(f"Some rows have no {quote(score)}. Each is taken to have the training rows' median.")
 
 
 def notify_surprises(schema: Schema, frame: pd.DataFrame) -> None:

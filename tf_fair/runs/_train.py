@@ -8,7 +8,8 @@ import keras
 
 from tf_fair.budgets import Budget
 from tf_fair.data import Task
-from tf_fair.models import Method, check_settings, default_method
+from tf_fair.models import AdjustedScores, Method, check_settings, default_method
+from tf_fair.runs._adjust import run_adjustment
 from tf_fair.runs._job import Job
 from tf_fair.runs._parts import Splits
 from tf_fair.runs._plan import Plan
@@ -81,21 +82,14 @@ def train(
         k=k,
         seed=seed,
     )
-    job = Job.start(
-        data,
-        plan,
-        Splits(
-            held_out=held_out, validation=validation, test=test, by=split_by, needs_validation=bool(callbacks)
-        ),
-        out=out,
-        overwrite=overwrite,
-        progress=progress,
-        facts={
-            "command": "tf_fair.train",
-            **({"like": like.path.name} if like else {}),
-            **(model_card or {}),
-        },
+    splits = Splits(
+        held_out=held_out, validation=validation, test=test, by=split_by, needs_validation=bool(callbacks)
     )
+    facts = {"command": "tf_fair.train", **({"like": like.path.name} if like else {}), **(model_card or {})}
+    options: dict[str, Any] = {"out": out, "overwrite": overwrite, "progress": progress, "facts": facts}
+    if plan.method is AdjustedScores:
+        return run_adjustment(data, plan, splits, callbacks=callbacks, **options)
+    job = Job.start(data, plan, splits, **options)
     method = plan.method or default_method(job.parts.schema, plan.budget, plan.selection)
     check_settings([method], plan.settings)
     return job.finish(*job.train(method, callbacks=callbacks))

@@ -1,0 +1,175 @@
+"""`adjust`."""
+
+import dataclasses
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tf_fair._checks import check_number
+from tf_fair.budgets import Budget, Selection
+from tf_fair.data import (
+    Task,
+    blank,
+    find_column,
+    find_columns,
+    get_column,
+    notify,
+    quote,
+    spell_number,
+    to_numbers,
+)
+from tf_fair.errors import InputError
+from tf_fair.models import AdjustedScores, FairModel, build_baseline, check_settings
+from tf_fair.runs._card import name_of
+from tf_fair.runs._evidence import Baseline
+from tf_fair.runs._job import Job
+from tf_fair.runs._parts import Parts, Splits
+from tf_fair.runs._plan import Plan
+from tf_fair.runs._run import Run
+from tf_fair.runs._tables import Table, load
+from tf_fair.tuning import Progress
+
+
+def adjust(
+    data: Table,
+    task: Task,
+    *,
+    score: str,
+    budget: Budget,
+    out: str | os.PathLike[str],
+    use_group: bool = False,
+    top_share: float | Sequence[float] | None = None,
+    top_k: int | None = None,
+    threshold: float | None = None,
+    settings: Mapping[str, Any] | None = None,
+    held_out: float | None = None,
+    validation: Table | None = None,
+    test: Table | None = None,
+    split_by: str | None = None,
+    k: int | None = None,
+    seed: int = 0,
+    model_card: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> Run:
+    """Learns only the correction that brings another system's scores within a budget, and writes the run.
+
+    The report has the original scores as its baseline. The other arguments are those of `train`.
+
+    Args:
+        data: Rows that the other system was not trained on. Those without a score are left out.
+        task: Its label may be None, unless a limit needs one.
+        score: The column of scores; higher ranks earlier.
+        use_group: Reads the sensitive columns when scoring, and no others beside the score. That is unlawful
+            for many uses. By default the correction is blind: it estimates the group from the other columns.
+        threshold: Selects as large a share of the rows as reach this original score.
+        settings: `margin`, `learning_rate`, `steps` or `batch_size`.
+    """
+    plan = Plan.of(
+        task,
+        method=AdjustedScores,
+        budget=budget,
+        top_share=top_share,
+        top_k=top_k,
+        settings={**(settings or {}), "score": score, "use_group": use_group},
+        k=k,
+        seed=seed,
+    )
+    return run_adjustment(
+        data,
+        plan,
+        Splits(held_out=held_out, validation=validation, test=test, by=split_by),
+        threshold=threshold,
+        out=out,
+        overwrite=overwrite,
+        progress=progress,
+        facts={"command": "tf_fair.adjust", **(model_card or {})},
+    )
+
+
+def run_adjustment(
+    data: Table,
+    plan: Plan,
+    splits: Splits,
+    *,
+    threshold: float | None = None,
+    callbacks: Sequence[Any] = (),
+    facts: Mapping[str, Any],
+    **options: Any,
+) -> Run:
+    """`options` are `Job.start`'s."""
+    check_settings([AdjustedScores], plan.settings)
+    if plan.budget is None:
+        raise InputError("`adjust` needs a limit to adjust to, such as --min-impact-ratio or --max-rnd.")
+    score, use_group = plan.settings["score"], plan.settings.get("use_group", False)
+    task = dataclasses.replace(plan.task, numeric=(*plan.task.numeric, score))
+    tables = {"data": data, "validation": splits.validation, "test": splits.test}
+    given = {name: table for name, table in tables.items() if table is not None}
+    frames = {name: _scored_rows(load(table, task, name), score, task) for name, table in given.items()}
+    facts = {name if name == "data" else f"{name}_data": name_of(table) for name, table in given.items()} | {
+        **facts,
+        "score": score,
+        "uses_group": bool(use_group),
+    }
+    frame = frames.pop("data")
+    if threshold is not None:
+        plan = dataclasses.replace(plan, selection=_reaching(threshold, _scores(frame, score, task), plan))
+    plan = dataclasses.replace(plan, task=task, inputs=[score] if use_group else plan.inputs)
+    job = Job.start(frame, plan, dataclasses.replace(splits, **frames), facts=facts, **options)
+
+    parts = job.parts
+    if use_group:
+        parts = dataclasses.replace(parts, schema=AdjustedScores.reading_groups(parts.schema, parts.training))
+    elif len(parts.schema.features) == 1:
+        notify("The table has no other column from which to estimate the group, so little can be corrected.")
+    job = dataclasses.replace(job, parts=parts)
+    model, settings = job.train(AdjustedScores, callbacks=callbacks)
+    return job.finish(model, settings, baseline=_original(model, settings, parts))
+
+
+def _original(model: FairModel, settings: Mapping[str, Any], parts: Parts) -> Baseline:
+    """The scores as they came. Its model gives their order on the scale that the shifts need."""
+    score, task, twin = settings["score"], parts.schema.task, build_baseline(model, settings)
+    assert twin is not None
+    twin.encoder.set_weights(model.encoder.get_weights())
+    thresholds = None
+    if model.selection is not None and task.query is None:
+        seen = parts.seen
+        thresholds = model.selection.thresholds(
+            _scores(seen, score, task), parts.schema.targets(seen).weights
+        )
+    return Baseline(_scores(parts.test, score, task), thresholds=thresholds, model=twin)
+
+
+def _scores(frame: pd.DataFrame, score: str, task: Task) -> np.ndarray:
+    return to_numbers(blank(get_column(frame, score), task.missing))
+
+
+def _scored_rows(frame: pd.DataFrame, score: str, task: Task) -> pd.DataFrame:
+    if find_column(frame, score) in find_columns(frame, [*task.target_columns, *task.drop]):
+        raise InputError(f"Column {quote(score)} is given to --score and to another flag. Keep one.")
+    scores = _scores(frame, score, task)
+    if len(np.unique(scores[~np.isnan(scores)])) < 2:
+        raise InputError(f"Column {quote(score)} has fewer than two different scores, so it ranks no one.")
+    if missing := int(np.isnan(scores).sum()):
+        notify(f"Leaving out {missing:,} of {len(frame):,} rows, which have no {quote(score)}.")
+    return frame[~np.isnan(scores)]
+
+
+def _reaching(threshold: float, scores: np.ndarray, plan: Plan) -> Selection:
+    check_number("threshold", threshold, least=-np.inf)
+    if plan.selection is not None:
+        raise InputError("Give only one of --threshold, --top-share and --top-k.")
+    if plan.task.query is not None:
+        raise InputError("With --query the top of each list is selected. Use --top-k or --top-share.")
+    # A model reads float32, in which a score of 0.7 reaches 0.7 whatever the file's type.
+    share = float(np.mean(scores.astype(np.float32) >= np.float32(threshold)))
+    if not 0 < share < 1:
+        raise InputError(
+            f"--threshold {spell_number(threshold)} selects {'all' if share else 'no one'}: the scores run "
+            f"from {spell_number(scores.min())} to {spell_number(scores.max())}."
+        )
+    return Selection((share,))
