@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import typer
 
+from tf_fair.budgets import LIMITS
 from tf_fair.cli._app import app
 
 ROOT = Path(__file__).parents[1]
@@ -42,16 +43,20 @@ def test_the_serving_example_ranks_five_people(capsys):
     assert sorted(line.split()[-1] for line in capsys.readouterr().out.splitlines()[-5:]) == list("12345")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tuning.md", "docs/architecture.md"])
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda path: path.name
+)
 def test_a_pages_code_runs(page):
-    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
-    assert blocks
-    exec("\n".join(blocks), {"__name__": "__main__"})
+    blocks, limits = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S), list(LIMITS)
+    try:
+        exec("\n".join(blocks), {"__name__": "__main__"})
+    finally:
+        LIMITS[:] = limits
 
 
 def test_the_reference_lists_exactly_the_public_names():
     rows = re.findall(r"^\| `(tf_fair[.\w]*)` \|(.*?)\|", (ROOT / "docs/api.md").read_text(), re.M)
-    assert len(rows) == 11
+    assert len(rows) == 15
     for package, names in rows:
         module = importlib.import_module(package)
         public = getattr(module, "__all__", None) or [name for name in vars(module) if name[0] != "_"]

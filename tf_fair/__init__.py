@@ -8,20 +8,44 @@ from tf_fair._version import __version__
 if TYPE_CHECKING:
     from tf_fair.budgets import Budget
     from tf_fair.data import Task
-    from tf_fair.runs import Run, load_run, train, tune
+    from tf_fair.estimators import FairClassifier, FairRanker
+    from tf_fair.monitoring import monitor
+    from tf_fair.runs import Run, adjust, compare, load_run, train, tune
 
-__all__ = ["Budget", "Run", "Task", "__version__", "load_run", "train", "tune"]
+__all__ = [
+    "Budget",
+    "FairClassifier",
+    "FairRanker",
+    "Run",
+    "Task",
+    "__version__",
+    "adjust",
+    "compare",
+    "load_run",
+    "monitor",
+    "train",
+    "tune",
+]
 
-_HOMES = {"Budget": "budgets", "Task": "data", **dict.fromkeys(("Run", "load_run", "train", "tune"), "runs")}
+_HOMES = {
+    "Budget": "budgets",
+    "Task": "data",
+    "monitor": "monitoring",
+    **dict.fromkeys(("FairClassifier", "FairRanker"), "estimators"),
+    **dict.fromkeys(("Run", "adjust", "compare", "load_run", "train", "tune"), "runs"),
+}
 _PACKAGES = (
     "audit",
     "budgets",
     "data",
     "errors",
+    "estimators",
     "export",
     "layers",
+    "losses",
     "metrics",
     "models",
+    "monitoring",
     "serving",
     "training",
     "tuning",

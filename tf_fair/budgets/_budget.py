@@ -65,6 +65,10 @@ class Budget:
     @property
     def rules(self) -> dict[Limit, float]:
         """Each limit that is set, with its value."""
+        if unknown := dict(self.others).keys() - {limit.field for limit in LIMITS}:
+            raise InputError(
+                f"This process lacks the limit `{min(unknown)}`. Import the module that defines it."
+            )
         return {limit: vars(self)[limit.field] for limit in LIMITS if limit.field in vars(self)}
 
     @property

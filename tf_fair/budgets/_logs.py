@@ -38,8 +38,7 @@ def measure_limits(
 
 def selected_label(sample: Sample) -> np.ndarray:
     """Replicates of the mean label of those who get the first cut's positive decision."""
-    cut = sample.cuts[0]
-    selected = (cut.decided * cut.chances)[sample.places] * ~np.isnan(sample.labels)
+    selected = sample.selected[0] * ~np.isnan(sample.labels)
     selected = selected if sample.weights is None else selected * sample.weights
     total = sample.bootstrap.total_of
     labels = np.nan_to_num(sample.labels / (1 if sample.propensities is None else sample.propensities))

@@ -17,10 +17,9 @@ class ImpactRatio(Limit):
     is_ratio = always_proven = acts_at_one_depth = True
 
     def gaps(self, sample: Sample) -> Iterator[Gaps]:
-        for cut in sample.cuts:
-            if len(cut.classes) > 2:
-                raise UndefinedMetricError("An impact ratio needs yes-or-no decisions. Give --positive.")
-            selected = (cut.decided * cut.chances)[sample.places]
+        if any(len(cut.classes) > 2 for cut in sample.cuts):
+            raise UndefinedMetricError("An impact ratio needs yes-or-no decisions. Give --positive.")
+        for selected in sample.selected:
             favoured = 1 - selected if sample.population.high_is_bad else selected
             yield RateGaps.of(sample, sample.tally(favoured), sample.tally(), is_ratio=True)
 

@@ -145,6 +145,11 @@ class Sample:
     def pairs(self) -> PairFigures | None:
         return None if self.missing_order else measure_pairs(self.labelled())
 
+    @property
+    def selected(self) -> list[np.ndarray]:
+        """For each yes-or-no cut, 1 for a row with the positive decision. Rows tied at the cut share it."""
+        return [(cut.decided * cut.chances)[self.places] for cut in self.cuts]
+
     @cached_property
     def counts(self) -> list[DecisionCounts]:
         """The decisions of each of `cuts`, counted by group."""
