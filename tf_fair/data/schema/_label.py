@@ -103,7 +103,9 @@ def _describe_label(series: pd.Series, positive: Value | None, any_order: bool) 
 
     words = [value for value in values if isinstance(value, str)]
     if len(values) == 2:
-        classes = orient(name, *words) if words and not (any_order or _is_ordered(series)) else tuple(values)
+        classes = (
+            orient(name, *words, any_order=any_order) if words and not _is_ordered(series) else tuple(values)
+        )
         return Label(name, "binary", classes, "exponential", 0.0, 1.0)
     if len(words) > MAX_CLASSES:
         raise InputError(

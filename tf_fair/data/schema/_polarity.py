@@ -37,12 +37,15 @@ def _sure_order(one: str, other: str) -> tuple[str, str] | None:
     return next((pair for pair in ((one, other), (other, one)) if _is_opposite(*pair)), None)
 
 
-def orient(name: str, one: str, other: str) -> tuple[str, str]:
+def orient(name: str, one: str, other: str, *, any_order: bool) -> tuple[str, str]:
     """A label's two words as (negative, positive). Counts play no part, so every fold agrees."""
     answers = {_ANSWERS.get(word.lower()): word for word in (one, other)}
     if answers.keys() == {0, 1}:
         return answers[0], answers[1]
-    if (order := _sure_order(one, other)) is None:
+    order = _sure_order(one, other)
+    if any_order:
+        return order or (one, other)
+    if order is None:
         raise InputError(
             f"The label {quote(name)} has the values {quote(one)} and {quote(other)}. "
             "Say with --positive which one ranks first."

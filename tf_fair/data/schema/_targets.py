@@ -82,7 +82,7 @@ def encode_weights(series: pd.Series, *, is_whole_table: bool = True) -> np.ndar
         series, ~(weights >= 0), "every row needs a weight of 0 or more. A row of weight 0 does not count."
     )
     if is_whole_table and not weights.any():
-        raise InputError(f"Every weight in {quote(series.name)} is 0, so no row counts. Check --weight.")
+        raise InputError(f"Every weight in {quote(series.name)} is zero, so no row counts. Check --weight.")
     return weights
 
 

@@ -1,0 +1,97 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.metrics import ndcg_score, roc_auc_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+from tf_fair import Budget
+from tf_fair.errors import DataWarning, InputError
+from tf_fair.estimators import FairClassifier, FairRanker
+from tf_fair.models import FairModel
+
+
+@pytest.fixture
+def fitted_on(monkeypatch):
+    """Skips the training, and collects the tables that it would have got."""
+    tables = []
+    monkeypatch.setattr(FairModel, "fit", lambda _, table, **__: tables.append(table))
+    return tables
+
+
+def test_a_ranker_selects_evenly_without_the_group_and_survives_a_pickle(people):
+    ranker = FairRanker(budget=Budget(min_impact_ratio=0.8), top_share=0.3, steps=100)
+    ranker.fit(people, people["hired"], sensitive_features=people["sex"])
+    assert [column.name for column in ranker.model_.schema.features] == ["skill", "network", "years", "job"]
+    scores, selected, is_hired = ranker.predict(people), ranker.select(people), people["hired"] == "yes"
+    rates = pd.Series(selected).groupby(people["sex"]).mean()
+    assert selected.mean() == pytest.approx(0.3, abs=0.01)
+    assert rates.min() / rates.max() > 0.78  # The labels' own ratio is about 0.15.
+    assert roc_auc_score(is_hired, scores) > 0.7
+    assert ranker.score(people, people["hired"]) == pytest.approx(ndcg_score([is_hired], [scores], k=500))
+    copy = pickle.loads(pickle.dumps(ranker))
+    np.testing.assert_array_equal(copy.predict(people), scores)
+    np.testing.assert_array_equal(copy.select(people), selected)
+    assert clone(ranker).get_params() == ranker.get_params()
+
+
+def test_a_classifier_in_a_pipeline_holds_parity_and_keeps_the_order_of_its_classes(people):
+    outcome = np.where(people["hired"] == "yes", "Hired", "NotHired")
+    encoder = make_column_transformer((OneHotEncoder(), ["job"]), ("passthrough", ["skill", "network"]))
+    pipeline = make_pipeline(encoder, FairClassifier(budget=Budget(max_parity=0.05), steps=100))
+    pipeline.fit(people, outcome, fairclassifier__sensitive_features=people["sex"].to_numpy())
+    assert pipeline.classes_.tolist() == ["Hired", "NotHired"]
+    assert pipeline[-1].model_.schema.label.classes == ("NotHired", "Hired")
+    assert roc_auc_score(outcome == "Hired", pipeline.predict_proba(people)[:, 0]) > 0.7
+    assert np.ptp(pd.Series(pipeline.predict(people) == "Hired").groupby(people["sex"]).mean()) < 0.06
+
+
+def test_cross_validation_gives_each_fit_its_own_rows_groups(people, fitted_on):
+    features, groups = people[["skill", "network"]], people[["sex", "job"]]
+    scores = cross_val_score(
+        FairClassifier(), features, people["hired"], params={"sensitive_features": groups}, cv=2
+    )
+    assert (len(scores), len(fitted_on), np.isfinite(scores).all()) == (2, 2, True)
+    assert all(table.equals(people.loc[table.index, table.columns]) for table in fitted_on)
+
+
+def test_a_search_routes_groups_and_queries(people, fitted_on):
+    features, queries = people[["skill", "network"]].to_numpy(), np.arange(len(people)) // 10
+    search = GridSearchCV(
+        FairRanker(top_k=2, k=3), {"hidden_units": [(3,)]}, cv=GroupKFold(2), error_score="raise"
+    )
+    with sklearn.config_context(enable_metadata_routing=True):
+        search.fit(
+            features, people["hired"], sensitive_features=people["sex"], queries=queries, groups=queries
+        )
+    assert [table["queries"].nunique() for table in fitted_on] == [75, 75, 150]
+    best = search.best_estimator_
+    scores, selected = best.predict(features).reshape(-1, 10), best.select(features, queries=queries)
+    np.testing.assert_array_equal(selected.reshape(-1, 10), scores >= np.sort(scores)[:, [-2]])
+    with pytest.warns(DataWarning, match="one list"):
+        best.score(features, people["hired"])
+
+
+@pytest.mark.parametrize(
+    ("estimator", "change", "message"),
+    [
+        (FairRanker(), lambda _: {"sensitive_features": None}, "needs `sensitive_features`"),
+        (FairRanker(), lambda rows: {"sensitive_features": rows["sex"][::-1]}, "order"),
+        (FairRanker(), lambda _: {"sensitive_features": ["f", "m"]}, "has 2 rows"),
+        (FairRanker(), lambda rows: {"y": rows["job"]}, "no order"),
+        (FairRanker(settings={"depth": 3}), lambda _: {}, "no setting"),
+        (FairClassifier(budget=0.05), lambda _: {}, "must be a Budget"),
+        (FairClassifier(budget=Budget(min_impact_ratio=0.8)), lambda rows: {"y": rows["sex"]}, "positive"),
+    ],
+)
+def test_refusals(people, estimator, change, message):
+    with pytest.raises(InputError, match=message):
+        estimator.fit(
+            people[["skill"]], **{"y": people["hired"], "sensitive_features": people["sex"]} | change(people)
+        )

@@ -1,0 +1,126 @@
+"""What the two estimators share: from arrays to a fitted model, and back out of a pickle."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from tf_fair.budgets import Budget
+from tf_fair.data import Schema, Task, Value, name_key, usable_rows
+from tf_fair.errors import InputError
+from tf_fair.estimators._tables import as_column, as_columns, feature_table, free_name
+from tf_fair.metrics import check_same_rows
+from tf_fair.models import (
+    FairModel,
+    Method,
+    assign_weights,
+    build_model,
+    check_budget_type,
+    check_settings,
+    fit_options,
+    weight_arrays,
+)
+
+_NAMED_SETTINGS = ("fairness_weight", "hidden_units", "learning_rate", "steps")
+
+
+class FairEstimator(BaseEstimator):
+    """A subclass's `__init__` stores the parameters that are declared here."""
+
+    # With metadata routing on, a Pipeline or search passes these along without being asked to.
+    __metadata_request__fit: ClassVar = {"sensitive_features": True}
+
+    budget: Budget | None
+    fairness_weight: float | None
+    hidden_units: Sequence[int] | None
+    learning_rate: float | None
+    steps: int | None
+    settings: Mapping[str, Any] | None
+    protected: Value | None
+    high_is_bad: bool
+    random_state: Any
+    model_: FairModel
+
+    def _table_and_task(
+        self, X: Any, y: Any, sensitive_features: Any, sample_weight: Any, queries: Any = None, **options: Any
+    ) -> tuple[pd.DataFrame, Task]:
+        check_budget_type(self.budget)
+        table = feature_table(self, X, reset=True)
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        if sensitive_features is None:
+            raise InputError(
+                "`fit` needs `sensitive_features`: each row's group. In a Pipeline, pass it as "
+                "`STEP__sensitive_features`, and in `cross_val_score` within `params`."
+            )
+        further = {"y": y, "sample_weight": sample_weight, "queries": queries}
+        check_same_rows(X=X, sensitive_features=sensitive_features, **further)
+        groups = as_columns(sensitive_features, "sensitive_features", len(table))
+        given = {
+            role: as_column(values, role, len(table))
+            for role, values in further.items()
+            if values is not None
+        }
+        # A column of X that is also handed in under its name, as the group often is, is no feature.
+        handed_in = [*groups.columns, *(column.name for role, column in given.items() if column.name != role)]
+        table = table.loc[:, ~table.columns.map(name_key).isin(list(map(name_key, handed_in)))]
+        # The columns of an array have no names by which to tell an identifier.
+        numeric = () if isinstance(X, pd.DataFrame) else table.select_dtypes("number").columns
+        table = table.assign(**{name: column.array for name, column in groups.items()})
+        names = {}
+        for role, column in given.items():
+            names[role] = free_name(str(column.name), table.columns)
+            table[names[role]] = column.array
+        task = Task(
+            names["y"],
+            list(groups.columns),
+            query=names.get("queries"),
+            weight=names.get("sample_weight"),
+            numeric=list(numeric),
+            protected=self.protected,
+            high_is_bad=self.high_is_bad,
+            **options,
+        )
+        return usable_rows(table, task), task
+
+    def _train(self, table: pd.DataFrame, schema: Schema, method: Method, **aims: Any) -> Self:
+        named = {name: value for name in _NAMED_SETTINGS if (value := getattr(self, name)) is not None}
+        settings, seed = {**(self.settings or {}), **named}, self.random_state
+        check_settings([method], settings)
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        model = build_model(schema, method, settings, budget=self.budget, seed=int(seed), **aims)
+        model.fit(table, **fit_options(model, settings, ()))
+        self.model_ = model
+        return self
+
+    def _features(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self, "model_")
+        return feature_table(self, X, reset=False)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        inputs = tags.input_tags
+        tags.target_tags.required = inputs.allow_nan = inputs.sparse = inputs.string = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Graphs do not pickle, so the model travels as its settings and weights."""
+        state = dict(super().__getstate__())
+        if model := state.pop("model_", None):
+            state["model_"] = type(model), model.get_config(), weight_arrays(model)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "model_" in state:
+            model_class, config, weights = state["model_"]
+            self.model_ = model_class.from_config(config)
+            assign_weights(self.model_, weights)
