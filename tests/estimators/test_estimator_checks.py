@@ -17,6 +17,14 @@ CANNOT_APPLY = {
     "check_sample_weight_equivalence_on_dense_data": RANDOM_BATCHES,
     "check_sample_weight_equivalence_on_sparse_data": RANDOM_BATCHES,
 }
+# These repeat a quicker check for many types of array.
+SLOW = (
+    *CANNOT_APPLY,
+    "check_classifiers_train(",
+    "check_estimator_sparse_array",
+    "check_estimator_sparse_matrix",
+    "check_estimators_dtypes",
+)
 
 
 def two_groups(y):
@@ -43,9 +51,8 @@ QUICK = {"fairness_weight": 0, "hidden_units": (4,), "steps": 15, "learning_rate
 def test_scikit_learns_checks(estimator, check, monkeypatch, request):
     if not os.environ.get("TF_FAIR_FULL"):
         name = request.node.callspec.id.rpartition("-")[2]
-        # The other forms of the training check differ only in the arrays' type.
-        if name in CANNOT_APPLY or name.startswith("check_classifiers_train("):
-            pytest.skip("needs training, and TF_FAIR_FULL is not set")
+        if name.startswith(SLOW):
+            pytest.skip("slow, and TF_FAIR_FULL is not set")
         if name not in ("check_classifiers_train", "check_classifiers_classes"):
             monkeypatch.setattr(FairModel, "fit", lambda *_, **__: None)
     # Tracing would cost more than these few steps.
