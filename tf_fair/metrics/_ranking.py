@@ -1,7 +1,7 @@
 """Rows sorted into ranked lists, which every ranking metric starts from."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from tf_fair.metrics._arrays import as_codes, as_groups, as_numbers, as_weights, check_same_rows, divide
 
 _NO_LENGTH = 1e-6
+_TABLE_STEP = 2**16
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,14 @@ class Ranking:
     @cached_property
     def positions(self) -> np.ndarray:
         """Each row's place in its list, from 1."""
-        return np.arange(1, self.rows + 1) - self.spread(self.starts)
+        in_all = np.arange(1, self.rows + 1)
+        return in_all if len(self.sizes) == 1 else in_all - self.spread(self.starts)
 
     @cached_property
     def discounts(self) -> np.ndarray:
         """The attention that each row's place gets, 1 / log2(1 + place)."""
-        return 1 / np.log2(self.positions + 1)
+        table = _discounts(int(self.sizes.max()) // _TABLE_STEP + 1)
+        return table[: self.rows] if len(self.sizes) == 1 else table[self.positions - 1]
 
     @cached_property
     def tie_sizes(self) -> np.ndarray:
@@ -210,6 +213,14 @@ def changes(values: np.ndarray) -> np.ndarray:
 def stable_order(codes: np.ndarray) -> np.ndarray:
     """A stable argsort of non-negative codes. NumPy sorts 8- and 16-bit integers in linear time."""
     return np.argsort(codes.astype(np.min_scalar_type(int(codes.max())), copy=False), kind="stable")
+
+
+@lru_cache(maxsize=2)
+def _discounts(steps: int) -> np.ndarray:
+    """Kept, because an audit asks again for each resample, whose lengths differ a little."""
+    table = 1 / np.log2(np.arange(steps * _TABLE_STEP) + 2)
+    table.flags.writeable = False
+    return table
 
 
 def _unless_equal(weights: np.ndarray | None) -> np.ndarray | None:
