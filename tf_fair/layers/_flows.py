@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from tf_fair._checks import check_count
 from tf_fair.data import Schema
+from tf_fair.errors import InputError
 from tf_fair.layers._mlp import MLP
 from tf_fair.layers._schema_encoder import SchemaEncoder
 from tf_fair.layers._weights import add_weight, register
@@ -18,12 +19,13 @@ from tf_fair.layers._weights import add_weight, register
 _LEAST_DEQUANTIZATION = 0.05
 
 
-def _shift_and_log_scale(network: MLP, kept: tf.Tensor) -> list[tf.Tensor]:
+def _shift_and_log_scale(network: MLP, kept: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """The two halves of the network's output. Cutting its last kernel is cheaper than cutting the output."""
     for kernel, bias in zip(network.kernels[:-1], network.biases[:-1], strict=True):
         kept = tf.tanh(tf.nn.bias_add(tf.matmul(kept, kernel), bias))
     halves = zip(tf.split(network.kernels[-1], 2, axis=1), tf.split(network.biases[-1], 2), strict=True)
-    return [tf.nn.bias_add(tf.matmul(kept, kernel), bias) for kernel, bias in halves]
+    shift, log_scale = (tf.nn.bias_add(tf.matmul(kept, kernel), bias) for kernel, bias in halves)
+    return shift, tf.tanh(log_scale)
 
 
 class Flow(keras.layers.Layer):
@@ -53,69 +55,62 @@ class Flow(keras.layers.Layer):
         self.built = True
 
     def forward(self, inputs: tf.Tensor) -> tf.Tensor:
-        return tf.concat(self._transform(inputs)[0], 1)
+        return self.bijector().forward(inputs)
 
     def inverse(self, latent: tf.Tensor) -> tf.Tensor:
-        halves = self._halves(latent)
-        for side, coupling in reversed(self._couplings()):
-            for bijector in reversed(coupling(halves[1 - side])):
-                halves[side] = bijector.inverse(halves[side])
-        return tf.concat(halves, 1)
+        return self.bijector().inverse(latent)
 
     def log_density(self, inputs: tf.Tensor) -> tf.Tensor:
         """`log p(x)` for each row, by the change of variables."""
-        halves, log_determinant = self._transform(inputs, with_determinant=True)
-        squares = tf.add_n([tf.reduce_sum(tf.square(half), 1) for half in halves])
-        return log_determinant - 0.5 * (squares + self.width * np.log(2 * np.pi))
+        return self.latent_and_log_density(inputs)[1]
 
-    def _transform(self, inputs: tf.Tensor, *, with_determinant: bool = False) -> tuple[list[tf.Tensor], Any]:
-        halves, log_determinant = self._halves(inputs), 0.0
-        for side, coupling in self._couplings():
-            for bijector in coupling(halves[1 - side]):
-                if with_determinant:
-                    log_determinant += bijector.forward_log_det_jacobian(halves[side], event_ndims=1)
-                halves[side] = bijector.forward(halves[side])
-        return halves, log_determinant
+    def latent_and_log_density(self, inputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Both from one pass. A `Chain`'s own determinant would run every coupling's network again."""
+        log_scales: list[tf.Tensor] = []
+        bijector = self.bijector(log_scales.append)
+        latent = bijector.forward(inputs)
+        if self.networks:
+            log_determinant = tf.add_n([tf.reduce_sum(log_scale, 1) for log_scale in log_scales])
+        else:
+            log_determinant = bijector.forward_log_det_jacobian(inputs, event_ndims=1)
+        squares = tf.reduce_sum(tf.square(latent), 1)
+        return latent, log_determinant - 0.5 * (squares + self.width * np.log(2 * np.pi))
 
-    def _halves(self, inputs: tf.Tensor) -> list[tf.Tensor]:
-        """They stay apart throughout. `tfb.RealNVP` joins them after each coupling, which is slow in XLA."""
-        return tf.split(inputs, [self.width // 2, self.width - self.width // 2], axis=1)
-
-    def _couplings(self) -> list[tuple[int, Callable[[tf.Tensor], list[Any]]]]:
-        """Which half each coupling changes, and the bijectors that it makes from the other half.
-
-        They are new for every use: bijectors cache results, which must not outlive a weight update.
-        """
+    def bijector(self, on_log_scale: Callable[[tf.Tensor], None] = lambda _: None) -> Any:
+        """The flow as a `tfp.bijectors.Chain`. Make one for every use: it caches results, which go stale."""
         import tensorflow_probability as tfp  # Takes seconds, and only flows need it.
 
-        def curve(_: tf.Tensor) -> list[Any]:
-            shift, log_scale, skewness, log_tail = tf.unstack(tf.convert_to_tensor(self.curve))
-            return [
-                tfp.bijectors.Shift(shift),
-                tfp.bijectors.Scale(log_scale=log_scale),
-                tfp.bijectors.SinhArcsinh(skewness, tf.exp(0.5 * tf.tanh(log_tail))),
-            ]
-
-        def affine(network: MLP, kept: tf.Tensor) -> list[Any]:
-            shift, log_scale = _shift_and_log_scale(network, kept)
-            return [tfp.bijectors.Scale(log_scale=tf.tanh(log_scale)), tfp.bijectors.Shift(shift)]
-
-        if self.width == 1:
+        bijectors = tfp.bijectors
+        if not self.networks:
             # A coupling needs two halves, so a single feature gets a monotone curve instead.
-            return [(1, curve)]
-        return [(1 - index % 2, partial(affine, network)) for index, network in enumerate(self.networks)]
+            shift, log_scale, skewness, log_tail = tf.unstack(tf.convert_to_tensor(self.curve))
+            bend = bijectors.SinhArcsinh(skewness, tf.exp(0.5 * tf.tanh(log_tail)))
+            return bijectors.Chain([bend, bijectors.Scale(log_scale=log_scale), bijectors.Shift(shift)])
+
+        def affine(network: MLP, kept: tf.Tensor, _: int) -> tuple[tf.Tensor, tf.Tensor]:
+            shift, log_scale = _shift_and_log_scale(network, kept)
+            on_log_scale(log_scale)
+            return shift, log_scale
+
+        halves = (self.width // 2, self.width // 2 - self.width)  # A negative count keeps the last features.
+        couplings = [
+            bijectors.RealNVP(halves[index % 2], shift_and_log_scale_fn=partial(affine, network))
+            for index, network in enumerate(self.networks)
+        ]
+        return bijectors.Chain(couplings[::-1])
 
 
 @register
 class FlowEncoder(SchemaEncoder):
     """Computes `f_pivot^-1(f_all(x))`: each row, translated into the space of one pivot group.
 
-    It is a bijection, so it removes no information: see `inverse`.
+    Unless it forgets, it is a bijection and removes no information: see `inverse`.
 
     Args:
         schema: Describes the columns.
         couplings: The number of coupling layers in each of `all_flow` and `pivot_flow`.
         hidden_units: The layers of each coupling's network.
+        forget: How many of the last latent coordinates are held at zero on the way back, but never all.
         seed: Seeds the starting weights.
     """
 
@@ -125,24 +120,33 @@ class FlowEncoder(SchemaEncoder):
         *,
         couplings: int = 6,
         hidden_units: Sequence[int] = (32,),
+        forget: int = 0,
         seed: int = 0,
         **kwargs: Any,
     ) -> None:
         super().__init__(schema, "standard", **kwargs)
         check_count("couplings", couplings, most=64)
+        check_count("forget", forget, least=0)
+        self.forget = forget
         self.all_flow = Flow(couplings, hidden_units, seed, name="all_flow")
         self.pivot_flow = Flow(couplings, hidden_units, seed + couplings, name="pivot_flow")
 
     def build(self, input_shape: Any) -> None:
+        self.held = min(self.forget, input_shape[-1] - 1)
         self.all_flow.build(input_shape)
         self.pivot_flow.build(input_shape)
         self.built = True
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
-        return self.pivot_flow.inverse(self.all_flow.forward(inputs))
+        latent = self.all_flow.forward(inputs)
+        if self.held:
+            latent = tf.pad(latent[:, : -self.held], [[0, 0], [0, self.held]])
+        return self.pivot_flow.inverse(latent)
 
     def inverse(self, translated: tf.Tensor) -> tf.Tensor:
         """The features that `call` maps to `translated`."""
+        if self.held:
+            raise InputError("A translation with `forget` drops part of each row, so it cannot be inverted.")
         return self.all_flow.inverse(self.pivot_flow.forward(translated))
 
     def dequantize(self, inputs: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
@@ -159,5 +163,6 @@ class FlowEncoder(SchemaEncoder):
         return super().get_config() | {
             "couplings": flow.couplings,
             "hidden_units": list(flow.hidden_units),
+            "forget": self.forget,
             "seed": flow.seed,
         }
