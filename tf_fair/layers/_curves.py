@@ -62,8 +62,7 @@ class CurveEncoder(SchemaEncoder):
     def build(self, input_shape: Any) -> None:
         self.network.build(input_shape)
         self.directions = self.layout.directions(input_shape[-1])
-        rows = max(sum(self.schema.group_sizes), _LEAST_ROWS_FOR_PRIOR)
-        self.prior_weight = add_weight(self, "prior_weight", self.regularization / rows, trainable=False)
+        self.prior_weight = add_weight(self, "prior_weight", self.regularization, trainable=False)
         columns, units = len(self.pieces), self.network.hidden_units[0]
         limit = np.sqrt(6 / (input_shape[-1] + units))
         start = np.random.default_rng(self.network.seed + 501).uniform(-limit, limit, (columns, units))
@@ -120,7 +119,8 @@ class CurveEncoder(SchemaEncoder):
     def _prior(self) -> tf.Tensor:
         squares = [tf.reduce_sum(tf.square(kernel)) for kernel in (*self.network.kernels, self.curve_kernel)]
         lengths = tf.sqrt(tf.reduce_sum(tf.square(self._whole_rises()), 1) + 2.5e-5)
-        return (tf.add_n(squares) + _CURVE_PRIOR * tf.reduce_sum(lengths)) * self.prior_weight
+        rows = max(sum(self.schema.group_sizes), _LEAST_ROWS_FOR_PRIOR)
+        return (tf.add_n(squares) + _CURVE_PRIOR * tf.reduce_sum(lengths)) * self.prior_weight / rows
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         return self.network.compute_output_shape(input_shape)

@@ -7,11 +7,12 @@ import keras
 
 from tf_fair.budgets import Budget
 from tf_fair.data import Schema
-from tf_fair.layers import register
+from tf_fair.layers import CurveEncoder, register
 from tf_fair.models._base import Space
 from tf_fair.models._budgeted import BUDGET_SPACE, DEFAULT_REGULARIZATION, BudgetedModel, limits_on
-from tf_fair.models._direct_ranker import REVERSAL_SPACE, add_adversary, default_encoder
+from tf_fair.models._direct_ranker import REVERSAL_SPACE, add_adversary, choose_encoder
 from tf_fair.models._heads import ClassificationHead
+from tf_fair.models._share_gap import add_share_gap
 
 DECISION_METRICS = {"statistical_parity", "equalized_odds"}
 
@@ -27,14 +28,17 @@ class AdversarialClassifier(BudgetedModel):
         hidden_units: The encoder's layers.
         activation: Their activation.
         encoder: Your own layer from `[rows, features]` to `[rows, width]`, in place of that encoder.
+        curves: As in `AdversarialRanker`.
         fairness_weight: The strength of the reversed gradient. By default 1, or 0 under a budget.
         adversary_units: The adversary's hidden layers.
+        gap_weight: As in `CorrectionRanker`.
         budget: Its limits on decisions are met as in `ConstrainedRanker`.
         margin: As in `ConstrainedRanker`.
-        regularization: As in `ConstrainedRanker`, and only under a budget.
+        regularization: As in `ConstrainedRanker`, and only with curves or under a budget.
     """
 
     method = "classifier"
+    variable_settings = (*BudgetedModel.variable_settings, "gap_weight")
 
     def __init__(
         self,
@@ -43,20 +47,38 @@ class AdversarialClassifier(BudgetedModel):
         hidden_units: Sequence[int] = (32, 16),
         activation: str = "tanh",
         encoder: keras.layers.Layer | None = None,
+        curves: bool | None = None,
         fairness_weight: float | None = None,
         adversary_units: Sequence[int] = (16,),
+        gap_weight: float | None = None,
         budget: Budget | None = None,
         margin: float = 1.0,
-        regularization: float = DEFAULT_REGULARIZATION,
+        regularization: float | None = None,
         seed: int = 0,
         **options: Any,
     ) -> None:
-        network = default_encoder(encoder, hidden_units, activation, seed)
+        network = choose_encoder(
+            schema,
+            encoder,
+            curves=curves,
+            usual=False,
+            noise=options.get("noise"),
+            regularization=regularization,
+            hidden_units=hidden_units,
+            activation=activation,
+            seed=seed,
+        )
         super().__init__(schema, network, ClassificationHead(schema, seed=seed), seed=seed, **options)
+        if encoder is None and isinstance(network, CurveEncoder):
+            regularization = network.regularization
+            self.record_settings(curves=True)
+        elif regularization is None:
+            regularization = DEFAULT_REGULARIZATION
         limits = limits_on(budget, "decisions")
         add_adversary(
             self, float(not limits) if fairness_weight is None else fairness_weight, adversary_units
         )
+        add_share_gap(self, gap_weight)
         if limits:
             self._hold(limits, margin=margin, regularization=regularization)
         self.record_settings(hidden_units=hidden_units, activation=activation, encoder=encoder)

@@ -23,7 +23,7 @@ class ConstrainedRanker(DirectRanker, BudgetedModel):
         budget: Any limits. Those on decisions, such as `min_impact_ratio`, need `top_share` or `top_k`.
         margin: How far below each limit the training rows are held, in standard errors, so that new rows
             meet it too. Small tables and small groups thus get more room.
-        regularization: Times the encoder's squared weights, over the number of rows, is added to the loss.
+        regularization: As in `CurveEncoder`. Without curves it is 2 by default.
     """
 
     method = "constrained"
@@ -34,10 +34,12 @@ class ConstrainedRanker(DirectRanker, BudgetedModel):
         *,
         budget: Budget | None = None,
         margin: float = 1.0,
-        regularization: float = DEFAULT_REGULARIZATION,
+        regularization: float | None = None,
         **options: Any,
     ) -> None:
-        super().__init__(schema, **options)
+        super().__init__(schema, regularization=regularization, **options)
+        if regularization is None:
+            regularization = self.settings.get("regularization", DEFAULT_REGULARIZATION)
         limits = limits_on(budget, "ranking", *["decisions"] * (self.selection is not None))
         if not budget:
             raise InputError(
@@ -54,4 +56,6 @@ class ConstrainedRanker(DirectRanker, BudgetedModel):
 
     @classmethod
     def search_space(cls, budget: Budget | None) -> Space:
-        return super().search_space(budget) | BUDGET_SPACE
+        # Under a proof, the run works out the margin that will pass.
+        margin: Space = {} if budget and budget.needs_proof else {"margin": BUDGET_SPACE["margin"]}
+        return super().search_space(budget) | margin

@@ -10,6 +10,7 @@ from tf_fair.layers import CorrectionEncoder, register
 from tf_fair.models._base import FairModel, Space
 from tf_fair.models._direct_ranker import REVERSAL_SPACE, add_adversary
 from tf_fair.models._heads import PairwiseHead
+from tf_fair.models._share_gap import add_share_gap
 
 
 @register
@@ -25,10 +26,13 @@ class CorrectionRanker(FairModel):
         keep_valid: As in `CorrectionEncoder`.
         fairness_weight: The strength of the reversed gradient.
         adversary_units: The adversary's hidden layers.
+        gap_weight: Adds a term that is not in the thesis, with this weight: the squared gap between
+            groups' rates of selection, at all depths of the ranking.
         pair_loss: As in `DirectRanker`.
     """
 
     method = "corrections"
+    variable_settings = (*FairModel.variable_settings, "gap_weight")
 
     def __init__(
         self,
@@ -39,6 +43,7 @@ class CorrectionRanker(FairModel):
         keep_valid: bool = False,
         fairness_weight: float = 1.0,
         adversary_units: Sequence[int] = (16,),
+        gap_weight: float | None = None,
         pair_loss: str = "logistic",
         seed: int = 0,
         **options: Any,
@@ -53,6 +58,7 @@ class CorrectionRanker(FairModel):
             **options,
         )
         add_adversary(self, fairness_weight, adversary_units)
+        add_share_gap(self, gap_weight)
         self.record_settings(**shape, pair_loss=pair_loss)
 
     @classmethod

@@ -1,19 +1,21 @@
 """The DirectRanker and its fair forms (thesis section 5.2)."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import keras
 
-from tf_fair._checks import check_count
+from tf_fair._checks import check_choice, check_count
 from tf_fair.budgets import Budget
 from tf_fair.data import Schema
-from tf_fair.layers import MLP, register
-from tf_fair.models._base import FairModel, Space
+from tf_fair.errors import InputError
+from tf_fair.layers import MLP, CurveEncoder, Layout, register
+from tf_fair.models._base import BATCH_SIZE, FairModel, Space
 from tf_fair.models._heads import PairwiseHead
 from tf_fair.models._terms import Adversary, FlippedHead
 
 REVERSAL_SPACE: Space = {"fairness_weight": (0.05, 20.0, 1.0)}
+_STEPS_WITH_CURVES = 600
 
 
 def default_encoder(
@@ -21,6 +23,32 @@ def default_encoder(
 ) -> keras.layers.Layer:
     check_count("seed", seed, least=0)
     return MLP(hidden_units, activation=activation, seed=seed, name="encoder") if encoder is None else encoder
+
+
+def choose_encoder(
+    schema: Schema,
+    encoder: keras.layers.Layer | None,
+    *,
+    curves: bool | None,
+    usual: bool,
+    noise: str | None,
+    regularization: float | None,
+    hidden_units: Sequence[int],
+    activation: str,
+    seed: int,
+) -> keras.layers.Layer:
+    """The user's encoder, or dense layers, with curves if that is `usual` or a direction needs them."""
+    check_choice("curves", curves, (None, True, False))
+    possible = encoder is None and not noise and bool(hidden_units)
+    if curves and not possible:
+        raise InputError("`curves` needs `hidden_units`, and cannot go with `noise` or your own `encoder`.")
+    if not (possible and (usual or schema.directions) if curves is None else curves):
+        return default_encoder(encoder, hidden_units, activation, seed)
+    check_count("seed", seed, least=0)
+    prior: dict[str, Any] = {} if regularization is None else {"regularization": regularization}
+    return CurveEncoder(
+        schema, hidden_units=hidden_units, activation=activation, seed=seed, name="encoder", **prior
+    )
 
 
 def add_adversary(model: FairModel, fairness_weight: float, adversary_units: Sequence[int]) -> None:
@@ -50,6 +78,9 @@ class DirectRanker(FairModel):
         hidden_units: The layers of the encoder `g`.
         activation: Their activation.
         encoder: Your own layer from `[rows, features]` to `[rows, width]`, in place of that encoder.
+        curves: Whether the encoder is a `CurveEncoder` or the papers' plain `MLP`. By default it has curves
+            where it can; the papers' fair forms have them only for `increasing` or `decreasing` columns.
+        regularization: With curves, as in `CurveEncoder`.
         pair_loss: `"squared"` is the papers' `(1 - output)^2` on every pair alike. `"logistic"` is the
             output's cross-entropy, with pairs weighted by their difference in gain, which suits nDCG.
             `"lambda"` also weights them by their difference in place, as LambdaRank does, for the very top.
@@ -57,6 +88,7 @@ class DirectRanker(FairModel):
     """
 
     method = "direct-ranker"
+    usually_has_curves: ClassVar[bool] = True
 
     def __init__(
         self,
@@ -65,20 +97,57 @@ class DirectRanker(FairModel):
         hidden_units: Sequence[int] = (32, 16),
         activation: str = "tanh",
         encoder: keras.layers.Layer | None = None,
+        curves: bool | None = None,
+        regularization: float | None = None,
         pair_loss: str = "logistic",
         list_size: int = 16,
         seed: int = 0,
         **options: Any,
     ) -> None:
-        super().__init__(
+        network = choose_encoder(
             schema,
-            default_encoder(encoder, hidden_units, activation, seed),
-            PairwiseHead(schema, pair_loss=pair_loss, list_size=list_size, seed=seed),
+            encoder,
+            curves=curves,
+            usual=self.usually_has_curves,
+            noise=options.get("noise"),
+            regularization=regularization,
+            hidden_units=hidden_units,
+            activation=activation,
             seed=seed,
-            **options,
         )
+        head = PairwiseHead(schema, pair_loss=pair_loss, list_size=list_size, seed=seed)
+        super().__init__(schema, network, head, seed=seed, **options)
+        if encoder is None and isinstance(network, CurveEncoder):
+            self.record_settings(curves=True, regularization=network.regularization)
+        elif self.usually_has_curves:
+            self.record_settings(curves=False)
         self.record_settings(hidden_units=hidden_units, activation=activation, encoder=encoder)
         self.record_settings(pair_loss=pair_loss, list_size=list_size)
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        """A config that does not mention curves is of a network without them."""
+        return super().from_config({"curves": False} | config if cls.usually_has_curves else config)
+
+    @classmethod
+    def default_settings(cls, schema: Schema, rows: int) -> dict[str, Any]:
+        settings = super().default_settings(schema, rows)
+        # Word vectors, and the lists of many queries, go on gaining from more steps.
+        is_plain_table = schema.task.query is None and not Layout(schema, "standard").text
+        if cls.usually_has_curves and is_plain_table:
+            settings["steps"] = min(settings["steps"], max(_STEPS_WITH_CURVES, 5 * rows // BATCH_SIZE))
+        return settings
+
+    @classmethod
+    def search_space(cls, budget: Budget | None) -> Space:
+        if not cls.usually_has_curves:
+            return super().search_space(budget)
+        # With the prior to hold it back, a wider network gained nothing and cost a second compilation.
+        return {
+            "learning_rate": (0.005, 0.02, 0.01),
+            "steps": (300, 1000, 500),
+            "regularization": (2.0, 80.0, 40.0),
+        }
 
 
 @register
@@ -86,11 +155,12 @@ class AdversarialRanker(DirectRanker):
     """A `DirectRanker` whose encoder works against a network that predicts the group.
 
     Args:
-        fairness_weight: The strength of the reversed gradient. At 0 this is a plain `DirectRanker`.
+        fairness_weight: The strength of the reversed gradient. At 0 this is a `DirectRanker` without curves.
         adversary_units: The adversary's hidden layers.
     """
 
     method = "adversarial"
+    usually_has_curves = False
 
     def __init__(
         self,
@@ -119,6 +189,7 @@ class FlippedRanker(DirectRanker):
     """
 
     method = "flipped"
+    usually_has_curves = False
 
     def __init__(self, schema: Schema, *, fairness_weight: float = 1.0, **options: Any) -> None:
         super().__init__(schema, **options)
@@ -141,4 +212,4 @@ class AdversarialFlippedRanker(AdversarialRanker):
 
     @classmethod
     def search_space(cls, budget: Budget | None) -> Space:
-        return DirectRanker.search_space(budget) | REVERSAL_SPACE
+        return FairModel.search_space(budget) | REVERSAL_SPACE

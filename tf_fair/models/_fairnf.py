@@ -1,41 +1,91 @@
 """FairNF (thesis section 5.4, and Cerrato et al. 2021)."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tf_fair._checks import check_choice, check_count
+from tf_fair._checks import check_choice, check_count, check_number
 from tf_fair.budgets import Budget
 from tf_fair.data import Schema
 from tf_fair.errors import InputError
-from tf_fair.layers import FlowEncoder, register
+from tf_fair.layers import MLP, FlowEncoder, register
+from tf_fair.losses import adversary_loss, weighted_mean
 from tf_fair.models._base import FairModel, Space
 from tf_fair.models._heads import ClassificationHead, Head, PairwiseHead
 from tf_fair.models._scoring import index_of
-from tf_fair.models._terms import FlowLikelihood
-from tf_fair.training import Data, as_prepared
+from tf_fair.models._share_gap import add_share_gap
+from tf_fair.models._terms import Adversary, WeightedTerm
+from tf_fair.training import Batch, Data, Outputs, as_prepared
+
+# A row teaches a density about every feature, so a part of each batch is enough.
+_LIKELIHOOD_SHARE, _LEAST_LIKELIHOOD_ROWS = 0.25, 64
+
+
+class FlowLikelihood(WeightedTerm):
+    """Both flows' negative log-likelihoods, per feature. The pivot flow sees the pivot's rows alone.
+
+    With `forget`, that many latent coordinates also learn to predict the group, so that they carry it.
+    """
+
+    def __init__(
+        self, pivot: int, group_count: int, *, fairness_weight: float, forget: int, seed: int
+    ) -> None:
+        super().__init__(fairness_weight, "likelihood")
+        self.pivot, self.forget = pivot, forget
+        if forget:
+            self.reader = MLP((), output_units=group_count, seed=seed + 601, name="reader")
+            self.reader.build((None, forget))
+
+    def penalty(self, batch: Batch, outputs: Outputs, model: Any) -> tf.Tensor:
+        encoder, (rows, width) = model.encoder, outputs.features.shape
+        count = min(rows, max(int(_LIKELIHOOD_SHARE * rows), _LEAST_LIKELIHOOD_ROWS))
+        weights, groups = tf.reshape(batch.weights, [-1]), tf.reshape(batch.groups, [rows, -1])
+        # Learned word vectors could raise the likelihood by collapsing, so it does not train them.
+        features = tf.stop_gradient(outputs.features)
+
+        latent, density = encoder.all_flow.latent_and_log_density(
+            encoder.dequantize(features[:count], outputs.seed)
+        )
+        pivot_weights = weights * groups[:, self.pivot]
+        pivots = tf.math.top_k(tf.sign(pivot_weights), count).indices
+        pivot_density = encoder.pivot_flow.log_density(
+            encoder.dequantize(tf.gather(features, pivots), outputs.seed)
+        )
+        log_likelihood = weighted_mean(density, weights[:count])
+        log_likelihood += weighted_mean(pivot_density, tf.gather(pivot_weights, pivots))
+        loss = -log_likelihood / width * self.fairness_weight
+        if self.forget:
+            guesses = self.reader(latent[:, -self.forget :])
+            loss += adversary_loss(guesses[None], groups[None, :count], weights[None, :count])
+        return loss
 
 
 @register
 class FairNF(FairModel):
     """Two normalizing flows that translate everyone into the feature space of one pivot group.
 
-    The loss is `fairness_weight * (NLL_pivot + NLL_all) + task loss`, with each NLL per feature. The
-    translation is a bijection that never sees the group, so it removes no information about it.
+    The loss is `fairness_weight * (NLL_pivot + NLL_all) + task loss`, with each NLL per feature. In this,
+    the paper's form, the translation is a bijection that never sees the group, and removes nothing of it.
 
     Args:
         head: `"ranking"` or `"classification"`.
         pivot: One of `schema.groups`; by default the largest.
         fairness_weight: The weight of the likelihoods.
+        forget: Above 0, that many latent coordinates learn to carry the group and are held at zero on the way
+            back, and the next two terms press on what is left. At least one coordinate is always kept.
+        adversary_weight: With `forget`, the strength of an adversary on the translated row.
+        gap_weight: With `forget`, as in `CorrectionRanker`.
         couplings: The number of RealNVP couplings in each flow.
         coupling_units: The layers of each coupling's network.
         hidden_units: The layers between the translated features and the output.
     """
 
     method = "fairnf"
+    baseline_settings: ClassVar[dict[str, Any]] = {"forget": 0}
+    variable_settings = (*FairModel.variable_settings, "adversary_weight", "gap_weight")
 
     def __init__(
         self,
@@ -44,6 +94,9 @@ class FairNF(FairModel):
         head: str = "ranking",
         pivot: str | None = None,
         fairness_weight: float = 1.0,
+        forget: int = 0,
+        adversary_weight: float = 1.0,
+        gap_weight: float = 3.0,
         couplings: int = 6,
         coupling_units: Sequence[int] = (32,),
         hidden_units: Sequence[int] = (32, 16),
@@ -62,10 +115,32 @@ class FairNF(FairModel):
         else:
             task_head = ClassificationHead(schema, hidden_units=hidden_units, seed=seed)
         encoder = FlowEncoder(
-            schema, couplings=couplings, hidden_units=coupling_units, seed=seed, name="encoder"
+            schema, couplings=couplings, hidden_units=coupling_units, forget=forget, seed=seed, name="encoder"
         )
         super().__init__(schema, encoder, task_head, seed=seed, **options)
-        self.add_term(FlowLikelihood(schema.groups.index(pivot), fairness_weight=fairness_weight))
+        groups = len(schema.groups)
+        self.add_term(
+            FlowLikelihood(
+                schema.groups.index(pivot),
+                groups,
+                fairness_weight=fairness_weight,
+                forget=encoder.held,
+                seed=seed,
+            )
+        )
+        if forget:
+            check_number("adversary_weight", adversary_weight)
+            self.add_term(
+                Adversary(
+                    self.feature_count,
+                    groups,
+                    fairness_weight=adversary_weight,
+                    hidden_units=(16,),
+                    seed=seed,
+                )
+            )
+            add_share_gap(self, gap_weight)
+            self.record_settings(forget=forget, adversary_weight=adversary_weight)
         self.record_settings(head=head, pivot=pivot, fairness_weight=fairness_weight, couplings=couplings)
         self.record_settings(coupling_units=coupling_units, hidden_units=hidden_units)
 

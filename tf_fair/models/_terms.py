@@ -11,7 +11,6 @@ import tensorflow as tf
 from tf_fair import losses
 from tf_fair._checks import check_number
 from tf_fair.layers import add_weight
-from tf_fair.losses import weighted_mean
 from tf_fair.training import Batch, Outputs
 
 
@@ -77,21 +76,3 @@ class Exposure(WeightedTerm):
             outputs.logits[..., 0], batch.groups, batch.weights, self.guarded.tolist()
         )
         return tf.reduce_mean(gaps) * self.fairness_weight
-
-
-class FlowLikelihood(WeightedTerm):
-    """Both flows' negative log-likelihoods, per feature. The pivot flow's counts the pivot's rows alone."""
-
-    def __init__(self, pivot: int, *, fairness_weight: float) -> None:
-        super().__init__(fairness_weight, "likelihood")
-        self.pivot = pivot
-
-    def penalty(self, batch: Batch, outputs: Outputs, model: Any) -> tf.Tensor:
-        encoder = model.encoder
-        # Learned word vectors could raise the likelihood by collapsing, so it does not train them.
-        features = encoder.dequantize(tf.stop_gradient(outputs.features), outputs.seed)
-        weights = tf.reshape(batch.weights, [-1])
-        pivot_weights = weights * tf.reshape(batch.groups[..., self.pivot], [-1])
-        log_likelihood = weighted_mean(encoder.all_flow.log_density(features), weights)
-        log_likelihood += weighted_mean(encoder.pivot_flow.log_density(features), pivot_weights)
-        return -log_likelihood / features.shape[1] * self.fairness_weight
