@@ -184,6 +184,8 @@ def what_to_do(data: Data) -> Iterator[str]:
     budget, is_ours = data["budget"], "method" in (data["model_card"] or {})
     if any(warning.startswith(LOOK_REVERSED) for warning in data["warnings"]):
         yield "Check the direction of the score and of the label, and audit again."
+    elif budget is not None and budget["collapsed"]:
+        yield "Do not rely on these scores. First find some that predict the label better than chance does."
     elif budget is not None and not budget["met"]:
         remedy = (
             "Run tf-fair tune to search for better ones."

@@ -40,7 +40,8 @@ def cautions(
 
     median = np.median(sample.scores)
     if not sample.is_constant and (at_median := np.mean(sample.scores == median)) > 0.25:
-        yield f"{at_median:.0%} of the scores equal the median, so scoring rates say little. Try --threshold."
+        advice = "" if sample.cuts else " Try --threshold."
+        yield f"{at_median:.0%} of the scores equal the median, so scoring rates say little.{advice}"
     if unsure := [
         key for key, found in measurement.metrics.items() if found.value is not None and not found.interval
     ]:
