@@ -34,6 +34,10 @@ def path(people, tmp_path):
 SHAPES = {
     "batched": lambda frame: dataset_of(frame).batch(64),
     "unbatched": dataset_of,
+    "shapeless": lambda frame: tf.data.Dataset.from_generator(
+        lambda: [columns(frame.astype(str))],
+        output_signature=dict.fromkeys(frame, tf.TensorSpec(None, tf.string)),
+    ),
     "other-case": lambda frame: dataset_of(frame.rename(columns=str.upper)).batch(64),
     "all-text": lambda frame: dataset_of(frame.astype(str)).batch(64),
     "with-label": lambda frame: tf.data.Dataset.from_tensor_slices(

@@ -177,18 +177,24 @@ def test_predict_and_evaluate_call_their_hooks(model, people):
     assert sizes == [250, 250, 100, len(model.metrics_names)]
 
 
-@pytest.mark.parametrize("marked_by", ["label", "mask"])
+@pytest.mark.parametrize("marked_by", ["label", "mask", "ragged"])
 def test_padded_lists_give_what_their_rows_give(people, marked_by):
-    is_item = np.arange(30) < np.random.default_rng(0).integers(5, 31, 20)[:, None]
+    is_item = np.arange(30) < np.random.default_rng(0).permutation(np.arange(11, 31))[:, None]
     people = people.assign(job=np.repeat(people["job"][:20].to_numpy(), 30))
     frame = people.assign(vacancy=people.index // 30)[is_item.ravel()]
     model = DirectRanker(Schema.infer(frame, Task("grade", "sex", query="vacancy")))
     x = {name: values.to_numpy().reshape(20, 30) for name, values in people.items()}
     x["job"], y = x["job"][:, 0], x.pop("grade")
-    x, y = (x, np.where(is_item, y, -1)) if marked_by == "label" else (x | {"mask": is_item}, y)
+    if marked_by == "label":
+        x, y = x | {"skill": x["skill"][..., None]}, np.where(is_item, y, -1)
+    elif marked_by == "mask":
+        x["mask"] = is_item
+    else:
+        x = {name: tf.ragged.boolean_mask(v, is_item) if v.ndim == 2 else v for name, v in x.items()}
+        y = {"labels": tf.ragged.boolean_mask(y, is_item)}
     dataset = tf.data.Dataset.from_tensor_slices((x, y)).batch(7)
     assert model.evaluate(x, y) == model.evaluate(dataset) == model.evaluate(frame)
-    called = model({name: tf.constant(values) for name, values in x.items()}).numpy()
+    called = model(tf.data.Dataset.from_tensors(x).get_single_element()).numpy()
     for scores in (model.predict(x), model.predict(dataset), called):
         np.testing.assert_allclose(scores[is_item], model.predict(frame), atol=1e-6)
         assert marked_by == "label" or not scores[~is_item].any()

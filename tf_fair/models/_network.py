@@ -26,6 +26,7 @@ from tf_fair.training import (
     MASK,
     Columns,
     Step,
+    in_one_form,
     is_padded,
     spread_over_items,
 )
@@ -163,6 +164,7 @@ class Network(keras.Model):
 
     def _flat(self, inputs: Mapping[str, tf.Tensor]) -> tuple[Columns, tf.Tensor | None]:
         """`[rows]` columns and, if they came with two axes, which places in them hold an item."""
+        inputs = in_one_form(inputs)
         columns = {column.name: tf.convert_to_tensor(inputs[column.name]) for column in self.schema.features}
         if all(values.shape.rank != 2 for values in columns.values()):
             return columns, None

@@ -15,7 +15,7 @@ from tf_fair.training._inputs import (
     weights_of_classes,
 )
 from tf_fair.training._loop import CompiledLoop, any_length, with_autograph
-from tf_fair.training._padding import MASK, flatten_lists, is_padded, spread_over_items
+from tf_fair.training._padding import MASK, flatten_lists, in_one_form, is_padded, spread_over_items
 from tf_fair.training._rows import Columns, Rows, Tensors, class_values
 from tf_fair.training._sampling import Drawing, Sampler, draw_lists, list_shape
 from tf_fair.training._stream import stream_parquet, training_source

@@ -11,7 +11,7 @@ import tensorflow as tf
 from tf_fair.data import Column, NumericColumn, Schema, blank, find_columns, listing
 from tf_fair.errors import InputError
 from tf_fair.layers import TableInput
-from tf_fair.training._padding import MASK, is_padded, spread_over_items
+from tf_fair.training._padding import MASK, in_one_form, is_padded, spread_over_items
 from tf_fair.training._rows import Columns, Rows, as_columns
 from tf_fair.training._tables import (
     LIST,
@@ -35,28 +35,27 @@ def pieces(schema: Schema, dataset: tf.data.Dataset, *, with_targets: bool) -> t
     """The needed columns as flat tensors, from `columns` or `(columns, label[, group or weight])`."""
     targets = target_names(schema)
 
-    def by_name(element: Any) -> dict[str, Any]:
-        columns, *beside = element if isinstance(element, tuple) else [element]
+    @tf.autograph.experimental.do_not_convert
+    def by_name(columns: Any, *beside: Any) -> dict[str, Any]:
         if not isinstance(columns, Mapping):
             raise InputError("A dataset must yield a dict of columns by name, alone or first in a tuple.")
         names = [targets[0], _THIRD] if len(beside) == 2 else targets
-        return {**columns, **dict(zip(names, beside, strict=False))}
+        return in_one_form({**columns, **dict(zip(names, beside, strict=False))})
 
-    present = by_name(dataset.element_spec)
+    present = dataset.map(by_name).element_spec
     needed = [column.name for column in schema.features]
     holds_lists = any(is_padded(present[header]) for header in _headers(present, needed))
     if with_targets:
-        supplied = [schema.task.query] * holds_lists
-        if _THIRD in present and header_of(targets[1], present) is None:
-            supplied.append(targets[1])
-        needed += [name for name in targets if name not in supplied] + optional_names(schema, present)
+        supplied = [schema.task.query] * holds_lists + [targets[1]] * (_THIRD in present)
+        needed += [name for name in targets if name not in supplied or header_of(name, present)]
+        needed += optional_names(schema, present)
         needed += [_THIRD] * (_THIRD in present)
     headers = dict(zip(needed, _headers(present, needed), strict=True))
     label = padding_label(schema, present)
 
     @tf.autograph.experimental.do_not_convert
     def select(number: tf.Tensor, element: Any) -> Columns:
-        given = by_name(element)
+        given = by_name(*element) if isinstance(element, tuple) else by_name(element)
         columns = {name: given[header] for name, header in headers.items()}
         if holds_lists:
             lists = tf.range(tf.shape(next(iter(columns.values())), tf.int64)[0])

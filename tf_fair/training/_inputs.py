@@ -13,7 +13,7 @@ from tf_fair.errors import InputError
 from tf_fair.layers import Prepared, TableInput
 from tf_fair.metrics import check_same_rows
 from tf_fair.training._datasets import all_pieces, join_features, join_rows, lists_of_dataset
-from tf_fair.training._padding import MASK, flatten_lists, is_padded, item_mask
+from tf_fair.training._padding import MASK, flatten_lists, in_one_form, is_padded, item_mask
 from tf_fair.training._rows import Columns, Rows, as_columns
 from tf_fair.training._tables import LIST, WEIGHT, as_series, header_of, padding_label, targets_of
 
@@ -52,7 +52,7 @@ def read_features(schema: Schema, x: Data) -> tuple[Columns, np.ndarray | None]:
         return join_features(schema, parts), lists_of_dataset(parts)
     _check_kind(x)
     if _holds_lists(schema, x):
-        return as_columns(schema.inputs(flatten_lists(x, query=LIST))), item_mask(x)
+        return as_columns(schema.inputs(flatten_lists(x, query=LIST))), item_mask(in_one_form(x))
     return as_columns(schema.inputs(_as_frame(x))), None
 
 
@@ -100,7 +100,7 @@ def _check_kind(x: Any) -> None:
 
 
 def _holds_lists(schema: Schema, x: Any) -> bool:
-    holds_lists = isinstance(x, Mapping) and any(map(is_padded, x.values()))
+    holds_lists = isinstance(x, Mapping) and any(map(is_padded, in_one_form(x).values()))
     if holds_lists and MASK in [column.name for column in schema.features]:
         raise InputError(f"In padded lists `{MASK}` marks the padding, so give that feature another name.")
     return holds_lists

@@ -15,8 +15,22 @@ _MOST_PADDED_VALUES = 2**22
 
 def is_padded(values: Any) -> bool:
     """Whether this is `[lists, items]`. A single column is how Keras users often shape plain rows."""
-    shape = tuple(values.shape) if hasattr(values, "shape") else np.asarray(values, object).shape
+    shape = _shape(values)
     return len(shape) == 2 and shape[1] != 1
+
+
+def in_one_form(columns: Mapping[str, Any]) -> dict[str, Any]:
+    """TF-Ranking's ragged and `[lists, items, 1]` columns, and KerasRS's dict of labels, as padded ones."""
+    plain = dict(columns)
+    for name, values in columns.items():
+        if isinstance(values, Mapping) and "labels" in values:
+            plain |= {MASK: values[MASK]} if MASK in values else {}
+            values = values["labels"]
+        if isinstance(values, tf.RaggedTensor):
+            plain.setdefault(MASK, tf.sequence_mask(values.row_lengths()))
+            values = values.to_tensor()
+        plain[name] = values[..., 0] if hasattr(values, "shape") and _shape(values)[2:] == (1,) else values
+    return plain
 
 
 def flatten_lists(
@@ -27,10 +41,10 @@ def flatten_lists(
     Args:
         columns: `[lists, items]` arrays by name. One of `[lists]` holds a value for each whole list.
             Padding is where the one called `"mask"` is false.
-        label: Without a mask, padding is where this column is -1.
+        label: Padding is also where this column is -1.
         query: The column that numbers the lists. It is added, unless `columns` has it.
     """
-    arrays = {name: _as_array(values) for name, values in columns.items()}
+    arrays = {name: _as_array(values) for name, values in in_one_form(columns).items()}
     is_item = item_mask(arrays, label)
     arrays = {query: np.arange(len(is_item))} | {
         name: values for name, values in arrays.items() if name != MASK
@@ -67,6 +81,11 @@ def padded_lists(queries: np.ndarray | None, rows: int) -> Iterator[np.ndarray]:
         places = np.arange(sizes[left[0]])
         block, left = np.split(left, [max(1, _MOST_PADDED_VALUES // len(places))])
         yield np.where(places < sizes[block, None], order.take(starts[block, None] + places, mode="clip"), -1)
+
+
+def _shape(values: Any) -> tuple[int | None, ...]:
+    shape = values.shape if hasattr(values, "shape") else np.asarray(values, object).shape
+    return () if isinstance(shape, tf.TensorShape) and shape.rank is None else tuple(shape)
 
 
 def _as_array(values: Any) -> np.ndarray:

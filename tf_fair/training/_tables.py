@@ -45,10 +45,11 @@ def padding_label(schema: Schema, headers: Collection[str]) -> str | None:
 
 def targets_of(schema: Schema, frame: pd.DataFrame) -> Targets:
     """The table's targets, with padded lists as its queries and `sample_weight` times its own weights."""
-    if LIST in frame and schema.task.query:
-        frame = frame.assign(**{schema.task.query: frame[LIST]})
+    query = schema.task.query
+    if query and LIST in frame and header_of(query, frame.columns) is None:
+        frame = frame.assign(**{query: frame[LIST]})
     targets = schema.targets(frame)
-    if LIST in frame:
+    if LIST in frame and query is None:
         targets = targets._replace(queries=pd.factorize(frame[LIST])[0])
     if WEIGHT in frame and len(frame):
         weights = frame[WEIGHT].to_numpy()
