@@ -10,9 +10,9 @@ import time
 import numpy as np
 import tensorflow as tf
 
-from tf_fair.layers._gradient_reversal import _reverse
+from tf_fair.layers import GradientReversal
+from tf_fair.losses import differences
 from tf_fair.models._heads import _logistic_loss
-from tf_fair.training._batch import differences
 
 ROWS, FEATURES, STEPS = 512, 110, 100
 SHAPES = [(FEATURES, 32), (32, 16), (16, 1), (16, 16), (16, 2)]
@@ -23,7 +23,7 @@ def microseconds_per_member_and_step(members):
     random, axis = np.random.default_rng(0), [members] if members > 1 else []
     kernels = [tf.Variable(random.normal(0, 0.1, [*axis, *shape]).astype(np.float32)) for shape in SHAPES]
     moments = [[tf.Variable(tf.zeros_like(kernel)) for _ in range(2)] for kernel in kernels]
-    features = tf.random.normal([STEPS, ROWS, FEATURES])
+    reverse, features = GradientReversal(), tf.random.normal([STEPS, ROWS, FEATURES])
     gains, groups = tf.round(tf.random.uniform([ROWS // 16, 16])), tf.one_hot(np.arange(ROWS) % 2, 2)
 
     @tf.function(jit_compile=True)
@@ -33,7 +33,7 @@ def microseconds_per_member_and_step(members):
                 first = tf.tanh(tf.einsum("rf,mfh->mrh" if axis else "rf,fh->rh", batches[step], kernels[0]))
                 hidden, lead = tf.tanh(first @ kernels[1]), differences(gains)
                 margins = tf.sign(lead) * differences(tf.reshape(hidden @ kernels[2], [*axis, -1, 16]))
-                guess = tf.tanh(_reverse(hidden, tf.constant(1.0)) @ kernels[3]) @ kernels[4]
+                guess = tf.tanh(reverse(hidden) @ kernels[3]) @ kernels[4]
                 loss = tf.reduce_mean(tf.abs(lead) * _logistic_loss(margins))
                 loss -= tf.reduce_mean(groups * tf.nn.log_softmax(guess))
             for kernel, (mean, square), slope in zip(

@@ -21,15 +21,14 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
+from tf_fair.budgets import Budget
 from tf_fair.data import Schema, load_dataset, split
-from tf_fair.layers import GradientReversal
-from tf_fair.metrics import Budget
+from tf_fair.losses import AdversaryHead, adversary_loss
 from tf_fair.models import METHODS, AdversarialRanker, FairModel
-from tf_fair.models._terms import _ADVERSARY_GAIN
 from tf_fair.training import Batch
-from tf_fair.training._batch import equal_group_weights, weighted_mean
 
 BATCH_SIZE = 256
+SEED = tf.constant([0, 0], tf.int64)
 SETTINGS = {"constrained": {"budget": Budget(max_rnd=0.05)}}
 
 
@@ -41,7 +40,7 @@ def fit_speedup(epochs: int = 20, repeats: int = 3) -> dict[str, float]:
     """
     frame, schema = _adult()
     ours = AdversarialRanker(schema)
-    rows = ours._rows(frame)
+    rows = ours.rows(frame)
     features = ours.table_input.expand(rows.prepared).numpy()
     targets = [rows.gains.astype(np.float32)[:, None], np.eye(2, dtype=np.float32)[rows.targets.groups]]
     stock, tuned = plain_model(ours), plain_model(ours, jit_compile=True, steps_per_execution=128)
@@ -63,30 +62,38 @@ def fit_speedup(epochs: int = 20, repeats: int = 3) -> dict[str, float]:
     }
 
 
-def method_steps(methods: Iterable[str] = METHODS, epochs: int = 4, repeats: int = 3) -> dict[str, dict]:
+def step_ratios() -> dict[str, float]:
+    steps = method_steps(["direct-ranker", "fairnf", "constrained"], stock=False)
+    ours = {method: found["ours_us_per_step"] for method, found in steps.items()}
+    return {
+        "solving_over_not": steps["constrained"]["with_solving_us_per_step"] / ours["constrained"],
+        "fairnf_over_direct_ranker": ours["fairnf"] / ours["direct-ranker"],
+    }
+
+
+def method_steps(
+    methods: Iterable[str] = METHODS, epochs: int = 4, repeats: int = 3, *, stock: bool = True
+) -> dict[str, dict]:
     """Each method's step in our `fit`, and in stock `fit` calling that same step on one batch at a time.
 
     Both start from prepared rows. Ours also draws its batches, and Keras is handed drawn ones. Solving for a
     budget after each epoch is no part of a step, so only `with_solving_us_per_step` includes it.
-    `direct-ranker` adds the time of its matmuls at large-matmul speed.
     """
     frame, schema = _adult()
     steps, results = len(frame) // BATCH_SIZE, {}
     for method in methods:
-        ours, driven = (METHODS[method](schema, **SETTINGS.get(method, {})) for _ in range(2))
-        rows = ours._rows(frame)
-        fits = {
-            "ours": partial(_fit_without_solving, ours, rows),
-            "stock": _stock_fit_of_own_step(driven, rows, steps),
-        }
+        make = partial(METHODS[method], schema, **SETTINGS.get(method, {}))
+        ours = make()
+        rows = ours.rows(frame)
+        fits: dict[str, Callable[..., Any]] = {"ours": partial(_fit_without_solving, ours, rows)}
+        if stock:
+            fits["stock"] = _stock_fit_of_own_step(make(), rows, steps)
         if method in ("constrained", "quantized"):
             fits["with_solving"] = partial(ours.fit, rows, batch_size=BATCH_SIZE, verbose=0)
         seconds = _race(fits, epochs, repeats)
         result = {f"{name}_us_per_step": value / (epochs * steps) * 1e6 for name, value in seconds.items()}
-        result["speedup"] = seconds["stock"] / seconds["ours"]
-        if method == "direct-ranker":
-            result["matmul_gflops"] = _large_matmul_flops() / 1e9
-            result["arithmetic_us_per_step"] = _step_flops(ours) / result["matmul_gflops"] / 1e3
+        if stock:
+            result["speedup"] = seconds["stock"] / seconds["ours"]
         results[method] = result
     return results
 
@@ -111,7 +118,7 @@ def _race(fits: dict[str, Callable[..., Any]], epochs: int, repeats: int) -> dic
 
 
 def plain_model(ours: FairModel, **compile_options: Any) -> keras.Model:
-    """`ours` rebuilt from `Dense` layers, with its weights and its loss functions."""
+    """`ours` rebuilt from `Dense` layers and an `AdversaryHead`, with its starting weights and its losses."""
 
     def dense(inputs: Any, activation: str | None, *weights: Any) -> Any:
         layer = keras.layers.Dense(weights[0].shape[1], activation, use_bias=len(weights) == 2)
@@ -119,27 +126,19 @@ def plain_model(ours: FairModel, **compile_options: Any) -> keras.Model:
         layer.set_weights([weight.numpy() for weight in weights])
         return outputs
 
-    def standardise(values: tf.Tensor) -> tf.Tensor:
-        mean, variance = tf.nn.moments(values, [0])
-        return (values - mean) * tf.math.rsqrt(variance + 1e-3)
-
     def pair_loss(gains: tf.Tensor, scores: tf.Tensor) -> tf.Tensor:
         gains = tf.reshape(gains, [-1, ours.head.list_size])
         batch = Batch(gains, None, gains, None, tf.ones_like(gains))
         return ours.head.task_loss(batch, tf.reshape(scores, [-1, ours.head.list_size, 1]))
 
     def group_loss(groups: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
-        likelihood = tf.reduce_sum(groups * tf.nn.log_softmax(_ADVERSARY_GAIN * logits), -1)[None]
-        batch = Batch(None, None, None, groups[None], tf.ones_like(likelihood))
-        return -weighted_mean(likelihood, equal_group_weights(batch))
+        return adversary_loss(logits[None], groups[None], tf.ones_like(groups[None, :, 0]))
 
     hidden = inputs = keras.Input((ours.encoder.kernels[0].shape[0],))
     for weights in zip(ours.encoder.kernels, ours.encoder.biases, strict=True):
         hidden = dense(hidden, "tanh", *weights)
-    adversary = ours.terms[0].network
-    guess = keras.layers.Lambda(standardise)(GradientReversal()(hidden))
-    for activation, *weights in zip(("tanh", None), adversary.kernels, adversary.biases, strict=True):
-        guess = dense(guess, activation, *weights)
+    adversary = AdversaryHead(seed=ours.seed, name="adversary")
+    guess = adversary(hidden)
     model = keras.Model(inputs, [dense(hidden, None, ours.head.kernel), guess])
     model.compile(keras.optimizers.Adam(0.01), [pair_loss, group_loss], **compile_options)
     return model
@@ -148,9 +147,9 @@ def plain_model(ours: FairModel, **compile_options: Any) -> keras.Model:
 def _check_same_loss(
     ours: FairModel, frame: pd.DataFrame, plain: keras.Model, features: np.ndarray, targets: list[np.ndarray]
 ) -> None:
-    rows, items = ours._rows(frame[:BATCH_SIZE]), ours.head.list_size
-    batch = rows.tensors.as_batch(tf.ones([BATCH_SIZE // items, items]), 2)
-    our_loss = float(ours._batch_losses(rows.prepared, batch, tf.constant([0, 0]))[0])
+    weights = tf.ones([BATCH_SIZE // ours.head.list_size, ours.head.list_size])
+    x, y = ours.rows(frame[:BATCH_SIZE]).tensors.as_data(weights, 2, SEED)
+    our_loss = float(ours.compute_loss(x, y, ours(x, training=True)))
     first = [values[:BATCH_SIZE] for values in targets]
     plain_loss = float(plain.test_on_batch(features[:BATCH_SIZE], first, return_dict=True)["loss"])
     if not math.isclose(our_loss, plain_loss, rel_tol=1e-4):
@@ -158,37 +157,24 @@ def _check_same_loss(
 
 
 def _fit_without_solving(model: FairModel, rows: Any, epochs: int) -> None:
-    with mock.patch.object(type(model), "_settle", return_value={}):
+    with mock.patch.object(type(model), "settle", return_value={}):
         model.fit(rows, batch_size=BATCH_SIZE, epochs=epochs, verbose=0)
 
 
 def _stock_fit_of_own_step(model: FairModel, rows: Any, steps: int) -> Callable[..., Any]:
     model.compile()
-    loop, seed = model._compiled_loop(rows, BATCH_SIZE), tf.constant([0, 0], tf.int64)
+    weights = np.ones([BATCH_SIZE // model.head.list_size, model.head.list_size], np.float32)
 
     class Driver(keras.Model):
         def train_step(self, data: Any) -> dict[str, tf.Tensor]:
-            return {"loss": loop._step(*data, seed)[0]}
+            tensors = tf.nest.pack_sequence_as(rows.tensors, list(data))
+            return {"loss": model.train_step(tensors.as_data(tf.constant(weights), 2, SEED))["loss"]}
 
     driver = Driver()
     driver.compile()
-    batches = tf.data.Dataset.from_tensor_slices(loop._draw(rows.tensors, model._sampler(rows), steps, seed))
+    drawn = rows.tensors.take(np.random.default_rng(0).integers(0, len(rows), (steps, BATCH_SIZE)))
+    batches = tf.data.Dataset.from_tensor_slices(tuple(tf.nest.flatten(drawn)))
     return partial(driver.fit, batches.cache(), shuffle=False, verbose=0)
-
-
-def _step_flops(model: FairModel) -> int:
-    """Each kernel is used three times a step, except the first, whose input needs no gradient."""
-    sizes = [math.prod(kernel.shape) for kernel in (*model.encoder.kernels, model.head.kernel)]
-    return 2 * BATCH_SIZE * (3 * sum(sizes) - sizes[0])
-
-
-def _large_matmul_flops(size: int = 2048) -> float:
-    matrix, seconds = tf.random.uniform([size, size]), []
-    for _ in range(5):
-        start = time.perf_counter()
-        tf.matmul(matrix, matrix)[0, 0].numpy()
-        seconds.append(time.perf_counter() - start)
-    return 2 * size**3 / min(seconds)
 
 
 if __name__ == "__main__":

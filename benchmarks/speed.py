@@ -1,6 +1,6 @@
 """Times `fit` and searches on Adult beside stock Keras and stock KerasTuner, as ratios within one run.
 
-    python benchmarks/speed.py [--json] [--methods] [--long-search]
+    python benchmarks/speed.py [--json] [--methods] [--long-search] [--release PATH]
 
 A search's clock includes all of its tracing and compiling. Every search trains the same adversarial ranker
 for the same steps, and varies its learning rate and fairness weight.
@@ -14,6 +14,7 @@ import resource
 import tempfile
 import time
 
+import against_release
 import fit_speed
 import keras
 import keras_tuner
@@ -21,7 +22,6 @@ import numpy as np
 import tensorflow as tf
 
 from tf_fair.data import Schema, load_dataset, split
-from tf_fair.layers import GradientReversal
 from tf_fair.models import AdversarialRanker
 from tf_fair.tuning import FairHyperModel, search
 
@@ -45,7 +45,7 @@ def trials_per_minute(run, trials):
 def search_speedup():
     training, validation, schema = adult()
     first = AdversarialRanker(schema)
-    rows = first._rows(training), first._rows(validation)
+    rows = first.rows(training), first.rows(validation)
     first.evaluate(rows[1])  # Imports the ranking library, for every rival alike.
 
     def ours(directory, trials):
@@ -66,7 +66,7 @@ def search_speedup():
         rate, weight = chosen(hp)
         model = fit_speed.plain_model(first)
         model.optimizer.learning_rate.assign(rate)
-        next(layer for layer in model.layers if isinstance(layer, GradientReversal)).strength.assign(weight)
+        model.get_layer("adversary").reversal.strength.assign(weight)
         return model
 
     def arrays(part):
@@ -127,11 +127,14 @@ def main():
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--methods", action="store_true", help="add every method's step")
     parser.add_argument("--long-search", action="store_true", help=f"add a search of {LONG_TRIALS} trials")
+    parser.add_argument("--release", metavar="PATH", help="add two jobs against the release checked out here")
     arguments = parser.parse_args()
     results = {"tensorflow": tf.__version__}
     if arguments.long_search:
         results["long_search"] = long_search()  # First, while the peak of memory is its own.
-    results |= fit_speed.fit_speedup() | search_speedup()
+    results |= fit_speed.fit_speedup() | search_speedup() | fit_speed.step_ratios()
+    if arguments.release:
+        results |= against_release.ratios(arguments.release)
     if arguments.methods:
         results["methods"] = fit_speed.method_steps()
     if arguments.json:

@@ -8,18 +8,24 @@ from tf_fair.errors import InputError
 from tf_fair.metrics import Budget
 from tf_fair.models import METHODS, DirectRanker, FairnessTerm, fit_options
 from tf_fair.tuning import FairHyperModel, search
+from tf_fair.tuning._spaces import Range
 
 
-@pytest.mark.parametrize("space", ["default", "thesis"])
-def test_every_method_has_a_space_that_builds_it(schema, space):
-    hypermodel = FairHyperModel(
-        schema, list(METHODS), budget=Budget(max_rnd=0.1), space=space, settings={"couplings": 2}
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_has_spaces_that_build_it_and_numbers_that_need_no_new_graph(schema, method):
+    budget = Budget(max_parity=0.1) if method == "classifier" else Budget(max_rnd=0.1)
+    options = {"budget": budget, "settings": {"couplings": 2} if method == "fairnf" else {}}
+    assert (
+        FairHyperModel(schema, method, space="thesis", **options).build(keras_tuner.HyperParameters()).method
+        == method
     )
-    for method in METHODS:
-        hp = keras_tuner.HyperParameters()
-        hp.values = {"method": method}
-        assert hypermodel.build(hp).method == method
-        assert {name.partition(".")[0] for name in hp.values} == {"method", method}
+    made, stand_ins = FairHyperModel(schema, method, **options), set()
+    ranges = {name: one for name, one in made.space.by_method[method].items() if isinstance(one, Range)}
+    for end in ("low", "high"):
+        hp = made.space.point(method, {name: getattr(one, end) for name, one in ranges.items()})
+        with made.graphs.standing_in_for(made.build(hp)) as stand_in:
+            stand_ins.add(stand_in)
+    assert len(stand_ins) == 1
 
 
 def test_only_counts_are_searched_in_whole_numbers(schema):

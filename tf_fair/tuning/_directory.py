@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+import sys
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -60,9 +61,7 @@ def claimed(job: Job, **plan: Any) -> Iterator[dict[int, dict[str, Any]]]:
             shutil.rmtree(directory / name, ignore_errors=True)
         identity["preset"] = job.hypermodel.preset if "space" in plan else None
         axes = job.hypermodel.judge.axes
-        version = (
-            2 if is_ratio(axes[1]) else 1
-        )  # The first release would take the lowest ratio for the fairest.
+        version = 2 if is_ratio(axes[1]) else 1  # Format 1 takes the lowest for the fairest.
         with writing(marker):
             write_json(marker, {"format_version": version, "axes": axes, "identity": identity})
         yield _whole_trials(directory)
@@ -104,9 +103,8 @@ def _whole_trials(directory: Path) -> dict[int, dict[str, Any]]:
 
 
 def _is_whole(model: Path) -> bool:
-    return zipfile.is_zipfile(model / "weights.npz") and bool(
-        read_versioned_json(model / "model.json", 2**31)
-    )
+    read_versioned_json(model / "model.json", sys.maxsize)
+    return zipfile.is_zipfile(model / "weights.npz")
 
 
 def _oracles_values(directory: Path, number: int) -> dict[str, Any]:

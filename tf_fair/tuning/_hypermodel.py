@@ -1,7 +1,6 @@
 """The methods and their search spaces, as a KerasTuner hypermodel."""
 
 import copy
-import functools
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
@@ -79,6 +78,7 @@ class FairHyperModel(keras_tuner.HyperModel):
         check_count("seed", seed, least=0)
         self.schema, self.budget, self.k, self.seed = schema, budget or None, k, seed
         self.selection, self.settings = Selection.of(top_share, top_k), dict(settings or {})
+        self._job: dict[str, Any] = {"k": k, "seed": seed, "top_share": top_share, "top_k": top_k}
         self.classes = _by_name(methods or default_method(schema, budget, self.selection))
         self.methods, kinds = tuple(self.classes), list(self.classes.values())
         self.preset = space if isinstance(space, str) else None
@@ -113,22 +113,10 @@ class FairHyperModel(keras_tuner.HyperModel):
         """The compiled model for one of the methods, with `chosen` beside the fixed settings."""
         budget, limits = self._budget_of(chosen), [limit.field for limit in LIMITS]
         settings = self.settings | {name: value for name, value in chosen.items() if name not in limits}
-        cut = (
-            {"top_share": self.selection.shares or None, "top_k": self.selection.top_k}
-            if self.selection
-            else {}
+        return self.graphs.build(
+            lambda: build_model(self.schema, self.classes[method], settings, budget=budget, **self._job),
+            settings | {"budget": budget},
         )
-        make = functools.partial(
-            build_model,
-            self.schema,
-            self.classes[method],
-            settings,
-            budget=budget,
-            k=self.k,
-            seed=self.seed,
-            **cut,
-        )
-        return self.graphs.build(make, settings | {"budget": budget})
 
     def fit(
         self,

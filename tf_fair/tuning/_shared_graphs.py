@@ -64,10 +64,8 @@ def _parts_of(model: FairModel) -> list[Any]:
     for holder in (model, model.optimizer, *_compat.nested_layers(model)):
         for name, value in vars(holder).items():
             if not name.startswith("_self_"):  # TensorFlow's notes on checkpoints, which Hyperband loads.
-                items = (
-                    value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-                )
-                parts += [holder, value, *items]
+                items = list(value.values()) if isinstance(value, dict) else value
+                parts += [holder, value, *(items if isinstance(items, list) else ())]
     return parts
 
 

@@ -1,6 +1,5 @@
 """Runs trials, here or in a worker, and keeps each one's model and figures."""
 
-import contextlib
 import copy
 import dataclasses
 import math
@@ -19,7 +18,7 @@ from tf_fair._files import write_json, writing
 from tf_fair.errors import DivergedError
 from tf_fair.layers import TableInput
 from tf_fair.models import FairModel, fit_options, save_model
-from tf_fair.training import as_rows, learn_position_bias
+from tf_fair.training import Rows, as_rows, learn_position_bias
 from tf_fair.tuning._hypermodel import FairHyperModel
 from tf_fair.tuning._objective import LogObjective, Scale
 from tf_fair.tuning._oracles import HYPERBAND_EPOCHS
@@ -40,15 +39,10 @@ class Job:
     ) -> None:
         """Marks the trial as finished. `values` is what the oracle is told again on resuming."""
         settings = self.hypermodel.space.settings(hp) | ({"steps": steps} if steps else {})
-        known = {
-            "format_version": 1,
-            "method": hp.values["method"],
-            "settings": settings,
-            "values": hp.values,
-        }
+        known = {"method": hp.values["method"], "settings": settings, "values": hp.values}
         with writing(folder := trial_folder(self.directory, number)):
             folder.mkdir(parents=True, exist_ok=True)
-            write_json(folder / "result.json", known | result)
+            write_json(folder / "result.json", {"format_version": 1, **known, **result})
 
 
 class TrialRunner:
@@ -99,24 +93,23 @@ class TrialRunner:
             if isinstance(callback, keras.callbacks.TensorBoard):
                 callback.log_dir = str(Path(callback.log_dir) / str(number))
         judges = [LogObjective(hypermodel.judge_of(hp), validation)] if callbacks else []
-        options = fit_options(
-            model, hypermodel.settings | hypermodel.space.choose(hp)[1], [*judges, *callbacks]
-        )
+        settings = hypermodel.settings | hypermodel.space.choose(hp)[1]
+        options = fit_options(model, settings, [*judges, *callbacks])
         share = hp.values.get("tuner/epochs", HYPERBAND_EPOCHS) / HYPERBAND_EPOCHS
-        options["steps_per_epoch"] = math.ceil(options["steps_per_epoch"] * share)
-        is_stock = type(hypermodel).fit is FairHyperModel.fit
-        with (
-            hypermodel.graphs.standing_in_for(model) if is_stock else contextlib.nullcontext(model) as fitted
-        ):
-            if is_stock:  # Only callbacks would read each epoch's validation figures.
-                fitted.fit(training, validation_data=validation if callbacks else None, **options)
-            else:
-                frames = self.job.splits[split]
-                shortened = {"steps_per_epoch": options["steps_per_epoch"]} if share < 1 else {}
-                hypermodel.fit(
-                    hp, model, frames[0], validation_data=frames[1], callbacks=callbacks, **shortened
-                )
-            if not fitted.has_finite_weights:
-                raise DivergedError("Training diverged: a weight is no longer finite.")
-            measured = fitted.evaluate(validation, return_dict=True)
-        return model, options["epochs"] * options["steps_per_epoch"], measured
+        steps = options["steps_per_epoch"] = math.ceil(options["steps_per_epoch"] * share)
+        if type(hypermodel).fit is FairHyperModel.fit:
+            with hypermodel.graphs.standing_in_for(model) as stand_in:
+                # Only callbacks would read each epoch's validation figures.
+                stand_in.fit(training, validation_data=validation if callbacks else None, **options)
+                measured = _measured(stand_in, validation)
+        else:
+            frames, shortened = self.job.splits[split], {"steps_per_epoch": steps} if share < 1 else {}
+            hypermodel.fit(hp, model, frames[0], validation_data=frames[1], callbacks=callbacks, **shortened)
+            measured = _measured(model, validation)
+        return model, options["epochs"] * steps, measured
+
+
+def _measured(model: FairModel, validation: Rows) -> dict[str, float]:
+    if not model.has_finite_weights:
+        raise DivergedError("Training diverged: a weight is no longer finite.")
+    return model.evaluate(validation, return_dict=True)
