@@ -74,13 +74,17 @@ def test_default_signature_takes_the_features_and_returns_the_score_alone(sessio
     assert list(signature.outputs) == ["score"]
 
 
-def test_python_users_can_load_it(version, inputs, scores):
+def test_python_users_can_load_it(version, session, inputs, scores):
     # TensorFlow's Python loader cannot read a path with brackets either.
     link = version.parents[1] / "link"
     link.symlink_to(version)
     loaded = tf.saved_model.load(str(link))
     outputs = loaded.signatures["serving_default"](**{name: tf.constant(x) for name, x in inputs.items()})
     np.testing.assert_allclose(outputs["score"], scores, atol=1e-5)
+    for name, function in loaded.signatures.items():
+        assert {spec.name for spec in function.structured_input_signature[1].values()} == set(
+            session.signatures[name].inputs
+        )
 
 
 def test_neither_adversary_nor_optimiser_is_saved(version, ranker):
@@ -131,9 +135,12 @@ def test_wrong_lengths_are_refused(session, inputs, lengths, message):
         rank_lists(session, inputs, [[0, 1]], lengths)
 
 
-def test_a_short_column_is_not_broadcast(session, inputs):
-    with pytest.raises(tf.errors.InvalidArgumentError, match="of one size"):
-        session.run("serving_default", {**inputs, "age": inputs["age"][:1]})
+@pytest.mark.parametrize("short", [["age"], ["class_2", "joined", "note"]])
+def test_a_short_column_is_not_broadcast(session, inputs, short):
+    with pytest.raises(
+        tf.errors.InvalidArgumentError, match=r"must be of one size|Shapes of all inputs must"
+    ):
+        session.run("serving_default", inputs | {name: inputs[name][:1] for name in short})
 
 
 def test_the_graph_refuses_extra_axes_where_nothing_else_checks(version, inputs):
