@@ -19,6 +19,7 @@ from tf_fair.errors import DataWarning, InputError
 
 TABLES = {
     "5.5": tables.table_5_5,
+    "5.5-gap": tables.classifier_with_gap,
     "workshop-2": tables.workshop_table_2,
     "5.3": tables.table_5_3,
     "5.4": tables.table_5_4,

@@ -22,7 +22,8 @@ from tf_fair.tuning import FairHyperModel, search
 
 OUTER_FOLDS = 3
 WIKI_ROWS = 20_000
-# The papers' names. A name that ends in " n." has the thesis's noise layer first.
+# The papers' names. A name that ends in " n." has the thesis's noise layer first, and one that
+# ends in " gap" has a term on the scores that the thesis lacks.
 _METHODS = {
     "Base.": "direct-ranker",
     "ADV DR": "adversarial",
@@ -33,6 +34,7 @@ _METHODS = {
     "Corrections": "corrections",
     "FairNF": "fairnf",
 }
+_GAP_SPACE = {"gap_weight": (0.5, 6.0), "fairness_weight": (0.05, 1.0)}
 UNTRAINED = "Untrained"  # Stands for a random order, or for the original columns.
 
 Figures = dict[str, Any]
@@ -109,7 +111,8 @@ class Bench:
         return measure(Tested(model, schema, test, cell.k)) | frame.attrs
 
     def _hypermodel(self, cell: Cell, schema: Schema, seed: int) -> FairHyperModel:
-        method = _METHODS[cell.model.removesuffix(" n.")]
+        method = _METHODS[cell.model.removesuffix(" n.").removesuffix(" gap")]
+        settings: dict[str, Any] = {"curves": False} if method == "direct-ranker" else {}
         weights = dict.fromkeys(
             ("auc", "statistical_parity") if cell.classifies else ("ndcg", "rnd", "gpa"), 1
         )
@@ -118,8 +121,8 @@ class Bench:
             method,
             budget=metrics.Budget(max_rnd=cell.max_rnd),
             weights={"ndcg": 1} if cell.max_rnd is not None or method == "direct-ranker" else weights,
-            space=_space(method, self.most_steps),
-            settings={"noise": "fixed"} if cell.model.endswith(" n.") else {},
+            space=_space(method, self.most_steps) | (_GAP_SPACE if cell.model.endswith(" gap") else {}),
+            settings=settings | ({"noise": "fixed"} if cell.model.endswith(" n.") else {}),
             k=cell.k,
             seed=seed,
         )

@@ -1,5 +1,6 @@
 """Each table as Markdown: our mean ± standard deviation over the folds, then the published figure."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
@@ -54,6 +55,14 @@ def table_5_5(bench: Bench) -> str:
         found = bench.run(_target_cell(bench, model, data), ranking)
         rows.append(_ranking_row(model, data, found, paper) | {"Target": verdict(found, paper)})
     return markdown(rows)
+
+
+def classifier_with_gap(bench: Bench) -> str:
+    """The one row of table 5.5 that the classifier misses, with a term on the scores."""
+    paper = published.TABLE_5_5["Clas.", "compas"]
+    cell = dataclasses.replace(_target_cell(bench, "Clas.", "compas"), model="Clas. gap")
+    found = bench.run(cell, ranking)
+    return markdown([_ranking_row(cell.model, cell.data, found, paper) | {"Target": verdict(found, paper)}])
 
 
 def table_5_4(bench: Bench) -> str:

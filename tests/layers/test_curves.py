@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tf_fair.layers import TableInput
-from tf_fair.layers._curves import CurveEncoder
+from tf_fair.layers import CurveEncoder, TableInput
 
 
 @pytest.fixture(scope="module")

@@ -55,3 +55,21 @@ def test_dequantising_fills_each_discrete_cell_and_no_more(schema_of):
     noise = FlowEncoder(schema).dequantize(tf.zeros([5000, 4]), tf.constant([0, 0])).numpy()
     # One step of `count` is half its standard deviation.
     np.testing.assert_allclose(np.ptp(noise, axis=0), [0.5, 0.05, 1, 1], rtol=0.01)
+
+
+def test_the_flow_is_a_chain_of_real_nvp_couplings(schema_of):
+    import tensorflow_probability as tfp
+
+    values = np.random.default_rng(1).normal(size=(40, 3)).astype(np.float32)
+    encoder = FlowEncoder(schema_of(dict(zip("abc", values.T, strict=True))), couplings=2, forget=1)
+    encoder(tf.constant(values))
+    shake(encoder)
+    chain = encoder.all_flow.bijector()
+    assert isinstance(chain, tfp.bijectors.Chain)
+    assert [type(coupling) for coupling in chain.bijectors] == [tfp.bijectors.RealNVP] * 2
+
+    # Two rows that differ only in the forgotten coordinate get one translation.
+    latent = chain.forward(values).numpy()
+    twins = chain.inverse(tf.constant(latent + np.float32([0, 0, 1])))
+    assert np.abs(twins - values).max(axis=1).min() > 0.1
+    np.testing.assert_allclose(encoder(twins), encoder(tf.constant(values)), atol=1e-4)

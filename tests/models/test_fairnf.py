@@ -4,6 +4,7 @@ from scipy.stats import norm
 
 from tf_fair.data import Schema, Task
 from tf_fair.errors import InputError
+from tf_fair.metrics import auc, rnd
 from tf_fair.models import FairNF
 
 SMALL = {"couplings": 2, "coupling_units": [4]}
@@ -42,3 +43,15 @@ def test_one_feature_is_translated_onto_the_pivots_distribution(people):
     densities = model.log_densities(frame)[is_pivot].mean()
     assert densities["pivot"] == pytest.approx(true_density[is_pivot].mean(), abs=0.05)
     assert densities["all"] < densities["pivot"] - 0.2
+
+
+def test_the_form_that_forgets_ranks_fairly_and_still_translates(schema, people):
+    model = FairNF(schema, forget=1, **SMALL)
+    model.fit(people, epochs=4, verbose=0)
+    scores, hired = model.predict(people), people["hired"] == "yes"
+    assert rnd(people["skill"] + people["network"], people["sex"]) > 0.4
+    assert rnd(scores, people["sex"]) < 0.15
+    assert auc(scores, hired) > 0.75  # `skill` alone is fair, and reaches 0.85.
+    assert set(model.translate(people)) == {"skill", "network", "years", "job"}
+    with pytest.raises(InputError, match="cannot be inverted"):
+        model.invert(model.represent(people))
