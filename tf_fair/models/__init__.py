@@ -2,6 +2,7 @@
 
 from tf_fair.models._adjusted import AdjustedScores
 from tf_fair.models._base import BATCH_SIZE, FairModel, Space
+from tf_fair.models._budgeted import BudgetedModel
 from tf_fair.models._building import (
     EPOCHS,
     Method,
@@ -16,7 +17,6 @@ from tf_fair.models._building import (
     method_class,
     settings_of,
 )
-from tf_fair.models._budgeted import BudgetedModel
 from tf_fair.models._classifier import DECISION_METRICS, AdversarialClassifier
 from tf_fair.models._constrained import ConstrainedRanker
 from tf_fair.models._corrections import CorrectionRanker

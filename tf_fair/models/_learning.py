@@ -236,14 +236,9 @@ class LearningModel(SteppingModel):
         """`x` made ready once, for any number of calls of `fit` and `evaluate`."""
         return as_rows(self.table_input, x, y, sample_weight)
 
-    _rows = rows
-
     @property
     def has_finite_weights(self) -> bool:
         return all(np.isfinite(weight.numpy()).all() for weight in self.weights)
-
-    def _has_finite_weights(self) -> bool:
-        return self.has_finite_weights
 
     def settle(self, rows: Rows, *, is_last: bool) -> dict[str, float]:
         """After an epoch, sets what gradients cannot, such as a quantiser's cuts. Returns logs."""

@@ -86,6 +86,7 @@ class Network(keras.Model):
         if schema.directions:
             if (
                 not isinstance(encoder, CurveEncoder)
+                or encoder.schema.directions != schema.directions
                 or head.hidden.hidden_units
                 or schema.label.kind == "nominal"
             ):
