@@ -18,12 +18,15 @@ from scipy import optimize, special
 from tf_fair import budgets, metrics
 from tf_fair.budgets import Budget, Partition, Population, Sample, Selection
 
-ROWS, LIST_LENGTH, PAGE = 200_000, 40, 10
+ROWS, PAGE = 200_000, 10
 
 
 @dataclass
 class Case:
-    """`rows` are drawn for each proof. The first group is the largest, and the last one is held back."""
+    """`rows` are drawn for each proof. The first group is the largest, and the last one is held back.
+
+    With `in_few_lists` it is shut out of a share of the lists, and treated fairly in the rest.
+    """
 
     name: str
     budget: Budget
@@ -31,13 +34,15 @@ class Case:
     shares: tuple[float, ...] = (0.7, 0.3)
     cuts: tuple[float, ...] = (0.1,)
     has_lists: bool = False
+    list_length: int = 40
+    in_few_lists: bool = False
     has_weights: bool = False
     unknown: float = 0.0
     table: pd.DataFrame = field(init=False)
 
     def __post_init__(self) -> None:
         random = np.random.default_rng(0)
-        lists = np.arange(ROWS) // LIST_LENGTH
+        lists = np.arange(ROWS) // self.list_length
         # Lists differ in their make-up, so their rows are not independent.
         tilt = random.normal(0, 0.7, lists[-1] + 1)[lists] * self.has_lists
         group = np.searchsorted(
@@ -55,6 +60,8 @@ class Case:
         )
 
     def scores(self, table: pd.DataFrame, bias: float) -> np.ndarray:
+        if self.in_few_lists:
+            bias = 10 * np.clip(bias * ROWS / self.list_length - table.list, 0, 1)
         return (table.merit - bias * (table.group == len(self.shares) - 1)).to_numpy()
 
     def gap(self, bias: float) -> float:
@@ -96,14 +103,14 @@ class Case:
         for _ in range(draws):
             rows = random.integers(ROWS, size=self.rows)
             if self.has_lists:
-                firsts = rows[::LIST_LENGTH] // LIST_LENGTH * LIST_LENGTH
-                rows = (firsts[:, None] + np.arange(LIST_LENGTH)).ravel()
+                firsts = rows[:: self.list_length] // self.list_length * self.list_length
+                rows = (firsts[:, None] + np.arange(self.list_length)).ravel()
             drawn = self.table.iloc[rows]
             groups = np.where(random.random(len(rows)) < self.unknown, -1, drawn.group)
             population = Population.of(
                 Partition.of(groups, "abcde"[: len(self.shares)]),
                 drawn.label.to_numpy(),
-                np.arange(len(rows)) // LIST_LENGTH if self.has_lists else None,
+                np.arange(len(rows)) // self.list_length if self.has_lists else None,
                 drawn.weight.to_numpy() if self.has_weights else None,
             )
             # A row that is drawn twice stands for two people, who do not tie.
@@ -115,6 +122,7 @@ class Case:
 
 def cases() -> list[Case]:
     fifths = Budget(min_impact_ratio=0.8)
+    long_lists = {"cuts": (0.25,), "has_lists": True, "list_length": 200, "in_few_lists": True}
     return [
         Case("Impact ratio 0.8, top 10%", fifths, 10_000),
         Case("The same, a group of 3% at the top half", fifths, 5000, (0.97, 0.03), (0.5,)),
@@ -122,6 +130,12 @@ def cases() -> list[Case]:
         Case("The same, 80% of groups unknown", fifths, 20_000, cuts=(0.25,), unknown=0.8),
         Case("The same, weighted rows", fifths, 10_000, cuts=(0.25,), has_weights=True),
         Case("The same, top of each of 100 lists", fifths, 4000, cuts=(0.25,), has_lists=True),
+        *(
+            Case(
+                f"The same, {count} lists, a few of which shut a group out", fifths, 200 * count, **long_lists
+            )
+            for count in (30, 100)
+        ),
         Case("Exposure ratio 0.8 at 10, 200 lists", Budget(min_exposure_ratio=0.8), 8000, has_lists=True),
         Case("Parity gap 0.1", Budget(max_parity=0.1, confidence=0.95), 1000, cuts=(0.3,)),
         Case("Equalised odds gap 0.15", Budget(max_equalized_odds=0.15, confidence=0.95), 2000, cuts=(0.3,)),

@@ -53,9 +53,14 @@ def tuned(training, test, folder, **options):
         found["own_held_out_met"] = run.report.budget_met
         limits = options["budget"].limits.items()
         found["within_limit"] = all(1 - found[f"1-{metric}"] <= limit for metric, limit in limits)
-    if run.model.method == "quantized":
+    if "methods" in options:
         codes = run.transform(test)
-        found |= {f"{name}_auc": probe_auc(codes, test[name]) for name in ("group", "label")}
+        found |= {
+            f"{name}_auc": probe_auc(codes, test[name] == test[name].max()) for name in ("group", "label")
+        }
+    if run.model.method == "fairnf":
+        found["forgets"] = bool(run.model.settings.get("forget"))
+    if run.model.method == "quantized":
         found["certified_gap"] = certified_parity_gap(
             codes["z0"], test["group"], code_count=run.model.settings["code_count"]
         )

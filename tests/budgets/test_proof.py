@@ -75,3 +75,43 @@ def test_choosing_the_strength_on_the_proofs_own_rows_keeps_the_promise():
     assert found["false proofs"] <= 0.12
     assert found["true proofs"] >= 0.8
     assert found["mean true ratio"] < 0.92  # It does not stop at the fairest model.
+
+
+def test_a_few_wholly_unfair_lists_are_seldom_proven_away():
+    options = {"cuts": (0.25,), "has_lists": True, "list_length": 200, "in_few_lists": True}
+    case = PROOFS["Case"]("", Budget(min_impact_ratio=0.8), 6000, (0.3, 0.7), **options)
+    assert case.share_proven(case.bias_for(1.01), 100) <= 0.05
+
+
+def test_one_list_proves_nothing_of_other_lists():
+    frame = pd.DataFrame({"group": list("ab") * 2000, "score": np.arange(4000.0), "list": "only"})
+    options = {"score": "score", "sensitive": "group", "top_share": 0.5, "resamples": 20}
+    budget = Budget(min_impact_ratio=0.8)
+    assert audit_scores(frame, budget=budget, **options).budget_met
+    assert not audit_scores(frame, budget=budget, query="list", **options).budget_met
+
+
+def test_a_group_without_any_score_stops_a_proof():
+    frame = pd.DataFrame({"group": list("abc") * 2000, "score": np.arange(6000.0)})
+    frame.loc[frame.group == "c", "score"] = np.nan
+    options = {"top_share": 0.5, "budget": Budget(min_impact_ratio=0.8), "resamples": 20}
+    found = audit_scores(frame, score="score", sensitive="group", **options).to_dict()["budget"]
+    assert found["status"] == "not proven"
+    assert '"c"' in found["verdict"]
+
+
+def test_ties_are_judged_as_they_are_served_but_flatter_no_relevance():
+    """Each list has four tied rows at the top, of which the first two are of one group and are hired."""
+    frame = pd.DataFrame(
+        {"group": list("aabbab"), "score": [1, 1, 1, 1, 0, 0], "label": [1, 1, 0, 0, 0, 0]}
+    ).iloc[np.tile(range(6), 300)]
+    frame = frame.assign(list=np.arange(1800) // 6).reset_index(drop=True)
+    options = {"score": "score", "sensitive": "group", "label": "label", "query": "list", "top_k": 2}
+    by_lot, served = (
+        audit_scores(frame, **options, resamples=20, evidence=ModelEvidence(ties_by_row=flag))
+        for flag in (False, True)
+    )
+    assert (by_lot.metrics["impact_ratio"], served.metrics["impact_ratio"]) == (1, 0)
+    assert served.metrics["auc"] == by_lot.metrics["auc"] == 0.75
+    assert served.metrics["ndcg@500"] == pytest.approx(by_lot.metrics["ndcg@500"])
+    assert any("Ties decide 100%" in warning for warning in by_lot.to_dict()["warnings"])

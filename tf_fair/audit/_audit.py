@@ -123,6 +123,7 @@ def audit_scores(
         is_own = name == "scores"
         scores = population.scores if is_own else as_numbers(population.align(given, name), name)
         ranked = Sample.of(population, scores, k=k, resamples=resamples, seed=seed)
+        ranked = ranked.as_served() if evidence.ties_by_row else ranked
         if decisions is not None:
             return ranked.deciding(
                 given_decisions(population, decisions, name.replace("scores", "decisions"))
@@ -163,7 +164,7 @@ def audit_scores(
             measured,
             random_order,
             collapse=collapse,
-            absent_groups=population.absent_groups,
+            obstacle=population.obstacle,
             advice=evidence.advice,
         )
         if budget

@@ -106,7 +106,7 @@ def compare_scorers(
 
 def _ranked(population: Audited, scorer: Scorer, k: int, resamples: int, seed: int) -> Sample:
     scores = as_numbers(population.align(scorer.scores, "scores"), "scores")
-    sample = Sample.of(population, scores, k=k, resamples=resamples, seed=seed)
+    sample = Sample.of(population, scores, k=k, resamples=resamples, seed=seed).as_served()
     if scorer.selection is not None:
         return scorer.selection.cut(sample)
     if scorer.classes is not None:

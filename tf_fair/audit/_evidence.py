@@ -24,6 +24,7 @@ class ModelEvidence:
         with_group_scores: The scores of a rival that may read the group, and is as fair.
         with_group_decisions: Its classes, if it is a classifier.
         advice: What its maker knows would help, to be shown if the budget does not hold.
+        ties_by_row: Within a list the earlier row wins a tie, as in `score`. Otherwise ties go by lot.
         position_bias: The curve that the model learned from clicks, over positions from 0. Without it the
             audit learns its own.
         schema: Supplies the label's encoding and gain, and the inputs for the leakage analysis.
@@ -45,6 +46,7 @@ class ModelEvidence:
     with_group_scores: ArrayLike | None = None
     with_group_decisions: ArrayLike | None = None
     advice: Sequence[str] = ()
+    ties_by_row: bool = False
     position_bias: PositionBias | None = None
     schema: Schema | None = None
     representation: ArrayLike | None = None

@@ -96,7 +96,7 @@ def _relevance(sample: Sample) -> dict[str, Estimate]:
     keys = (f"ndcg@{sample.k}", "auc")
     if sample.pairs is None or sample.population.label is None:
         return dict.fromkeys(keys, Estimate(reason=sample.missing_order))
-    labelled = sample.labelled()
+    labelled = sample.by_lot().labelled()
     row_gains, seen = gains(labelled.labels, sample.population.label.gain), labelled.propensities
 
     def by_list(ranking: Ranking, rows: np.ndarray) -> list[np.ndarray]:

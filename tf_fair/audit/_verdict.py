@@ -6,7 +6,7 @@ from typing import Any
 
 from tf_fair.audit._measure import Measurement
 from tf_fair.budgets import ROUNDING, Budget, Estimate, Figure, Sample, rows_needed
-from tf_fair.data import listing, quote
+from tf_fair.data import quote
 from tf_fair.report import capitalized, joined, metric_words, number, with_interval
 
 _OPENINGS = {
@@ -48,7 +48,7 @@ def judge_budget(
     random_order: Mapping[str, float | None],
     *,
     collapse: str | None,
-    absent_groups: Sequence[str],
+    obstacle: str | None,
     advice: Sequence[str],
 ) -> dict[str, Any]:
     """The report's `budget` entry. Estimates decide if it was missed, and bounds if it is proven."""
@@ -61,10 +61,10 @@ def judge_budget(
 
     status, needed, advice = "missed", None, list(advice)
     if collapse is None and all(limit["met"] for limit in limits):
-        is_proven = all(limit["proven"] for limit in limits) and not absent_groups
+        is_proven = all(limit["proven"] for limit in limits) and obstacle is None
         status = "met" if confidence is None else "proven" if is_proven else "not proven"
     if status == "not proven":
-        needed, how = _how_to_prove(budget, sample, absent_groups)
+        needed, how = (None, obstacle) if obstacle else _how_to_prove(budget, sample)
         advice.insert(0, how)
     if collapse is not None:
         sentences.insert(0, f"A scorer that is no better than chance cannot meet it: {collapse}.")
@@ -83,9 +83,7 @@ def judge_budget(
     }
 
 
-def _how_to_prove(budget: Budget, sample: Sample, absent_groups: Sequence[str]) -> tuple[int | None, str]:
-    if absent_groups:
-        return None, f"No audited row is of {listing(absent_groups)}. Add such rows, or merge small groups."
+def _how_to_prove(budget: Budget, sample: Sample) -> tuple[int | None, str]:
     need, rows = rows_needed(budget, sample), len(sample.rows)
     assert need is not None
     if not math.isfinite(need.rows):

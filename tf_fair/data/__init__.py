@@ -4,7 +4,15 @@ from tf_fair.data._messages import listing, notify, quote, spell_number
 from tf_fair.data._names import as_names, find_column, find_columns, get_column, name_key
 from tf_fair.data.cells import MISSING_TOKENS, Distinct, blank, blank_table, to_days, to_moments, to_numbers
 from tf_fair.data.datasets import DATASET_NAMES, load_dataset
-from tf_fair.data.files import fingerprint, is_streamed, read_chunks, read_table, row_count, write_table
+from tf_fair.data.files import (
+    files_of,
+    fingerprint,
+    is_streamed,
+    read_chunks,
+    read_table,
+    row_count,
+    write_table,
+)
 from tf_fair.data.schema import (
     CategoricalColumn,
     Column,

@@ -8,7 +8,7 @@ from tf_fair.budgets import Budget
 from tf_fair.data import Schema
 from tf_fair.layers import CorrectionEncoder, register
 from tf_fair.models._base import FairModel, Space
-from tf_fair.models._direct_ranker import REVERSAL_SPACE, add_adversary
+from tf_fair.models._direct_ranker import add_adversary
 from tf_fair.models._heads import PairwiseHead
 from tf_fair.models._share_gap import add_share_gap
 
@@ -63,4 +63,6 @@ class CorrectionRanker(FairModel):
 
     @classmethod
     def search_space(cls, budget: Budget | None) -> Space:
-        return super().search_space(budget) | REVERSAL_SPACE
+        # The adversary alone leaves the top of the ranking uneven, and collapses it when it is strong.
+        fairer: Space = {"fairness_weight": (0.05, 2.0, 0.5), "gap_weight": (0.3, 5.0, 1.5)}
+        return super().search_space(budget) | fairer

@@ -146,7 +146,7 @@ class FairNF(FairModel):
 
     @classmethod
     def default_settings(cls, schema: Schema, rows: int) -> dict[str, Any]:
-        """A flow diverges at the others' rate, and its step costs as much as thirty of theirs."""
+        """A flow diverges at the others' rate, and its step costs as much as ten of theirs."""
         settings = super().default_settings(schema, rows)
         return settings | {"learning_rate": 0.003, "steps": min(settings["steps"], 600)}
 
@@ -154,9 +154,11 @@ class FairNF(FairModel):
     def search_space(cls, budget: Budget | None) -> Space:
         return {
             "learning_rate": (0.001, 0.01, 0.003),
-            "steps": (100, 600, 300),
+            "steps": (300, 600, 400),
             "hidden_units": [[32, 16]],  # Each shape takes long to compile.
-            "fairness_weight": (0.01, 100.0, 1.0),
+            "fairness_weight": (0.1, 10.0, 1.0),
+            "forget": [1, 0],
+            "gap_weight": (0.5, 10.0, 3.0),
         }
 
     @classmethod

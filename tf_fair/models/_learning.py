@@ -230,6 +230,8 @@ class LearningModel(SteppingModel):
     def test_on_batch(
         self, x: Data, y: Any = None, sample_weight: Any = None, return_dict: bool = False
     ) -> Any:
+        if isinstance(sample_weight, bool):  # Programs may pass `return_dict` third.
+            sample_weight, return_dict = None, sample_weight
         return self.evaluate(x, y, sample_weight=sample_weight, return_dict=return_dict)
 
     def rows(self, x: Any, y: Any = None, sample_weight: Any = None) -> Rows:

@@ -78,4 +78,5 @@ class Watch:
 
     def _sample(self, rows: np.ndarray) -> Sample:
         population = Population.of_targets(self.schema, self.targets.take(rows), separately=self.separately)
-        return self.decide(Sample.of(population, self.scores[rows], k=self.k), rows)
+        sample = Sample.of(population, self.scores[rows], k=self.k).as_served(self.log.order[rows])
+        return self.decide(sample, rows)

@@ -86,7 +86,17 @@ def badge(data: Data) -> tuple[str, str] | None:
         return "unsure" if budget["status"] == "not proven" else "missed", f"Budget {budget['status']}"
     if lowest_flagged(data):
         return "unsure", f"Budget {budget['status']}, but a ratio is under four fifths"
+    if any(_is_past(group["value"], one) for one in budget["limits"] for group in _left_out(data, one)):
+        return "unsure", f"Budget {budget['status']}, but a group too small to judge is past a limit"
     return "met", f"Budget {budget['status']}"
+
+
+def _left_out(data: Data, limit: Data) -> list[Data]:
+    return data["left_out"].get(limit["metric"], [])
+
+
+def _is_past(value: float | None, limit: Data) -> bool:
+    return value is None or (value < limit["limit"] if limit["at_least"] else value > limit["limit"])
 
 
 def limits_of(data: Data, metric: str) -> list[float]:

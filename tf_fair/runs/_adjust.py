@@ -13,9 +13,12 @@ from tf_fair.budgets import Budget, Selection
 from tf_fair.data import (
     Task,
     blank,
+    blank_table,
+    encode_groups,
     find_column,
-    find_columns,
     get_column,
+    listing,
+    name_key,
     notify,
     quote,
     spell_number,
@@ -149,12 +152,18 @@ def _scores(frame: pd.DataFrame, score: str, task: Task) -> np.ndarray:
 
 
 def _scored_rows(frame: pd.DataFrame, score: str, task: Task) -> pd.DataFrame:
-    if find_column(frame, score) in find_columns(frame, [*task.target_columns, *task.drop]):
+    if name_key(find_column(frame, score)) in map(name_key, [*task.target_columns, *task.drop]):
         raise InputError(f"Column {quote(score)} is given to --score and to another flag. Keep one.")
     scores = _scores(frame, score, task)
     if len(np.unique(scores[~np.isnan(scores)])) < 2:
         raise InputError(f"Column {quote(score)} has fewer than two different scores, so it ranks no one.")
     if missing := int(np.isnan(scores).sum()):
+        codes, groups = encode_groups(blank_table(frame, task.missing), task.sensitive, task.protected)
+        if lost := [groups[code] for code in np.setdiff1d(codes[codes >= 0], codes[~np.isnan(scores)])]:
+            raise InputError(
+                f"No row of {listing(lost)} has a {quote(score)}, so no limit could cover them. Score those "
+                "rows, or take them out of the table."
+            )
         notify(f"Leaving out {missing:,} of {len(frame):,} rows, which have no {quote(score)}.")
     return frame[~np.isnan(scores)]
 

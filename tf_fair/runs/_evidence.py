@@ -55,6 +55,7 @@ def audit_run(
         cross_validation=None if folds is None else _folds(folds),
         position_bias=model.position_bias if task.position else None,
         model_card=card,
+        ties_by_row=True,
         **proof,
         **({} if search is None else {"trials": _trials(search), "trial_axes": search.axes}),
     )

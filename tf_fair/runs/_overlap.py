@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pandas as pd
 
 from tf_fair.data import Distinct, Schema, get_column, notify, quote
@@ -22,9 +23,7 @@ def check_apart(schema: Schema, seen: pd.DataFrame, new: pd.DataFrame, seen_name
     expected = chance * len(new)
     noise = math.sqrt(2 * expected * (1 - chance) * (1 + len(new) / len(seen)))
     message = f"{shared:,} of the {len(new):,} {new_name} rows are also among the {seen_name} rows"
-    is_copy = len(new) == len(seen) and new_keys.value_counts().sort_index().equals(
-        seen_keys.value_counts().sort_index()
-    )
+    is_copy = np.array_equal(np.sort(seen_keys), np.sort(new_keys))
     if is_copy or shared > expected + _STANDARD_ERRORS * noise + min(_FEW_ROWS, len(new) - 1):
         raise InputError(f"{message}, so they would flatter the model. Keep each row in one part.")
     if shared > expected + 2 * noise:
@@ -36,6 +35,23 @@ def check_apart(schema: Schema, seen: pd.DataFrame, new: pd.DataFrame, seen_name
                 f"{len(both):,} of the {len(new_lists):,} {new_name} queries in {quote(query)} are also "
                 f"among the {seen_name} queries. If they are the same lists, keep each in one part."
             )
+
+
+def check_no_copy(main: pd.DataFrame, new: pd.DataFrame, name: str) -> None:
+    """Refuses `new` if it was cut from `main`. Whole rows show that even where the inputs are coarse."""
+    shared = [header for header in main.columns if header in new.columns]
+    if not shared:
+        return
+    old_keys, new_keys = (
+        pd.util.hash_pandas_object(frame[shared].astype(str), index=False) for frame in (main, new)
+    )
+    copies = int(new_keys.isin(old_keys).sum())
+    is_same = np.array_equal(np.sort(old_keys), np.sort(new_keys))
+    if is_same or copies > (0.5 + old_keys.duplicated(keep=False).mean()) * len(new) + _FEW_ROWS:
+        raise InputError(
+            f"{copies:,} of the {len(new):,} {name} rows are also in the main table, so they would flatter "
+            "the model. Keep each row in one part."
+        )
 
 
 def _keys(schema: Schema, frame: pd.DataFrame) -> pd.Series:

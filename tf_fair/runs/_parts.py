@@ -23,7 +23,7 @@ from tf_fair.data import (
     usable_rows,
 )
 from tf_fair.errors import InputError
-from tf_fair.runs._overlap import check_apart
+from tf_fair.runs._overlap import check_apart, check_no_copy
 from tf_fair.runs._tables import Table, load, sample
 from tf_fair.training import stream_parquet
 
@@ -199,6 +199,7 @@ def _own_part(
 ) -> pd.DataFrame:
     """The columns that the job reads, under the main table's headers."""
     frame, task = load(table, schema.task, name), schema.task
+    check_no_copy(main, frame, name)
     if name == "test":
         task = as_far_as_in(frame, task)
     names = list(dict.fromkeys([*(column.name for column in schema.features), *task.target_columns]))

@@ -77,7 +77,7 @@ def prove(model: FairModel, parts: Parts, budget: Budget) -> list[str]:
         if len(model.thresholds):
             model.set_thresholds(seen)
         scores = model.predict(parts.test)[population.usable].astype(np.float64)
-        sample = Sample.of(population, scores, k=model.k, seed=model.seed)
+        sample = Sample.of(population, scores, k=model.k, seed=model.seed).as_served()
         if model.is_classifier:
             classes = model.schema.label.encode(model.predict_labels(parts.test))
             sample = sample.deciding(given_decisions(population, classes, "decisions"))

@@ -4,13 +4,14 @@ import math
 import os
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tf_fair.data import Schema, find_columns, get_column
+from tf_fair.data import Schema, files_of, find_columns, get_column
 from tf_fair.errors import InputError
 from tf_fair.layers import TableInput
 from tf_fair.metrics import PositionBias
@@ -29,13 +30,13 @@ def stream_parquet(
     keep: Callable[[pd.DataFrame], np.ndarray] | None = None,
     seed: int = 0,
 ) -> tf.data.Dataset:
-    """A dataset for `fit` that reads a Parquet file of any size in pieces.
+    """A dataset for `fit` that reads a Parquet file or folder of any size in pieces.
 
     Each pass visits the file's row groups in a new order. A batch only mixes rows that are read close
     together, so shuffle a file that is sorted by label or group before you train on it.
 
     Args:
-        path: The file.
+        path: The file or folder.
         schema: Describes its columns. Infer it from a sample of the training rows.
         keep: Says which rows of a piece to train on. The piece's index is its rows' numbers in the file.
         seed: Seeds the order of the row groups.
@@ -44,34 +45,39 @@ def stream_parquet(
 
     random = np.random.default_rng(seed)
     try:
-        headers = pyarrow.parquet.read_schema(path).names
+        files = files_of(Path(path))
+        headers = [*pyarrow.parquet.read_schema(files[0][0]).names, *files[0][1]]
+        row_groups = [
+            (file, keys, number, metadata.row_group(number).num_rows)
+            for file, keys in files
+            for metadata in [pyarrow.parquet.read_metadata(file)]
+            for number in range(metadata.num_row_groups)
+        ]
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {path} as a Parquet file: {error}") from error
     targets = target_names(schema) + optional_names(schema, headers)
     needed = find_columns(
         pd.DataFrame(columns=headers), [*(column.name for column in schema.features), *targets]
     )
+    starts = np.cumsum([0, *(rows for *_, rows in row_groups)]).tolist()
 
-    # `keep` may look at any column.
-    columns = needed if keep is None else None
+    def frames() -> Iterator[pd.DataFrame]:
+        for index in random.permutation(len(row_groups)).tolist():
+            (name, keys, number, _), start = row_groups[index], starts[index]
+            # `keep` may look at any column.
+            columns = [column for column in needed if column not in keys] if keep is None else None
+            with pyarrow.parquet.ParquetFile(name, buffer_size=2**20, pre_buffer=False) as file:
+                for piece in file.iter_batches(_WINDOW_ROWS // 4, row_groups=[number], columns=columns):
+                    frame = piece.to_pandas(ignore_metadata=True).assign(**keys)
+                    frame.index, start = pd.RangeIndex(start, start + len(piece)), start + len(piece)
+                    yield frame if keep is None else frame[keep(frame)]
 
     def read() -> Iterator[dict[str, np.ndarray]]:
-        with pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
-            sizes = [file.metadata.row_group(number).num_rows for number in range(file.num_row_groups)]
-            for number in random.permutation(len(sizes)).tolist():
-                start = sum(sizes[:number])
-                for piece in file.iter_batches(_WINDOW_ROWS // 4, row_groups=[number], columns=columns):
-                    frame = piece.to_pandas(ignore_metadata=True).set_axis(
-                        pd.RangeIndex(start, start + len(piece))
-                    )
-                    start += len(piece)
-                    frame = frame if keep is None else frame[keep(frame)]
-                    if frame.empty:
-                        continue
-                    texts = {name: get_column(frame, name).astype("string") for name in targets}
-                    yield schema.inputs(frame) | {
-                        name: values.to_numpy(object, na_value="") for name, values in texts.items()
-                    }
+        for frame in filter(len, frames()):
+            texts = {name: get_column(frame, name).astype("string") for name in targets}
+            yield schema.inputs(frame) | {
+                name: values.to_numpy(object, na_value="") for name, values in texts.items()
+            }
 
     example = schema.inputs(schema.reference_row())
     kinds = {name: tf.string if values.dtype == object else tf.float32 for name, values in example.items()}

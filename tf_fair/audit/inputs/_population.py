@@ -25,6 +25,7 @@ from tf_fair.data import (
     find_column,
     find_columns,
     get_column,
+    listing,
     quote,
 )
 from tf_fair.errors import InputError
@@ -40,7 +41,7 @@ class Audited(Population):
         index: That table's index.
         scores: Their scores.
         partitions: Every division that gets an impact table.
-        absent_groups: The model's groups of which there is no row.
+        obstacle: Why these rows can prove nothing, whatever they show, and what would help.
         position_bias: The curve behind the propensities, unless the table gave them.
         notes: What was left out, for the report's warnings.
     """
@@ -49,7 +50,7 @@ class Audited(Population):
     index: pd.Index
     scores: np.ndarray
     partitions: list[Partition]
-    absent_groups: list[str]
+    obstacle: str | None
     position_bias: PositionBias | None
     notes: list[str]
 
@@ -129,7 +130,7 @@ def read_population(
     if not usable.any():
         needs = quote(score) if query is None else f"both {quote(score)} and {quote(query)}"
         raise InputError(f"No row has a value in {needs}, so there is nothing to audit.")
-    index, frame = frame.index, frame[usable]
+    index, everyone, frame = frame.index, frame[weights > 0], frame[usable]
 
     groups = _partition(frame, sensitive, protected)
     columns = [_partition(frame, [name]) for name in sensitive] if separately and len(sensitive) > 1 else []
@@ -152,28 +153,48 @@ def read_population(
         )
         people = seen_with(people, np.where(shown >= 0, bias.at(shown), np.nan))
         notes += filter(None, [bias.caution])
+    obstacle = None
+    if absent := _absent_groups(people, schema, sensitive, everyone, protected):
+        obstacle = f"No audited row is of {listing(absent)}. Add such rows, or merge small groups."
+        notes.append(f"No figure covers {listing(absent)}, of which no row could be audited.")
+    elif query is not None and not people.queries.any():
+        obstacle = "One list cannot stand for others. Add lists, or leave out --query if all rows compete."
     return Audited(
         **vars(people),
         usable=usable,
         index=index,
         scores=scores[usable],
         partitions=_all_partitions(frame, sensitive, groups, protected, notes),
-        absent_groups=_absent_groups(people, schema, sensitive),
+        obstacle=obstacle,
         position_bias=bias,
         notes=notes,
     )
 
 
-def _absent_groups(people: Population, schema: Schema | None, sensitive: Sequence[str]) -> list[str]:
-    if schema is None or schema.task.sensitive != tuple(sensitive) or schema.task.protected is not None:
+def _absent_groups(
+    people: Population,
+    schema: Schema | None,
+    sensitive: Sequence[str],
+    everyone: pd.DataFrame,
+    protected: Value | None,
+) -> list[str]:
+    """Groups that the model or the table knows, and that have no row with a score."""
+    if protected is not None:
         return []
-    known = [one.names for one in schema.memberships()] if people.columns else [schema.groups]
-    return [
-        name
-        for names, partition in zip(known, people.held, strict=False)
+    known: list[Sequence[Sequence[str]]] = []
+    if schema is not None and schema.task.sensitive == tuple(sensitive) and schema.task.protected is None:
+        known.append([one.names for one in schema.memberships()] if people.columns else [schema.groups])
+    if len(everyone) > len(people.queries):
+        divisions = [[name] for name in sensitive] if people.columns else [sensitive]
+        known.append([_partition(everyone, columns).names for columns in divisions])
+    absent = {
+        name.casefold(): name
+        for source in known
+        for names, partition in zip(source, people.held, strict=False)
         for name in names
         if name.casefold() not in map(str.casefold, partition.names)
-    ]
+    }
+    return list(absent.values())
 
 
 def _by_name(series: pd.Series) -> np.ndarray:

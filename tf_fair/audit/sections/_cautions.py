@@ -8,10 +8,12 @@ from tf_fair.audit._measure import Measurement
 from tf_fair.audit.inputs import Audited
 from tf_fair.budgets import Decisions, Figure, Sample
 from tf_fair.data import listing
+from tf_fair.metrics import chance_of_top
 from tf_fair.report import LOOK_REVERSED, joined, metric_words, named, with_interval
 
 _GROSS_GAP, _GROSS_RATIO = 0.2, 0.5
 _FEWEST_QUERIES = 20
+_MANY_TIES = 0.1
 _SHORTEST_LIST_FOR_RND = 11
 
 
@@ -37,6 +39,7 @@ def cautions(
     yield from _about_groups(population, measurement)
     yield from _about_labels(population, sample, measurement, decisions)
     yield from _about_lists(sample, measurement)
+    yield from _about_ties(sample, decisions)
 
     median = np.median(sample.scores)
     if not sample.is_constant and (at_median := np.mean(sample.scores == median)) > 0.25:
@@ -115,6 +118,17 @@ def _about_labels(
         lacking = (seen[:-1, :-1] < seen[:-1, :-1].any(axis=0)).any(axis=1)
         if lacking.any():
             yield f"Equalised odds lacks a rate for {listing(names[lacking])}, where a label never occurs."
+
+
+def _about_ties(sample: Sample, decisions: Decisions | None) -> Iterator[str]:
+    if sample.is_constant or sample.ranking.tie_starts is None or not (decisions or sample.has_queries):
+        return
+    chances = decisions.chances if decisions else chance_of_top(sample.ranking, sample.k)
+    if (share := chances[chances < 1 - 1e-9].sum() / max(chances.sum(), 1)) > _MANY_TIES:
+        yield (
+            f"Ties decide {share:.0%} of the places at the top, and the figures give those out by lot. If "
+            "your system breaks ties in another way, such as by order of arrival, audit its final ranks."
+        )
 
 
 def _about_lists(sample: Sample, measurement: Measurement) -> Iterator[str]:

@@ -100,6 +100,7 @@ class Figure:
             room = np.broadcast_to(self.limit.as_gap(limit) - sizes, gaps.errors.shape)
             doubt = reach * gaps.errors + (0 if gap is None else gaps.chance)
             growth = np.maximum(divide(doubt, room) ** 2, gaps.growth_to_be_sound)
+            growth = np.maximum(growth, divide(1.5 * gaps.unseen(1 - confidence), np.abs(room)))
             worst = int(np.argmax(growth))  # NaN, where nothing would do, counts as the highest.
             thinner = min(gaps.groups[:, worst], key=partition.sizes.__getitem__)
             needs.append(

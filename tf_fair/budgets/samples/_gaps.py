@@ -17,6 +17,8 @@ _GROSS_GAP, _GROSS_RATIO = 0.2, 0.5
 _MOST_BLUNTNESS = 2.5
 # Resamples of fewer units than this say too little of their own spread to prove anything.
 _FEWEST_UNITS = 20
+# A list that shuts one group out also lifts the other's rate.
+_RATIO_PER_UNFAIR_SHARE = 3
 
 Bounds = tuple[np.ndarray, np.ndarray]
 
@@ -78,9 +80,26 @@ class Gaps:
 
     def signed_bounds(self, tail: float) -> Bounds:
         freedom = np.maximum(np.minimum(self.support, len(self.replicates) - 1) - 1, 1)
-        # Half a unit more, because gaps move in steps and are skewed where they rest on few.
-        margins = -special.stdtrit(freedom, tail) * self.errors + 0.5 / np.maximum(self.support, 1)
-        return self.replicates[0] - margins, self.replicates[0] + margins
+        reach = -special.stdtrit(freedom, tail)
+        # Where a few units make the gap, a sample with fewer of them also looks surer (Cornish and Fisher).
+        lean = self._skews * (2 * special.ndtri(tail) ** 2 + 1) / 6
+        below, above = (
+            # Half a unit more, because gaps move in steps.
+            np.hypot((reach + np.maximum(side * lean, 0)) * self.errors, self.unseen(tail))
+            + 0.5 / np.maximum(self.support, 1)
+            for side in (-1, 1)
+        )
+        return self.replicates[0] - below, self.replicates[0] + above
+
+    def unseen(self, tail: float) -> np.ndarray:
+        """What wholly unfair units would add, if they are so rare that a sample can hold none of them."""
+        share = 1 - tail ** (1 / np.maximum(self.support, 1))
+        return share * (_RATIO_PER_UNFAIR_SHARE if self.is_ratio else 1)
+
+    @cached_property
+    def _skews(self) -> np.ndarray:
+        drawn = np.ma.masked_invalid(self.replicates[1:])
+        return (((drawn - drawn.mean(axis=0)) / self.errors) ** 3).mean(axis=0).filled(0)
 
     @cached_property
     def counted(self) -> np.ndarray:
@@ -151,6 +170,9 @@ class RateGaps(Gaps):
     @property
     def growth_to_be_sound(self) -> np.ndarray:
         return np.zeros(len(self.support)) if self.is_binomial else super().growth_to_be_sound
+
+    def unseen(self, tail: float) -> np.ndarray:
+        return super().unseen(tail) * (not self.is_binomial)
 
     def signed_bounds(self, tail: float) -> Bounds:
         hits, misses = self.rates * self.trials, (1 - self.rates) * self.trials

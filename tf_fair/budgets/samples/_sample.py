@@ -31,6 +31,7 @@ class Sample:
         bootstrap: The resamples of those units.
         cuts: What was decided, by each of the rules in use.
         k: How many places of a list are seen.
+        is_served: Whether `ranking` has broken the ties as a served model does, and not by lot.
     """
 
     population: Population
@@ -43,6 +44,7 @@ class Sample:
     bootstrap: Bootstrap = AS_IT_IS
     cuts: Sequence[Decisions] = ()
     k: int = 500
+    is_served: bool = False
 
     @classmethod
     def of(
@@ -81,6 +83,27 @@ class Sample:
         ranking = with_ties(population.list_sizes, scores, weights)
         return cls(population, population.groups, rows, rows, scores, ranking, np.zeros(len(rows), int), k=k)
 
+    def as_served(self, arrival: np.ndarray | None = None) -> "Sample":
+        """Within lists, `score` and the export give a tie to the earlier row, and that can favour a group.
+
+        `arrival` numbers the population's rows in the user's order, if they are not in it.
+        """
+        if not self.has_queries or self.ranking.tie_starts is None:
+            return self
+        turns = self.rows if arrival is None else arrival[self.rows]
+        moved = np.lexsort((turns, self.ranking.ties))
+        rows, weights = self.rows[moved], None if self.weights is None else self.weights[moved]
+        ranking = Ranking(self.ranking.sizes, None, weights)
+        return replace(self, rows=rows, places=rows, ranking=ranking, is_served=True)
+
+    def by_lot(self) -> "Sample":
+        """With ties as ties again. A table that is sorted by its label must not flatter the scores."""
+        if not self.is_served:
+            return self
+        return replace(
+            self, ranking=with_ties(self.ranking.sizes, self.scores, self.weights), is_served=False
+        )
+
     def by(self, partition: Partition) -> "Sample":
         return self if partition is self.partition else replace(self, partition=partition)
 
@@ -94,7 +117,7 @@ class Sample:
     @property
     def is_constant(self) -> bool:
         """Whether the scores order nothing, being equal throughout each list."""
-        ties = self.ranking.tie_starts
+        ties = self.by_lot().ranking.tie_starts
         return (self.ranking.rows if ties is None else len(ties)) == len(self.ranking.sizes)
 
     @property
@@ -143,7 +166,7 @@ class Sample:
 
     @cached_property
     def pairs(self) -> PairFigures | None:
-        return None if self.missing_order else measure_pairs(self.labelled())
+        return None if self.missing_order else measure_pairs(self.by_lot().labelled())
 
     @property
     def selected(self) -> list[np.ndarray]:
@@ -213,4 +236,5 @@ class Sample:
             ranking=Ranking(self.ranking.sizes, None, None if self.weights is None else self.weights[lots]),
             units=np.zeros(count, dtype=np.int64),
             bootstrap=AS_IT_IS,
+            is_served=False,
         )

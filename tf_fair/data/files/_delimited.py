@@ -33,7 +33,9 @@ def _check_quotes(row: Row, first_line: int, separator: str, width: int) -> None
     spanning = [cell for cell in row if "\n" in cell or "\r" in cell]
     joined = separator.join(cell if cell in spanning else "" for cell in row)
     lines = [line for line in re.split("[\r\n]", joined) if line]
-    whole = sum(line.count(separator) == width - 1 for line in lines)
+    whole = sum(
+        line.rstrip(separator).count(separator) < width <= line.count(separator) + 1 for line in lines
+    )
     if width == 1 or whole < max(2, 0.8 * len(lines)):
         return
     problem = (
@@ -48,13 +50,13 @@ def _check_quotes(row: Row, first_line: int, separator: str, width: int) -> None
 
 def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    finished, width = 0, 1
+    finished, widths = 0, list[int]()
     try:
         for row in reader:
             if reader.line_num > finished + 1:
-                _check_quotes(row, finished + 1, separator, width)
-            elif len(row) > width:
-                width = len(row)
+                _check_quotes(row, finished + 1, separator, usual_width(widths)[1])
+            elif len(widths) < SAMPLE_ROWS and len(row) > 1:
+                widths.append(len(row))
             finished = reader.line_num
             yield row
     except csv.Error as error:

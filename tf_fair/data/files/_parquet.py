@@ -48,11 +48,25 @@ def open_folder(folder: Path) -> ds.Dataset:
             raise InputError(
                 f"Only one of {files[0]} and {file} has {listing(sorted(odd))}. Keep one table in a folder."
             )
-    options = {"format": "parquet", "partitioning": "hive", "partition_base_dir": str(folder)}
-    with_folders = ds.dataset(files, **options).schema
-    return ds.dataset(
-        files, pa.unify_schemas([with_folders, *schemas], promote_options="permissive"), **options
+    inside = pa.unify_schemas(schemas, promote_options="permissive")
+    options = {"format": "parquet", "partition_base_dir": str(folder)}
+    # A folder's name is text, like a cell of a CSV: `query=01` is not `query=1`.
+    keys = pa.schema(
+        (field.name, pa.string())
+        for field in ds.dataset(files, partitioning="hive", **options).schema
+        if field.name not in inside.names
     )
+    return ds.dataset(
+        files, pa.unify_schemas([inside, keys]), partitioning=ds.partitioning(keys, flavor="hive"), **options
+    )
+
+
+def files_of(path: Path) -> list[tuple[str, dict[str, str]]]:
+    """The file, or each of a folder's files with the columns that its path stands for."""
+    if not path.is_dir():
+        return [(str(path), {})]
+    parts = open_folder(path).get_fragments()
+    return [(part.path, ds.get_partition_keys(part.partition_expression)) for part in parts]
 
 
 def count_rows(path: Path) -> int:

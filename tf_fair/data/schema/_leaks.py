@@ -11,6 +11,7 @@ _FEWEST_ROWS_TO_JUDGE = 10
 _FEWEST_PER_SIDE, _ROWS_PER_SIDE = 20, 2_000
 # No honest single column predicts a person's outcome this well. That a cell is empty should say even less.
 _TELLING_AUC, _TELLING_GAPS_AUC = 0.99, 0.9
+_TELLING_SHARE = 0.2
 
 
 def _duplicates(values: np.ndarray, target: np.ndarray) -> bool:
@@ -74,6 +75,9 @@ def _telling_sign(values: np.ndarray, is_high: np.ndarray, is_ordered: bool) -> 
     is_gap = np.isnan(values) if values.dtype.kind == "f" else values == ""
     if abs(_auc(is_gap, is_high) - 0.5) >= _TELLING_GAPS_AUC - 0.5:
         return "whether it is empty all but decides the outcome"
+    fewer, more = sorted(np.mean(~is_gap[side]) for side in (is_high, ~is_high))
+    if fewer == 0 and more >= _TELLING_SHARE and min(is_high.sum(), (~is_high).sum()) * more >= 30:
+        return "it is filled in for one outcome only"
     auc = _auc(_rate_among_peers(values, is_high), is_high)
     if is_ordered and min(is_high[~is_gap].sum(), (~is_high[~is_gap]).sum()) >= _FEWEST_PER_SIDE:
         auc = max(auc, 0.5 + abs(_auc(values[~is_gap], is_high[~is_gap]) - 0.5))

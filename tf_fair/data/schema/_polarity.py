@@ -11,7 +11,12 @@ from tf_fair.errors import InputError
 
 _ANSWERS = {"no": 0.0, "n": 0.0, "false": 0.0, "f": 0.0, "yes": 1.0, "y": 1.0, "true": 1.0, "t": 1.0}
 _OPPOSITES = {("bad", "good"), ("low", "high"), ("negative", "positive"), ("neg", "pos")}
-_NEGATION = re.compile(r"(no|not|non|never|didnot|un|in|dis)")
+_NEGATION = re.compile(r"no|not|non|never|didnot")
+# Such a prefix negates only some words: "invested" is not the opposite of "vested".
+_PREFIXED = re.compile(
+    r"(un|in|dis)(accepted|active|approved|eligible|employed|fit|hired|paid|qualified|satisfied|selected"
+    r"|successful|suitable)"
+)
 _REFUSAL = re.compile(r"reject(ed|ion)?|deny|denied|declined?|refused?|fail(ed|ure)?")
 _ACCEPTANCE = re.compile(
     r"(accept|admit|advanc|approv|grant|hir|interview|invit|offer|pass|promot|select|shortlist)(e|ed|ted)?|success"
@@ -28,7 +33,8 @@ def _is_opposite(negative: str, positive: str) -> bool:
     low, high = _letters(negative), _letters(positive)
     if _REFUSAL.search(high):
         return False
-    negates = bool(high) and low.endswith(high) and _NEGATION.fullmatch(low.removesuffix(high))
+    prefix = low.removesuffix(high) if high and low.endswith(high) else ""
+    negates = _NEGATION.fullmatch(prefix) or (prefix in ("un", "in", "dis") and _PREFIXED.fullmatch(low))
     refuses = _REFUSAL.fullmatch(low) or low == "no" or _ACCEPTANCE.fullmatch(low.partition("not")[2])
     return bool(negates or (low, high) in _OPPOSITES or (refuses and _ACCEPTANCE.fullmatch(high)))
 
