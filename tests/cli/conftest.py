@@ -46,7 +46,7 @@ def tuned(cli, csv, tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / "tuned"
     outcome = cli(
         *("tune", csv, "--label", "hired", "--sensitive", "sex", "--max-rnd", 0.3, "--k", 50, "--steps", 200),
-        *("--vary", "margin=[1.0, 4.0, 0.0]", "--algorithm", "grid", "--out", folder),
+        *("--vary", "margin=[1.0, 4.0, 0.5]", "--algorithm", "grid", "--out", folder),
     )
     assert outcome.status == 0, outcome
     return folder, outcome

@@ -41,6 +41,10 @@ def test_a_budget_picks_the_most_relevant_trial_that_meets_it_whatever_the_metho
     assert list(trials["method"]) == ["direct-ranker", "constrained", "constrained"]
     assert trials["rnd"][0] > 0.2
     assert result.winner == trials[trials["rnd"] <= 0.2]["ndcg@50"].idxmax()
+    for number, trial in trials.iterrows():  # These read numbers through curves, and so rank them otherwise.
+        assert result.model(number).evaluate(halves[1], return_dict=True)["loss"] == pytest.approx(
+            trial["loss"]
+        )
 
 
 def test_diverging_trials_are_recorded_and_the_search_goes_on(hypermodel, halves, tmp_path):

@@ -25,7 +25,9 @@ def as_rows(table_input: TableInput, x: Any, y: Any = None, sample_weight: Any =
     schema = table_input.schema
     if isinstance(x, Rows | tf.data.Dataset):
         refuse_beside_dataset(y=y, sample_weight=sample_weight)
-        return x if isinstance(x, Rows) else join_rows(table_input, all_pieces(schema, x, with_targets=True))
+        if isinstance(x, Rows):
+            return x.read_by(table_input)
+        return join_rows(table_input, all_pieces(schema, x, with_targets=True))
     beside = {"y": y, "sample_weight": sample_weight}
     _check_kind(x)
     check_same_rows(**({"x": x} if isinstance(x, pd.DataFrame) else _by_text(x)) | beside)

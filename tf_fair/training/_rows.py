@@ -11,7 +11,7 @@ import tensorflow as tf
 from tf_fair._checks import check_number
 from tf_fair.data import Schema, Targets, listing, notify
 from tf_fair.errors import InputError
-from tf_fair.layers import Prepared, TableInput
+from tf_fair.layers import Layout, Prepared, TableInput
 from tf_fair.metrics import PositionBias, gains
 from tf_fair.training._batch import Batch, Step
 from tf_fair.training._sampling import Drawing, Sampler, make_sampler
@@ -51,8 +51,10 @@ class Tensors(NamedTuple):
 class Rows:
     """Rows that have a label and some weight, with what training and evaluation need of them."""
 
-    def __init__(self, schema: Schema, columns: Columns, prepared: Prepared, targets: Targets) -> None:
-        self.schema, self.columns, self.prepared, self.targets = schema, columns, prepared, targets
+    def __init__(self, layout: Layout, columns: Columns, prepared: Prepared, targets: Targets) -> None:
+        self.layout, self.columns, self.prepared, self.targets = layout, columns, prepared, targets
+        self.schema = layout.schema
+        self._rescaled: dict[str, Rows] = {}
         self._samplers: dict[Any, Sampler] = {}
         self._corrected: tuple[PositionBias, Rows] | None = None
 
@@ -70,12 +72,24 @@ class Rows:
             raise NoLabelledRowsError(f"No row has a value in {needed}.")
         if targets.weights is not None and not (usable := usable & (targets.weights > 0)).any():
             raise NoLabelledRowsError("Every row with a label has the weight 0.")
-        rows = cls(schema, columns, table_input.prepare(columns), targets)
+        rows = cls(table_input.layout, columns, table_input.prepare(columns), targets)
         return rows if usable.all() else rows.take(np.flatnonzero(usable))
+
+    def read_by(self, table_input: TableInput) -> "Rows":
+        """These rows for a model that may rank its numbers in another way than they were prepared in."""
+        layout = table_input.layout
+        if layout.schema is not self.schema and layout.schema != self.schema:
+            raise InputError("These rows were made ready for a model of another schema. Pass the table.")
+        if layout.scaling == self.layout.scaling:
+            return self
+        if layout.scaling not in self._rescaled:
+            prepared = table_input.prepare(self.columns)
+            self._rescaled[layout.scaling] = Rows(layout, self.columns, prepared, self.targets)
+        return self._rescaled[layout.scaling]
 
     def take(self, index: np.ndarray) -> "Rows":
         inputs = tf.nest.map_structure(lambda values: tf.gather(values, index), (self.columns, self.prepared))
-        return Rows(self.schema, inputs[0], inputs[1], self.targets.take(index))
+        return Rows(self.layout, inputs[0], inputs[1], self.targets.take(index))
 
     def seen_by(self, curve: PositionBias | None) -> "Rows":
         """These rows with the curve's propensities, if they have positions and none of their own."""
@@ -83,7 +97,7 @@ class Rows:
             return self
         if self._corrected is None or self._corrected[0] is not curve:
             targets = self.targets._replace(propensities=curve.at(self.targets.positions))
-            self._corrected = curve, Rows(self.schema, self.columns, self.prepared, targets)
+            self._corrected = curve, Rows(self.layout, self.columns, self.prepared, targets)
         return self._corrected[1]
 
     def split(self, share: float) -> tuple["Rows", "Rows"]:
