@@ -1,6 +1,7 @@
 """What a limit is."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -104,7 +105,10 @@ class Limit:
             if self.needs == "decisions" and not (sample.cuts and any(cut.vary for cut in sample.cuts)):
                 raise UndefinedMetricError(_ALL_ALIKE if sample.cuts else _NO_RULE)
             for partition in partitions or sample.population.held:
-                found = [(gaps, partition) for gaps in self.gaps(sample.by(partition))]
+                found = [
+                    (replace(gaps, of_lists=sample.has_queries), partition)
+                    for gaps in self.gaps(sample.by(partition))
+                ]
                 if all(np.isnan(gaps.sizes).all() for gaps, _ in found):
                     raise UndefinedMetricError(self.undefined)
                 blocks += found

@@ -39,6 +39,7 @@ class Gaps:
         chance: What luck alone gives each gap, if it is a sum of absolute values.
         allowance: How much more each gap may be in the population, by its definition and not by luck.
         is_ratio: Whether the gaps are logarithms of ratios.
+        of_lists: Whether the units are whole lists. `Limit.measure` sets it.
     """
 
     replicates: np.ndarray
@@ -47,6 +48,7 @@ class Gaps:
     chance: np.ndarray | float = 0.0
     allowance: np.ndarray | float = 0.0
     is_ratio: bool = False
+    of_lists: bool = False
 
     @property
     def sizes(self) -> np.ndarray:
@@ -92,9 +94,9 @@ class Gaps:
         return self.replicates[0] - below, self.replicates[0] + above
 
     def unseen(self, tail: float) -> np.ndarray:
-        """What wholly unfair units would add, if they are so rare that a sample can hold none of them."""
+        """What wholly unfair lists would add, if they are so rare that a sample can hold none of them."""
         share = 1 - tail ** (1 / np.maximum(self.support, 1))
-        return share * (_RATIO_PER_UNFAIR_SHARE if self.is_ratio else 1)
+        return share * self.of_lists * (_RATIO_PER_UNFAIR_SHARE if self.is_ratio else 1)
 
     @cached_property
     def _skews(self) -> np.ndarray:
@@ -170,9 +172,6 @@ class RateGaps(Gaps):
     @property
     def growth_to_be_sound(self) -> np.ndarray:
         return np.zeros(len(self.support)) if self.is_binomial else super().growth_to_be_sound
-
-    def unseen(self, tail: float) -> np.ndarray:
-        return super().unseen(tail) * (not self.is_binomial)
 
     def signed_bounds(self, tail: float) -> Bounds:
         hits, misses = self.rates * self.trials, (1 - self.rates) * self.trials
