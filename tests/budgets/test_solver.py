@@ -42,8 +42,10 @@ def test_knowing_the_group_it_selects_as_well_as_any_two_thresholds_can():
     assert GAINS[top(scores)].sum() == pytest.approx(best, rel=0.002)
 
 
-def test_spare_errors_hold_the_rows_that_much_further_within_the_limit():
-    _, scores = solved(Budget(min_impact_ratio=0.8), selection=TOP, spare=2)
+@pytest.mark.parametrize("weights", [None, RANDOM.uniform(0.99, 1.01, ROWS)], ids=["plain", "weighted"])
+def test_spare_errors_hold_the_rows_that_much_further_within_the_limit(weights):
+    population = Population.of(Partition.of(GROUPS, "ab"), LABELS, weights=weights)
+    _, scores = solved(Budget(min_impact_ratio=0.8), population=population, selection=TOP, spare=2)
     error = np.sqrt(4 * (1 / np.bincount(GROUPS)).sum())
     assert metrics.impact_ratio(top(scores), GROUPS) == pytest.approx(0.8 * np.exp(2 * error), abs=0.02)
 

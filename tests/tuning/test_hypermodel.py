@@ -103,7 +103,7 @@ class Quiet(DirectRanker):
         self.add_term(Silence(fairness_weight))
 
     @classmethod
-    def search_space(cls, budget):
+    def search_space(cls, schema, budget):
         return {"fairness_weight": [0.0, 1000.0]}
 
 

@@ -96,7 +96,7 @@ class FairModel(LearningModel):
         return {"learning_rate": 0.01, "steps": steps, "batch_size": BATCH_SIZE}
 
     @classmethod
-    def search_space(cls, budget: Budget | None) -> Space:
+    def search_space(cls, schema: Schema, budget: Budget | None) -> Space:
         """What `tune` varies. Settings that the class does not take are passed over."""
         return {
             "learning_rate": (0.003, 0.03, 0.01),

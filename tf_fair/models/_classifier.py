@@ -85,8 +85,8 @@ class AdversarialClassifier(BudgetedModel):
         self.record_settings(budget=budget, margin=margin, regularization=regularization)
 
     @classmethod
-    def search_space(cls, budget: Budget | None) -> Space:
-        return super().search_space(budget) | (
+    def search_space(cls, schema: Schema, budget: Budget | None) -> Space:
+        return super().search_space(schema, budget) | (
             BUDGET_SPACE if limits_on(budget, "decisions") else REVERSAL_SPACE
         )
 

@@ -55,7 +55,7 @@ class ConstrainedRanker(DirectRanker, BudgetedModel):
         self.record_settings(budget=budget, margin=margin, regularization=regularization)
 
     @classmethod
-    def search_space(cls, budget: Budget | None) -> Space:
+    def search_space(cls, schema: Schema, budget: Budget | None) -> Space:
         # Under a proof, the run works out the margin that will pass.
         margin: Space = {} if budget and budget.needs_proof else {"margin": BUDGET_SPACE["margin"]}
-        return super().search_space(budget) | margin
+        return super().search_space(schema, budget) | margin

@@ -62,7 +62,7 @@ class CorrectionRanker(FairModel):
         self.record_settings(**shape, pair_loss=pair_loss)
 
     @classmethod
-    def search_space(cls, budget: Budget | None) -> Space:
+    def search_space(cls, schema: Schema, budget: Budget | None) -> Space:
         # The adversary alone leaves the top of the ranking uneven, and collapses it when it is strong.
-        fairer: Space = {"fairness_weight": (0.05, 2.0, 0.5), "gap_weight": (0.3, 5.0, 1.5)}
-        return super().search_space(budget) | fairer
+        fairer: Space = {"fairness_weight": (0.05, 2.0, 0.5), "gap_weight": (1.0, 5.0, 2.0)}
+        return super().search_space(schema, budget) | fairer

@@ -55,5 +55,5 @@ class DELTR(FairModel):
         )
 
     @classmethod
-    def search_space(cls, budget: Budget | None) -> Space:
-        return super().search_space(budget) | {"fairness_weight": (0.05, 200.0, 3.0)}
+    def search_space(cls, schema: Schema, budget: Budget | None) -> Space:
+        return super().search_space(schema, budget) | {"fairness_weight": (0.05, 200.0, 3.0)}

@@ -16,6 +16,7 @@ from tf_fair.models._terms import Adversary, FlippedHead
 
 REVERSAL_SPACE: Space = {"fairness_weight": (0.05, 20.0, 1.0)}
 _STEPS_WITH_CURVES = 600
+_ROWS_PER_USUAL_FIT, _MOST_USUAL_FITS = 40_000, 6
 
 
 def default_encoder(
@@ -139,14 +140,17 @@ class DirectRanker(FairModel):
         return settings
 
     @classmethod
-    def search_space(cls, budget: Budget | None) -> Space:
+    def search_space(cls, schema: Schema, budget: Budget | None) -> Space:
         if not cls.usually_has_curves:
-            return super().search_space(budget)
+            return super().search_space(schema, budget)
         # With the prior to hold it back, a wider network gained nothing and cost a second compilation.
+        longer = min(max(sum(schema.group_sizes) // _ROWS_PER_USUAL_FIT, 1), _MOST_USUAL_FITS)
+        has_clicks = schema.task.position or schema.task.propensity
         return {
             "learning_rate": (0.005, 0.02, 0.01),
-            "steps": (300, 1000, 500),
-            "regularization": (2.0, 80.0, 40.0),
+            "steps": (300 * longer, 1000 * longer, 500 * longer),
+            # A corrected click is a very noisy label, and validation clicks hardly show that it was overfitted.
+            "regularization": (60.0, 240.0, 120.0) if has_clicks else (2.0, 80.0, 40.0),
         }
 
 
@@ -174,10 +178,10 @@ class AdversarialRanker(DirectRanker):
         add_adversary(self, fairness_weight, adversary_units)
 
     @classmethod
-    def search_space(cls, budget: Budget | None) -> Space:
+    def search_space(cls, schema: Schema, budget: Budget | None) -> Space:
         # A stronger adversary, and a loss that minds the top, keep more nDCG at the same fairness.
         stronger: Space = {"pair_loss": ["lambda"], "list_size": [32], "adversary_units": [[32, 16]]}
-        return super().search_space(budget) | REVERSAL_SPACE | stronger
+        return super().search_space(schema, budget) | REVERSAL_SPACE | stronger
 
 
 @register
@@ -196,8 +200,8 @@ class FlippedRanker(DirectRanker):
         _add_flipped_head(self, fairness_weight)
 
     @classmethod
-    def search_space(cls, budget: Budget | None) -> Space:
-        return super().search_space(budget) | REVERSAL_SPACE
+    def search_space(cls, schema: Schema, budget: Budget | None) -> Space:
+        return super().search_space(schema, budget) | REVERSAL_SPACE
 
 
 @register
@@ -211,5 +215,5 @@ class AdversarialFlippedRanker(AdversarialRanker):
         _add_flipped_head(self, fairness_weight)
 
     @classmethod
-    def search_space(cls, budget: Budget | None) -> Space:
-        return FairModel.search_space(budget) | REVERSAL_SPACE
+    def search_space(cls, schema: Schema, budget: Budget | None) -> Space:
+        return FairModel.search_space(schema, budget) | REVERSAL_SPACE

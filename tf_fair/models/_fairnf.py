@@ -151,14 +151,14 @@ class FairNF(FairModel):
         return settings | {"learning_rate": 0.003, "steps": min(settings["steps"], 600)}
 
     @classmethod
-    def search_space(cls, budget: Budget | None) -> Space:
+    def search_space(cls, schema: Schema, budget: Budget | None) -> Space:
         return {
             "learning_rate": (0.001, 0.01, 0.003),
             "steps": (300, 600, 400),
             "hidden_units": [[32, 16]],  # Each shape takes long to compile.
             "fairness_weight": (0.1, 10.0, 1.0),
             "forget": [1, 0],
-            "gap_weight": (0.5, 10.0, 3.0),
+            "gap_weight": (3.0, 8.0, 4.0),
         }
 
     @classmethod

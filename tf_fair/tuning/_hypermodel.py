@@ -96,7 +96,7 @@ class FairHyperModel(keras_tuner.HyperModel):
             has_queries=schema.task.query is not None,
             metrics=[*self.settings.get("metrics", ()), *self.settings.get("weighted_metrics", ())],
         )
-        spaces = {method: space_of(kind, space, self.budget) for method, kind in self.classes.items()}
+        spaces = {method: space_of(kind, space, schema, self.budget) for method, kind in self.classes.items()}
         self.space, self.graphs = SearchSpace(spaces).without(self.settings), SharedGraphs()
 
     @property

@@ -11,6 +11,7 @@ import keras_tuner
 import numpy as np
 
 from tf_fair.budgets import Budget
+from tf_fair.data import Schema
 from tf_fair.errors import InputError
 from tf_fair.models import FairModel, settings_of
 
@@ -78,12 +79,14 @@ _THESIS: Space = {
 PRESETS = ("default", "thesis")
 
 
-def space_of(method: type[FairModel], given: str | Mapping[str, Any], budget: Budget | None) -> Space:
+def space_of(
+    method: type[FairModel], given: str | Mapping[str, Any], schema: Schema, budget: Budget | None
+) -> Space:
     """A preset or the user's space, less the settings that the method does not take."""
     if given == "thesis":
         space = _THESIS
     elif isinstance(given, str):
-        space = {name: _parse(name, values) for name, values in method.search_space(budget).items()}
+        space = {name: _parse(name, values) for name, values in method.search_space(schema, budget).items()}
     else:
         space = {name: _parse(name, values, _is_count(method, name)) for name, values in given.items()}
     return {name: values for name, values in space.items() if name in settings_of(method)}

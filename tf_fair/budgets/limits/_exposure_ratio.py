@@ -1,6 +1,7 @@
 """`--min-exposure-ratio`: how much of the first page each group gets."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,7 +25,12 @@ class ExposureRatio(Limit):
             return exposure_by_list(ranking, groups, sample.group_count, sample.k)
 
         # A row's exposure lies between 0 and 1, so a group's mean varies no more than a rate does.
-        yield RateGaps.of(sample, *sample.replicate(by_list, sample.groups), is_ratio=True)
+        gaps = RateGaps.of(sample, *sample.replicate(by_list, sample.groups), is_ratio=True)
+        if sample.has_queries:
+            # Most places give far less than 1, so it varies less. The resamples show if it does not.
+            seen = sample.ranking.discounts[sample.ranking.positions <= sample.k]
+            gaps = replace(gaps, trials=gaps.trials * seen.sum() / np.square(seen).sum())
+        yield gaps
 
     def is_reported(self, sample: Sample) -> bool:
         return sample.has_queries

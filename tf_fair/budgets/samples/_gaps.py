@@ -158,12 +158,16 @@ class RateGaps(Gaps):
         """Never 0 or 1, so that their logarithms and variances are of use."""
         return (self.rates * self.trials + 0.5) / (self.trials + 1)
 
-    @cached_property
-    def errors(self) -> np.ndarray:
+    @property
+    def binomial_errors(self) -> np.ndarray:
+        """The standard errors that the counts alone give, without any resample."""
         rates = self.smoothed_rates
         variances = divide((1 - rates) * (1 / rates if self.is_ratio else rates), self.trials)
-        binomial = np.sqrt(variances[self.groups].sum(axis=0))
-        return binomial if self.is_binomial else np.fmax(binomial, super().errors)
+        return np.sqrt(variances[self.groups].sum(axis=0))
+
+    @cached_property
+    def errors(self) -> np.ndarray:
+        return self.binomial_errors if self.is_binomial else np.fmax(self.binomial_errors, super().errors)
 
     @property
     def steady(self) -> np.ndarray:
