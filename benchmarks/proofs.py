@@ -8,7 +8,6 @@ second runs the whole procedure: solve on some rows, then choose the shifts' str
 """
 
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -154,8 +153,9 @@ def whole_procedure(draws: int, rows: int = 4000, share: float = 0.25) -> dict[s
     chances = special.expit(2 * proxy - 2 + special.logit(0.35))
     propensities, gains = np.stack([1 - chances, chances], 1), special.expit(logits[:, 0])
     budget, selection = Budget(min_impact_ratio=0.8), Selection((share,))
-    spare, found = budgets.errors_to_spare(budget.proof_confidence, rows, rows), []
-    for _ in range(draws):
+    spare = budgets.errors_to_spare(budget.proof_confidence, rows, rows)
+
+    def one_run() -> tuple[bool, float]:
         training, proof = random.integers(ROWS, size=(2, rows))
         people = [Population.of(Partition.of(groups[part], "ab")) for part in (training, proof)]
         problem = budgets.Problem(
@@ -167,28 +167,28 @@ def whole_procedure(draws: int, rows: int = 4000, share: float = 0.25) -> dict[s
             selection=selection,
         )
         shifts = problem.solve(spare=spare).shifts
-        scorer = _scorer(shifts, logits, propensities)
 
-        def passes(strength: float, scorer=scorer, training=training, proof=proof, people=people) -> bool:
-            thresholds = selection.thresholds(scorer(strength, training))
-            sample = Sample.of(people[1], scorer(strength, proof), resamples=1)
+        def scores(strength: float, part: np.ndarray | slice) -> np.ndarray:
+            return shifts.scaled(strength).apply(logits[part], propensities[part])[:, 0]
+
+        def passes(strength: float) -> bool:
+            if strength < 1 and not problem.is_kept_by(shifts.scaled(strength)):
+                return False
+            thresholds = selection.thresholds(scores(strength, training))
+            sample = Sample.of(people[1], scores(strength, proof), resamples=1)
             return budgets.is_proven(budget, selection.cut(sample, thresholds))
 
         strength = budgets.least_proven_strength(passes)
-        selected = scorer(strength, slice(None)) >= selection.thresholds(scorer(strength, training))[0]
-        found.append((passes(strength), metrics.impact_ratio(selected, groups)))
+        selected = scores(strength, slice(None)) >= selection.thresholds(scores(strength, training))[0]
+        return passes(strength), metrics.impact_ratio(selected, groups)
+
+    found = [one_run() for _ in range(draws)]
     is_proven, ratios = np.array(found).T
     return {
         "false proofs": np.mean(is_proven * (ratios < 0.8)),
         "true proofs": np.mean(is_proven * (ratios >= 0.8)),
         "mean true ratio": ratios.mean(),
     }
-
-
-def _scorer(
-    shifts: budgets.Shifts, logits: np.ndarray, propensities: np.ndarray
-) -> Callable[..., np.ndarray]:
-    return lambda strength, rows: shifts.scaled(strength).apply(logits[rows], propensities[rows])[:, 0]
 
 
 def main() -> None:

@@ -38,6 +38,13 @@ def test_the_search_example_beats_chance(capsys):
     assert figures(capsys.readouterr().out)["auc"] > 0.6
 
 
+def test_the_example_with_a_stock_ranker_evens_out_exposure(capsys):
+    run_example("fit_your_own_ranker.py")
+    ndcg, fair, by_grade = map(float, re.findall(r"\d\.\d\d", capsys.readouterr().out))
+    assert ndcg > 0.6
+    assert fair > by_grade + 0.2
+
+
 def test_the_serving_example_ranks_five_people(capsys):
     run_example("export_and_serve.py")
     assert sorted(line.split()[-1] for line in capsys.readouterr().out.splitlines()[-5:]) == list("12345")

@@ -13,7 +13,7 @@ from tf_fair.models import load_model
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
-@pytest.fixture(params=["format-1-keras2", "format-1-keras3"])
+@pytest.fixture(params=[f"format-{version}-keras{stack}" for version in (1, 2) for stack in (2, 3)])
 def folder(request):
     return FIXTURES / request.param
 
@@ -34,3 +34,12 @@ def test_every_stored_method_keeps_its_scores(folder):
     assert len(models) == 10
     for path in models:
         np.testing.assert_allclose(load_model(path).predict(expected), expected[path.name], atol=1e-5)
+
+
+@pytest.mark.parametrize("stack", [2, 3])
+def test_a_stored_adjustment_keeps_its_scores_and_who_is_selected(stack):
+    folder = FIXTURES / f"format-2-keras{stack}"
+    expected = pd.read_csv(folder / "expected.csv")
+    scored = tf_fair.load_run(folder / "adjusted").score(expected)
+    np.testing.assert_allclose(scored["score"], expected["adjusted"], atol=1e-5)
+    assert scored["selected"].equals(expected["selected"])

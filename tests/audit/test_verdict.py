@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from tf_fair import metrics
-from tf_fair.audit import ModelEvidence
+from tf_fair.audit import ModelEvidence, audit_scores
 from tf_fair.metrics import Budget
+from tf_fair.report._headline import badge
 
 
 def verdict(report):
@@ -69,3 +71,10 @@ def test_unordered_classes_are_held_to_the_accuracy_of_chance(applicants, audit,
 
 def test_an_empty_budget_is_no_budget(applicants, audit):
     assert audit(applicants(50), budget=Budget()).budget_met is None
+
+
+def test_a_group_that_is_left_out_but_past_the_limit_keeps_the_badge_from_being_green():
+    frame = pd.DataFrame({"group": np.repeat(list("abc"), [3000, 3000, 60])})
+    frame["score"] = np.r_[np.arange(6000) % 2, np.arange(60) < 24]
+    report = audit_scores(frame, score="score", sensitive="group", budget=Budget(max_parity=0.05))
+    assert badge(report.to_dict())[0] == "unsure"

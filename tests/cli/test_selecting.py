@@ -146,4 +146,7 @@ def test_shared_rows_are_refused_but_twins_by_chance_are_not(people):
     coarse = people.drop(columns=["skill", "network"])
     assert len(divide(coarse[:1000], TASK, Splits(test=coarse[1000:]), 0).test) == 500
     with pytest.raises(InputError, match="1,500 of the 1,500"):
-        divide(coarse, TASK, Splits(test=coarse[::-1]), 0)
+        divide(coarse, TASK, Splits(test=coarse[::-1], needs_validation=True), 0)
+    named = coarse.assign(applicant_id=[f"A{number}" for number in coarse.index])
+    with pytest.raises(InputError, match="300 of the 300 test rows"):
+        divide(named, TASK, Splits(test=named[:300]), 0)

@@ -344,6 +344,14 @@ def test_stray_quotes_swallow_no_rows(read, separator, cells):
         read("\n".join(map(separator.join, rows)))
 
 
+def test_stray_quotes_are_seen_after_a_row_with_a_trailing_separator(read):
+    rows = [["id", "note", "pay"], *([str(n), "fine", "1"] for n in range(9))]
+    rows[1].append("")
+    rows[2][1] = rows[6][1] = '"'
+    with pytest.raises(InputError, match="quote on line 3"):
+        read("\n".join(map("\t".join, rows)))
+
+
 def test_a_quoted_cell_may_span_lines(read):
     assert len(read('id,note,pay\n1,"Well, yes\nand, no",2\n2,"a\n\nb",3\n')) == 2
 
@@ -383,3 +391,9 @@ def test_a_folder_of_parquet_files_is_one_table(tmp_path):
     write_table(pd.DataFrame({"age": [1]}), tmp_path / "other.parquet")
     with pytest.raises(InputError, match='"age", "pay"'):
         read_table(tmp_path)
+
+
+def test_folders_that_differ_in_a_leading_zero_stay_apart(tmp_path):
+    for name in ("query=01", "query=1"):
+        write_table(pd.DataFrame({"pay": [1]}), tmp_path / name / "part.parquet")
+    assert sorted(read_table(tmp_path)["query"]) == ["01", "1"]

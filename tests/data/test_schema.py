@@ -119,6 +119,7 @@ def test_a_copy_of_the_label_or_group_gets_a_warning(cells, twin):
     [
         lambda hired, noise: np.where(hired, 50 + noise, np.nan),
         lambda hired, noise: np.where(hired & (noise < 1.5), 50 + noise, np.nan),
+        lambda hired, noise: np.where(hired & (noise < 0), 50 + noise, np.nan),
         lambda hired, noise: np.where(hired, 50 + noise, 0),
         lambda hired, noise: np.where(hired, None, np.where(noise > 0, "skills", "fit")),
         lambda hired, noise: np.char.add(np.where(hired, "offer ", "out "), np.where(noise > 0, "a", "b")),

@@ -40,7 +40,14 @@ def test_words_that_show_their_order_get_a_notice(classes):
 
 @pytest.mark.parametrize(
     "words",
-    [("a", "b"), ("Union", "Other"), ("lower", "lowest"), ("Not rejected", "Rejected"), ("stay", "leave")],
+    [
+        ("invested", "vested"),
+        ("a", "b"),
+        ("Union", "Other"),
+        ("lower", "lowest"),
+        ("Not rejected", "Rejected"),
+        ("stay", "leave"),
+    ],
 )
 def test_other_words_ask_for_the_positive_one(words):
     with pytest.raises(InputError, match="--positive"):

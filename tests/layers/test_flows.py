@@ -65,7 +65,7 @@ def test_the_flow_is_a_chain_of_real_nvp_couplings(schema_of):
     encoder(tf.constant(values))
     shake(encoder)
     chain = encoder.all_flow.bijector()
-    assert isinstance(chain, tfp.bijectors.Chain)
+    assert type(chain).__name__.lstrip("_") == "Chain"  # TFP picks a private twin for parts with functions.
     assert [type(coupling) for coupling in chain.bijectors] == [tfp.bijectors.RealNVP] * 2
 
     # Two rows that differ only in the forgotten coordinate get one translation.

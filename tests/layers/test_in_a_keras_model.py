@@ -16,6 +16,7 @@ LAYERS = {
     "NoiseLayer": lambda _: layers.NoiseLayer("fixed", activation="tanh", distribution="normal", seed=3),
     "GradientReversal": lambda _: layers.GradientReversal(0.25),
     "CorrectionEncoder": lambda schema: layers.CorrectionEncoder(schema, hidden_units=[4], keep_valid=True),
+    "CurveEncoder": lambda schema: layers.CurveEncoder(schema, hidden_units=[4], seed=3),
     "FlowEncoder": lambda schema: layers.FlowEncoder(schema, couplings=2, hidden_units=[4], seed=3),
     "QuantizedEncoder": lambda _: layers.QuantizedEncoder(4, hidden_units=[4], seed=3),
 }
@@ -28,20 +29,21 @@ def schema(schema_of):
 
 @pytest.mark.parametrize("name", sorted(set(layers.__all__) - {"TableInput"}))
 def test_a_layer_trains_saves_and_rebuilds_from_its_config(name, schema, tmp_path):
-    layer, inputs = LAYERS[name](schema), keras.Input((3,))
+    rows = np.hstack([NUMBERS, np.tanh(NUMBERS)]) if name == "CurveEncoder" else NUMBERS  # With their ranks.
+    layer, inputs = LAYERS[name](schema), keras.Input(rows.shape[1:])
     model = keras.Model(inputs, keras.layers.Dense(1)(layer(inputs)))
     before = [weight.numpy() for weight in layer.trainable_weights]
     model.compile("adam", "mse")
-    model.fit(NUMBERS, NUMBERS[:, 0], verbose=0)
+    model.fit(rows, rows[:, 0], verbose=0)
     for start, weight in zip(before, layer.trainable_weights, strict=True):
         assert not np.array_equal(start, weight.numpy())
 
     model.save(tmp_path / "model.keras")
-    np.testing.assert_array_equal(keras.models.load_model(tmp_path / "model.keras")(NUMBERS), model(NUMBERS))
+    np.testing.assert_array_equal(keras.models.load_model(tmp_path / "model.keras")(rows), model(rows))
 
     rebuilt = type(layer).from_config(json.loads(json.dumps(layer.get_config())))
     assert rebuilt.get_config() == layer.get_config()
-    np.testing.assert_array_equal(rebuilt(NUMBERS), LAYERS[name](schema)(NUMBERS))
+    np.testing.assert_array_equal(rebuilt(rows), LAYERS[name](schema)(rows))
 
 
 def test_table_input_feeds_a_functional_model_with_raw_columns(schema_of, tmp_path):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import tensorflow as tf
 
-from tf_fair.data import Schema, Task
+from tf_fair.data import Schema, Task, read_table
 from tf_fair.errors import InputError
 from tf_fair.models import DirectRanker
 from tf_fair.training import _datasets, _stream, stream_parquet
@@ -84,6 +84,18 @@ def test_each_pass_holds_the_kept_rows_once_in_a_new_order(people, schema, path)
     for skills in passes:
         np.testing.assert_array_equal(np.sort(skills), np.sort(people["skill"][200:].astype(np.float32)))
     assert len({skills.tobytes() for skills in passes}) > 1
+
+
+def test_a_folder_streams_with_the_row_numbers_and_columns_that_reading_it_gives(people, schema, tmp_path):
+    people.to_parquet(tmp_path, partition_cols=["job"], row_group_size=200)
+    kept = read_table(tmp_path)[700:]
+    pieces = list(stream_parquet(tmp_path, schema, keep=lambda piece: piece.index >= 700))
+    streamed = {
+        (float(skill), job.decode())
+        for one in pieces
+        for skill, job in zip(one["skill"].numpy(), one["job"].numpy(), strict=True)
+    }
+    assert streamed == set(zip(kept["skill"].astype(np.float32).tolist(), kept["job"], strict=True))
 
 
 @pytest.mark.parametrize(("steps_per_epoch", "steps"), [(None, 3), (4, 4)])

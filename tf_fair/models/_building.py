@@ -69,7 +69,10 @@ def default_method(schema: Schema, budget: Budget | None, selection: Selection |
     )
     if schema.label.kind == "nominal" or needs_classes:
         return "classifier"
-    return "constrained" if budget else "adversarial"
+    if budget:
+        return "constrained"
+    # A click log is corrected first. On short lists, an adversary without a limit would only chase noise.
+    return "direct-ranker" if schema.task.position or schema.task.propensity else "adversarial"
 
 
 def default_settings(method: Method, schema: Schema, rows: int | None = None) -> dict[str, Any]:

@@ -149,7 +149,7 @@ class DirectRanker(FairModel):
         return {
             "learning_rate": (0.005, 0.02, 0.01),
             "steps": (300 * longer, 1000 * longer, 500 * longer),
-            # A corrected click is a very noisy label, and validation clicks hardly show that it was overfitted.
+            # Corrected clicks are very noisy, and those of the validation rows hardly show an overfit.
             "regularization": (60.0, 240.0, 120.0) if has_clicks else (2.0, 80.0, 40.0),
         }
 

@@ -60,11 +60,9 @@ def prove(model: FairModel, parts: Parts, budget: Budget) -> list[str]:
         ]
     adjustment, problem = model.adjustment, model.problem(seen)
     if not budget.needs_proof:
-        figures = problem.figures(adjustment.read().apply(problem.logits, problem.propensities))
-        is_within = all(limit.excess(figures[limit], value) <= 0 for limit, value in problem.limits.items())
         return [
             "Train again with a higher `margin`, or with --confidence 0.95, and judge it on new rows."
-            if is_within or model.use_group
+            if problem.is_kept_by(adjustment.read()) or model.use_group
             else budgets.TOO_BLIND
         ]
 
@@ -73,9 +71,11 @@ def prove(model: FairModel, parts: Parts, budget: Budget) -> list[str]:
     population = _population(parts.test, model.schema.task, budget, model)
 
     def passes(strength: float) -> bool:
-        adjustment.write(solution.shifts.scaled(strength))
+        adjustment.write(shifts := solution.shifts.scaled(strength))
         if len(model.thresholds):
             model.set_thresholds(seen)
+        if strength < 1 and not problem.is_kept_by(shifts):
+            return False  # Held-out rows that pass here would most likely be lucky.
         scores = model.predict(parts.test)[population.usable].astype(np.float64)
         sample = Sample.of(population, scores, k=model.k, seed=model.seed).as_served()
         if model.is_classifier:

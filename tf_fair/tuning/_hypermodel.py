@@ -87,6 +87,8 @@ class FairHyperModel(keras_tuner.HyperModel):
         elif both := [name for name in space if name in self.settings]:
             raise InputError(f"`{both[0]}` is both fixed and varied. Leave one of the two out.")
         check_settings(kinds, [*self.settings, *(() if isinstance(space, str) else space)])
+        if weights is None and not (methods or self.selection) and self.methods == ("direct-ranker",):
+            weights = {"ndcg": 1}  # The default for clicks has no fairness to trade.
         self.judge = Objective.create(
             weights,
             budget,

@@ -111,6 +111,11 @@ class Problem:
         sample = Gauge(self, outputs).sample(outputs)
         return {limit: limit.measure(sample).value for limit in self.limits}
 
+    def is_kept_by(self, shifts: Shifts) -> bool:
+        """Whether these rows keep every limit under the shifts."""
+        figures = self.figures(shifts.apply(self.logits, self.propensities))
+        return all(limit.excess(figures[limit], value) <= 0 for limit, value in self.limits.items())
+
     def solve(self, *, spare: float = 0.0, start: Shifts | None = None, rounds: int = 20) -> Solution:
         """The most relevant shifts under which these rows keep every limit.
 

@@ -8,7 +8,7 @@ from typing import IO
 
 from tf_fair.data._limits import MAX_CELL_CHARACTERS
 from tf_fair.data._messages import notify, quote
-from tf_fair.data.files._grid import SAMPLE_ROWS, Row, TextColumns, find_table, usual_width
+from tf_fair.data.files._grid import SAMPLE_ROWS, Row, TextColumns, extent, find_table, usual_width
 from tf_fair.errors import InputError
 
 _SEPARATORS = "\t;,|"  # On a tie the earlier wins, since commas also occur inside cells.
@@ -50,13 +50,13 @@ def _check_quotes(row: Row, first_line: int, separator: str, width: int) -> None
 
 def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    finished, widths = 0, list[int]()
+    finished, width = 0, 1
     try:
         for row in reader:
             if reader.line_num > finished + 1:
-                _check_quotes(row, finished + 1, separator, usual_width(widths)[1])
-            elif len(widths) < SAMPLE_ROWS and len(row) > 1:
-                widths.append(len(row))
+                _check_quotes(row, finished + 1, separator, width)
+            elif len(row) > width:
+                width = max(width, extent(row))
             finished = reader.line_num
             yield row
     except csv.Error as error:

@@ -19,7 +19,7 @@ _BATCH_ROWS = 5_000
 _TOTALS = {"total", "totals", "grand total", "sum"}
 
 
-def _extent(row: Row) -> int:
+def extent(row: Row) -> int:
     """The position of the last cell that is not blank, counted from 1."""
     return next((position for position in range(len(row), 0, -1) if row[position - 1].strip()), 0)
 
@@ -31,13 +31,13 @@ def usual_width(widths: Iterable[int]) -> tuple[int, int]:
 
 def _find_header(sample: Sequence[Row]) -> int:
     """The index of the first row that fills most of the table's width. Titles and group headings do not."""
-    _, width = usual_width(map(_extent, sample))
-    filled = [index for index, row in enumerate(sample) if _extent(row)]
+    _, width = usual_width(map(extent, sample))
+    filled = [index for index, row in enumerate(sample) if extent(row)]
     if not filled:
         raise InputError("It is empty. Save it again, with a header and one row per person.")
 
     def is_header(row: Row) -> bool:
-        names, extent = sum(bool(cell.strip()) for cell in row), _extent(row)
+        names, extent = sum(bool(cell.strip()) for cell in row), extent(row)
         is_wide = extent >= width or names == width - 1 > 2
         return is_wide and (names > extent / 2 or (names == 1 and extent == 2 and len(row) == 2))
 
@@ -61,7 +61,7 @@ def _data_rows(rows: Iterable[Row], header_row: int, width: int) -> Iterator[Row
     """The rows below the header, at its width, without the blank ones."""
     short, emptied, pending, last = [], 0, 0, [""]
     for number, row in enumerate(rows, header_row + 1):
-        if not (row and row[0].strip()) and not _extent(row) and not (width == 1 and row == [""]):
+        if not (row and row[0].strip()) and not extent(row) and not (width == 1 and row == [""]):
             pending += width == 1 or len(row) > 1
             continue
         if pending:
@@ -69,9 +69,9 @@ def _data_rows(rows: Iterable[Row], header_row: int, width: int) -> Iterator[Row
             yield from [[""]] * (pending if width == 1 else 0)
             emptied, pending = emptied + pending * (width > 1), 0
         if len(row) != width:
-            if _extent(row) > width:
+            if extent(row) > width:
                 raise InputError(
-                    f"Row {number} has {_extent(row)} cells, but the header (row {header_row}) has {width}. "
+                    f"Row {number} has {extent(row)} cells, but the header (row {header_row}) has {width}. "
                     "Put quotes around cells that contain the separator, name every column, "
                     "or set --separator or --header-row."
                 )
@@ -97,10 +97,10 @@ def find_table(rows: Iterator[Row], header_row: int | None) -> TextColumns:
     sample = list(islice(rows, max(SAMPLE_ROWS, header_row or 0)))
     if header_row is None:
         header_row = _find_header(sample) + 1
-    elif not 1 <= header_row <= len(sample) or not _extent(sample[header_row - 1]):
+    elif not 1 <= header_row <= len(sample) or not extent(sample[header_row - 1]):
         raise InputError(f"--header-row is {header_row}, but that row is empty or absent. Rows count from 1.")
     header = sample[header_row - 1]
-    width = _extent(header)
+    width = extent(header)
     check_width(width, "It")
 
     data = _data_rows(chain(sample[header_row:], rows), header_row, width)
