@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 _METHODS = (
     "direct-ranker, adversarial, flipped, adversarial-flipped, classifier, deltr, corrections, fairnf, "
-    "constrained or quantized. By default adversarial; under a budget, constrained or classifier."
+    "constrained or quantized. By default adversarial, or direct-ranker for clicks; under a budget, "
+    "constrained or classifier."
 )
 
 

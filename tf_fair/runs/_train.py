@@ -52,7 +52,7 @@ def train(
             is selected, `k` and the settings, as far as you give none.
         method: One of `tf_fair.models.METHODS`, or your own subclass of `FairModel`. By default `constrained`
             under a budget, `classifier` for a limit on its decisions or for classes without an order, and
-            otherwise `adversarial`.
+            otherwise `adversarial`, or `direct-ranker` for clicks.
         budget: The limits that the held-out rows are judged by.
         top_share: The share that is selected, or several. The model stores a threshold for each.
         top_k: How many are selected from each list. Without queries, that share of `data`'s rows.

@@ -37,9 +37,9 @@ def _find_header(sample: Sequence[Row]) -> int:
         raise InputError("It is empty. Save it again, with a header and one row per person.")
 
     def is_header(row: Row) -> bool:
-        names, extent = sum(bool(cell.strip()) for cell in row), extent(row)
-        is_wide = extent >= width or names == width - 1 > 2
-        return is_wide and (names > extent / 2 or (names == 1 and extent == 2 and len(row) == 2))
+        names, reach = sum(bool(cell.strip()) for cell in row), extent(row)
+        is_wide = reach >= width or names == width - 1 > 2
+        return is_wide and (names > reach / 2 or (names == 1 and reach == 2 and len(row) == 2))
 
     index = next((index for index in filled if is_header(sample[index])), filled[0])
     names = [cell.strip() for cell in sample[index] if cell.strip()]
