@@ -43,9 +43,13 @@ def is_among(texts: tf.Tensor, known: Collection[str]) -> tf.Tensor:
 
 def decompositions(known: Collection[str]) -> Any:
     """For `loosened`: what each character stands for, if that could be part of a known text or a number."""
-    alphabet = set(unicodedata.normalize("NFKD", "".join(known)).lower() + "ς 0123456789.,+-truefals")
-    parts = {ord(char): part for char, part in _decomposable().items() if alphabet.issuperset(part.lower())}
-    return lookup_table(parts, tf.int32, "")
+    alphabet = unicodedata.normalize("NFKD", "".join(known)).lower() + "ς 0123456789.,+-truefals"
+    return lookup_table(_decomposed_into(frozenset(alphabet)), tf.int32, "")
+
+
+@functools.lru_cache(16)  # A search makes a model for each trial.
+def _decomposed_into(alphabet: frozenset[str]) -> dict[int, str]:
+    return {ord(char): part for char, part in _decomposable().items() if alphabet.issuperset(part.lower())}
 
 
 def loosened(texts: tf.Tensor, table: Any) -> tf.Tensor:
