@@ -95,3 +95,15 @@ def test_a_negative_weight_minimises_a_users_metric():
     assert (
         objective({"error": 1, "auc": 0.8}, Scale(0.2)) > objective({"error": 9, "auc": 0.8}, Scale(0.2)) > 0
     )
+
+
+def test_a_miss_that_luck_explains_does_not_outweigh_better_selected_people():
+    budget = Budget(min_impact_ratio=0.8)
+    objective = Objective.create(None, budget, 500, for_classifiers=False, selection=Selection((0.2,)))
+    objective = objective.within(budget, solves=True)
+    better = {"selected_label": 0.3, "impact_ratio": 0.68, "auc": 0.68}
+    luckier = {"selected_label": 0.285, "impact_ratio": 0.94, "auc": 0.68}
+    few_rows, many_rows = Scale(0.2, 0.11, 0.56, luck=0.15), Scale(0.2, 0.11, 0.56, luck=0.01)
+
+    assert objective(better, few_rows) > objective(luckier, few_rows)
+    assert objective(better, many_rows) < objective(luckier, many_rows)

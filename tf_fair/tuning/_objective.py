@@ -18,14 +18,19 @@ OBJECTIVE_NAME = "val_objective"
 _LEAST_SKILL = 0.1
 # About what a unit of excess costs to shift away, and how far validation rows alone move a fairness figure.
 _PRICE_OF_EXCESS, _NOISE = 0.1, 0.05
+_MOST_LUCK = 0.2
 
 
 class Scale(NamedTuple):
-    """What a random order gets on the validation rows, and the most that those selected could average."""
+    """What a random order gets on the validation rows, and the most that those selected could average.
+
+    `luck` is about the standard error of a ratio of selection rates on these rows.
+    """
 
     chance_ndcg: float
     mean_label: float = 0.0
     best_label: float = 1.0
+    luck: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -110,7 +115,7 @@ class Objective:
         excess = np.array(list(self.budget.excess(metrics, self.k).values()))
         if self.is_shifted_later and not np.isnan(excess).any():
             # The square makes a gross miss, which no later shift may mend, cost more than relevance can win.
-            smooth = _NOISE * np.logaddexp(0, excess / _NOISE)
+            smooth = _NOISE * np.logaddexp(0, (excess - scale.luck) / _NOISE)
             return merit - float(np.mean(_PRICE_OF_EXCESS * smooth + smooth**2))
         if (excess <= 0).all():
             return merit
@@ -125,7 +130,10 @@ class Objective:
         labels = np.sort(targets.labels[~np.isnan(targets.labels)])
         is_plain = targets.queries is None and self.selection.shares
         top = math.ceil(self.selection.shares[0] * len(labels)) if is_plain else 1
-        return Scale(chance, float(labels.mean()), float(labels[-top:].mean()))
+        sizes = np.unique(targets.groups[targets.groups >= 0], return_counts=True)[1]
+        fewest_selected = sizes.min(initial=len(labels)) * top / len(labels)
+        luck = min(fewest_selected**-0.5, _MOST_LUCK) if is_plain else 0.0
+        return Scale(chance, float(labels.mean()), float(labels[-top:].mean()), float(luck))
 
     def _merit(self, name: str, value: float, scale: Scale) -> float:
         if name == "selected_label":  # As for AUC, chance is a half and the best is 1.
