@@ -104,7 +104,7 @@ def arguments_for(
     needs_label: bool = True,
 ) -> dict[str, Any]:
     """Reads and checks what it can before TensorFlow loads, so that most mistakes show at once."""
-    budget = job.limits.budget(like and like.budget)
+    budget = job.limits.budget(like.budget if like else None)
     Selection.of(**given(job.top))
     check_new_folder(job.folder, marker=RUN_MARKER, overwrite=job.overwrite)
     if job.publish is not None:
@@ -153,7 +153,7 @@ def _task(job: Job, usual: Task | None, table: pd.DataFrame | None, needs_label:
         raise InputError(
             f"Name a column with {' and with '.join(lacking)}. The table has {listing(table.columns, 30)}."
         )
-    return Task(**{"label": None, **named})
+    return Task(named.pop("label", None), **named)
 
 
 def _usual_roles(usual: Task | None, roles: Roles) -> dict[str, Any]:

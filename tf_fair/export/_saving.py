@@ -78,7 +78,7 @@ def _by_column(by_block: Any, signature: Signature) -> Any:
             )
         )
 
-    specs = {}
+    specs: dict[str, tf.TensorSpec] = {}
     for part in signature.inputs:
         if isinstance(part, Block):
             specs |= {name: tf.TensorSpec([None] * part.axes, part.dtype, name) for name in part.names}

@@ -176,8 +176,9 @@ class LearningModel(SteppingModel):
             epochs=range(initial_epoch, epochs),
             steps_per_epoch=steps_per_epoch,
             settle=Settle(self._after_epoch, settle_freq),
-            validate=validation
-            and (lambda: self.evaluate(validation, batch_size=validation_batch_size, return_dict=True)),
+            validate=None
+            if validation is None
+            else lambda: self.evaluate(validation, batch_size=validation_batch_size, return_dict=True),
             validation_freq=validation_freq,
             callbacks=callbacks or (),
             verbose=1 if verbose == "auto" else int(verbose),

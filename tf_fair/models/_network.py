@@ -120,7 +120,7 @@ class Network(keras.Model):
         try:
             if isinstance(current.step.inputs, Prepared):
                 # Only our own `call` gets these, and Keras's wrapping would double the time to trace it.
-                return self.call(current.step.inputs, *args, **kwargs)
+                return self.call(current.step.inputs, *args, **kwargs)  # type: ignore[arg-type]
             return super().__call__(current.step.inputs, *args, **kwargs)
         finally:
             current.is_running = False

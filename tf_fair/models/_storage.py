@@ -68,7 +68,7 @@ def _definition(model_class: type) -> str:
 
 def _subclasses(parent: type[FairModel] = FairModel) -> dict[str, type[FairModel]]:
     """The classes that this process has defined, so that a user's opens again without being registered."""
-    found = {}
+    found: dict[str, type[FairModel]] = {}
     for child in parent.__subclasses__():
         found |= {_definition(child): child} | _subclasses(child)
     return found

@@ -27,7 +27,7 @@ def judge_drift(comparison: Comparison, log: Log, *, allowed: float, chance: flo
     doubt = comparison.luck(
         comparison.reference_rows / rows_per_draw(everything), chance * _FOR_THE_REFERENCE
     )
-    proofs = []
+    proofs: list[dict[str, Any]] = []
     for look in log.looks(len(rows), chance * (1 - _FOR_THE_REFERENCE)):
         part = slice(look.start, look.stop)
         if (distance := comparison.distance(part)) > allowed:

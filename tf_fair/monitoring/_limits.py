@@ -39,7 +39,7 @@ class Watch:
             return np.flatnonzero((units >= start) & (units < stop))
 
         everyone = rows_of(0, count)
-        entries = [
+        entries: list[dict[str, Any]] = [
             {"metric": limit.key(self.k), "title": limit.title, "meaning": limit.meaning, "limit": value}
             | {"at_least": limit.is_ratio, "periods": [], "alarm": False, "evidence": None}
             for limit, value in rules.items()

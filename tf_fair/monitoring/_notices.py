@@ -32,7 +32,7 @@ def notify_drift(schema: Schema, frame: pd.DataFrame) -> None:
             is_far = np.abs(values.values - (column.minimum + span / 2)) > 1.5 * span + 1e-6 * abs(
                 column.maximum
             )
-            has_moved = values.distance(slice(None)) > _GROSS + values.luck(present, _CHANCE)
+            has_moved = values.distance(slice(None)) > _GROSS + values.luck(int(present), _CHANCE)
             if has_moved or np.count_nonzero(is_far) > _NOTABLE_SHARE * present:
                 usual_range = schema.summary().loc[column.name, "values"]
                 notify(

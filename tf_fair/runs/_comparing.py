@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -63,7 +64,11 @@ def compare(
     score = "score of A"
     while _has_column(frame, score):
         score += "_"
-    optional = {"weight": task.weight, "position": task.position, "propensity": task.propensity}
+    optional: dict[str, Any] = {
+        "weight": task.weight,
+        "position": task.position,
+        "propensity": task.propensity,
+    }
     population = read_population(
         frame.assign(**{score: scorers[0].scores}),
         score=score,
@@ -104,7 +109,7 @@ def _budget_of(run: Run) -> dict[str, object]:
 def _check_tasks(run_a: Run, run_b: Run) -> list[str]:
     """Refuses runs whose scores mean different things."""
     first, second = run_a.model.schema, run_b.model.schema
-    meanings = {
+    meanings: dict[str, list[Any]] = {
         "query": [one.task.query for one in (first, second)],
         "high-is-bad": [one.task.high_is_bad for one in (first, second)],
     }

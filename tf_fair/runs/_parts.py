@@ -5,6 +5,7 @@ import itertools
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -175,7 +176,7 @@ def _limited_to(inputs: Sequence[str], frame: pd.DataFrame, task: Task) -> Task:
     wanted = [name for name in inputs if name_key(name) not in dropped]
     declared = (*task.numeric, *task.categorical, *task.text, *task.increasing, *task.decreasing)
     used = set(find_columns(frame, [*wanted, *declared, *task.target_columns]))
-    return dataclasses.replace(task, drop=[header for header in frame.columns if header not in used])
+    return dataclasses.replace(task, drop=tuple(header for header in frame.columns if header not in used))
 
 
 def _teaches(frame: pd.DataFrame, task: Task) -> np.ndarray:
@@ -191,7 +192,8 @@ def as_far_as_in(frame: pd.DataFrame, task: Task) -> Task:
     """Test rows may hold judged labels, which were never shown and so have no position or propensity."""
     headers = set(map(name_key, frame.columns))
     absent = [role for role in ("position", "propensity") if name_key(getattr(task, role)) not in headers]
-    return dataclasses.replace(task, **dict.fromkeys(absent))
+    unset: dict[str, Any] = dict.fromkeys(absent)
+    return dataclasses.replace(task, **unset)
 
 
 def _own_part(
@@ -205,8 +207,9 @@ def _own_part(
     names = list(dict.fromkeys([*(column.name for column in schema.features), *task.target_columns]))
     try:
         frame = frame[find_columns(frame, names)].set_axis(find_columns(main, names), axis=1)
-        features = ("drop", "numeric", "categorical", "text", "increasing", "decreasing")
-        roles = dataclasses.replace(task, **dict.fromkeys(features, ()))
+        roles = dataclasses.replace(
+            task, drop=(), numeric=(), categorical=(), text=(), increasing=(), decreasing=()
+        )
         rows = usable_rows(frame, roles, keep_unlabelled=keep_unlabelled)
         schema.inputs(rows), schema.targets(rows)  # Refuses now what scoring would refuse after training.
     except InputError as error:

@@ -84,7 +84,7 @@ class Scoring:
         if model.selection is not None:
             # The re-ranker changes who is selected, and not how many.
             if model.schema.task.query is None:
-                count = np.count_nonzero(scores >= model.thresholds[0])
+                count = np.sum(scores >= model.thresholds[0], keepdims=True)
             else:
                 sizes = np.full(len(scores), len(scores)) if lists is None else np.bincount(lists)[lists]
                 count = model.selection.places(sizes)[0]

@@ -120,8 +120,9 @@ class CompiledLoop:
 
     def _run_alone(self, tensors: Tensors, sampler: Sampler, steps: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
         seed = self._seed(seed)
-        padded = tf.nest.map_structure(self._padded, self._draw(tensors, sampler, steps, seed, seed[1]))
-        return self._compiled_steps(*padded, steps, seed)
+        drawn = self._draw(tensors, sampler, steps, seed, seed[1])
+        padded, weights = tf.nest.map_structure(self._padded, drawn)
+        return self._compiled_steps(padded, weights, steps, seed)
 
     def _padded(self, drawn: tf.Tensor) -> tf.Tensor:
         """`[steps, ...]` to `[most_steps, ...]`, so that XLA sees one shape however many steps are due."""

@@ -91,7 +91,7 @@ def open_oracle(
     directory: Path,
 ) -> keras_tuner.Oracle:
     """A new oracle. One seed gives one sequence of trials, so resuming is telling it their results."""
-    kind, options = {
+    oracles: dict[str, tuple[Any, dict[str, Any]]] = {
         "bayesian": (_Bayesian, {"finished": finished}),
         "hyperband": (
             keras_tuner.oracles.HyperbandOracle,
@@ -99,7 +99,8 @@ def open_oracle(
         ),
         "random": (keras_tuner.oracles.RandomSearchOracle, {}),
         "grid": (_Grid, {}),
-    }[algorithm]
+    }
+    kind, options = oracles[algorithm]
     oracle = kind(
         objective=objective,
         hyperparameters=space,

@@ -53,8 +53,9 @@ class Check:
         """The size that each gap has by chance alone."""
         random = np.random.default_rng(0)
         blocks = list(self.limit.gaps(sample.in_random_order(random).by(self.partition)))
-        if all(isinstance(gaps, RateGaps) for gaps in blocks):
-            errors = np.nan_to_num(np.concatenate([gaps.binomial_errors for gaps in blocks]))
+        exact = [gaps.binomial_errors for gaps in blocks if isinstance(gaps, RateGaps)]
+        if len(exact) == len(blocks):
+            errors = np.nan_to_num(np.concatenate(exact))
             return self.unit * errors / self.limit.spread_by_noise
         return np.mean([sizes(self.read(sample.in_random_order(random))) for _ in range(_SHUFFLES)], axis=0)
 

@@ -86,7 +86,8 @@ def _is_literal(series: pd.Series) -> bool:
 
 def _crossed(columns: Sequence[Distinct]) -> tuple[np.ndarray, list[tuple[str, ...]]]:
     """Each row's intersection, and the values of those that occur. A row that lacks any part has none."""
-    codes, values = columns[0].codes, [(text,) for text in columns[0].texts]
+    codes = columns[0].codes
+    values: list[tuple[str, ...]] = [(text,) for text in columns[0].texts]
     for column in columns[1:]:
         width, known = len(column.texts), (codes >= 0) & (column.codes >= 0)
         paired, codes = codes * width + column.codes, np.full(len(known), -1)

@@ -180,7 +180,7 @@ def _assign_by_time(frame: pd.DataFrame, task: Task, fractions: np.ndarray, by: 
         ends.append(
             int(np.clip(np.abs(shares - wanted).argmin(), ends[-1] + 1, len(shares) - 1 - parts_left))
         )
-    return np.searchsorted(ends[1:], moment_of_row)
+    return np.asarray(np.searchsorted(ends[1:], moment_of_row))
 
 
 def split(

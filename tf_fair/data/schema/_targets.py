@@ -48,7 +48,7 @@ class Targets(_Triple):
         vars(targets).update(weights=weights, positions=positions, propensities=propensities)
         return targets
 
-    def _replace(self, **changes: Any) -> Self:  # type: ignore[override]
+    def _replace(self, **changes: Any) -> Self:
         return type(self)(**(self._asdict() | vars(self) | changes))
 
     def take(self, rows: np.ndarray | slice) -> Self:
