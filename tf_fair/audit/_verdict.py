@@ -137,7 +137,10 @@ def _describe(
 
     digits = digits_for(judged["value"], judged["met"])
     side = "within" if judged["met"] else "under" if judged["at_least"] else "over"
-    found = with_interval(judged["value"], judged["interval"], digits)
+    has_bound = confidence is not None and judged["met"] and 0 < judged["bound"] < 1
+    # The proof's bound is one-sided. A wider two-sided interval beside it would read as a contradiction.
+    interval = None if has_bound and not figure.left_out else judged["interval"]
+    found = with_interval(judged["value"], interval, digits)
     sentences = [f"{title} is {found}, {side} the limit of {limit:g}."]
     if figure.left_out:
         named = [f"{quote(one['name'])} ({number(one['value'], 2)})" for one in figure.left_out]
@@ -148,7 +151,7 @@ def _describe(
         )
     if confidence is None and judged["interval_spans_limit"]:
         sentences.append("The interval spans that limit, so other rows could give the other verdict.")
-    elif confidence is not None and judged["met"] and 0 < judged["bound"] < 1:
+    elif confidence is not None and has_bound:
         bound = number(judged["bound"], digits_for(judged["bound"], judged["proven"]))
         end = "least" if judged["at_least"] else "most"
         sentences.append(f"With {_percent(confidence)} confidence it is at {end} {bound}.")

@@ -167,7 +167,7 @@ def _cost_at_cut(setup: Data, cut: Data, rival: str, title: str) -> str:
         return f"Those {who} average {own} in {label}, against {other} with {title}."
     fare = "have the outcome that the score warns of" if setup["high_is_bad"] else "succeed"
     low, high = (round(-bound * _PEOPLE) for bound in reversed(cut[rival]["label_lead"]))
-    change = f"{_change(own, other)} with {title} (95% interval {low:+,} to {high:+,})."
+    change = f"{_change(own, other)} with {title} (95% interval {_people(low)} to {_people(high)})."
     if rival == "with_group" and cut["baseline"]:
         return f"That is {change}"
     return (
@@ -177,7 +177,11 @@ def _cost_at_cut(setup: Data, cut: Data, rival: str, title: str) -> str:
 
 def _change(own: float, other: float) -> str:
     people = round(own * _PEOPLE) - round(other * _PEOPLE)
-    return f"{abs(people):,} {'fewer' if people < 0 else 'more'} than" if people else "as many as"
+    return f"{_people(people)} than" if people else "as many as"
+
+
+def _people(change: int) -> str:
+    return f"{abs(change):,} {'fewer' if change < 0 else 'more'}"
 
 
 def what_to_do(data: Data) -> Iterator[str]:
