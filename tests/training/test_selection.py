@@ -18,7 +18,7 @@ def test_thresholds_select_their_shares_and_are_stored(schema, people, tmp_path)
     ratios = [metrics.impact_ratio(scores >= threshold, people["sex"]) for threshold in model.thresholds]
     assert logs["val_impact_ratio"] == pytest.approx([min(ratios)])
     assert logs["val_selected_label"] == pytest.approx([people["grade"][scores.argsort()[-60:]].mean()])
-    assert [f"val_{name}" for name in model.metrics_names] == list(logs)[1:]
+    assert {f"val_{name}" for name in model.metrics_names} == set(logs) - {"loss"}
 
     model.set_thresholds(people[:100].drop(columns=["grade", "sex"]))
     save_model(model, tmp_path / "model")
