@@ -44,3 +44,8 @@ def test_runs_for_different_jobs_are_refused(tmp_path):
     other.write_text(other.read_text().replace('"high_is_bad": false', '"high_is_bad": true'))
     with pytest.raises(InputError, match="differ in --high-is-bad"):
         compare(OLD_RUNS[0], tmp_path / "run", ROWS)
+
+
+def test_a_table_without_rows_is_refused():
+    with pytest.raises(InputError, match="no rows to compare"):
+        compare(*OLD_RUNS, pd.read_csv(ROWS)[:0])

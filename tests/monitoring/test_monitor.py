@@ -107,7 +107,7 @@ def test_a_limit_of_ones_own_is_monitored(applicants, launched):
 
 def test_rows_without_a_time_are_refused(run, applicants):
     log = applicants(50, 1)
-    with pytest.raises(InputError, match='1 rows have no "day"'):
+    with pytest.raises(InputError, match=r'^1 of [\d,]+ rows have no "day"'):
         monitor(run, log.assign(day=log["day"].mask(log.index == 3)), time="day")
 
 

@@ -75,8 +75,8 @@ class Log:
         moments = to_moments(column)
         if lacking := int(np.isnan(moments).sum()):
             raise InputError(
-                f"{lacking:,} rows have no {quote(time)}, so their place in time is unknown. Fill it in, "
-                "leave them out, or leave out --time."
+                f"{lacking:,} of {len(frame):,} rows have no {quote(time)}, so their place in time is "
+                "unknown. Fill it in, leave them out, or leave out --time."
             )
         has_dates = column.dtype.kind == "M" or bool(np.isnan(Distinct.of(column[:1]).numbers()).any())
         # One day's rows may be sorted by anything, so they are shuffled, in the same way in every run.

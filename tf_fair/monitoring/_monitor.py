@@ -166,8 +166,8 @@ def _targets(model: Any, frame: pd.DataFrame, notes: list[str]) -> Targets | Non
         return None
     if unknown := int((targets.groups < 0).sum()):
         notes.append(
-            f"{unknown:,} rows have no group, or one that training never saw. The others stand for them, "
-            "which is right if groups are unknown at random."
+            f"{unknown:,} of {len(targets.groups):,} rows have no group, or one that training never saw. "
+            "The others stand for them, which is right if groups are unknown at random."
         )
     return targets
 

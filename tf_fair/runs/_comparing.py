@@ -47,6 +47,8 @@ def compare(
     if not isinstance(frame, pd.DataFrame):
         identifiers = [*task.sensitive, *as_names(task.query or ())]
         frame = read_table(frame, as_text=text_columns(*runs), identifiers=identifiers, missing=task.missing)
+    if frame.empty:
+        raise InputError("There are no rows to compare the runs on.")
     label = schema.task.label if schema.task.label and _has_column(frame, schema.task.label) else None
     if label is None:
         notes.append(
