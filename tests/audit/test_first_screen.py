@@ -174,3 +174,12 @@ def test_a_report_from_the_first_release_prints_and_saves_again(tmp_path, capsys
     page, printed = page_of(report, tmp_path), capsys.readouterr().out
     assert all(sentence in page and sentence in printed for sentence in report.summary)
     assert Report.load(tmp_path).to_dict() == report.to_dict()
+
+
+# By the normal approximation, 437 is 1.85 standard errors within the limit, and 470 is 3.5.
+@pytest.mark.parametrize(("selected", "is_explained"), [(437, True), (470, False)])
+def test_a_proof_beside_an_interval_that_passes_the_limit_says_why(audit, selecting, selected, is_explained):
+    people = selecting(a=(selected, 1000), b=(500, 1000))
+    budget = audit(people, label=None, budget=Budget(min_impact_ratio=0.8)).to_dict()["budget"]
+    assert budget["proven"]
+    assert ("one-sided" in budget["verdict"]) == is_explained

@@ -155,6 +155,8 @@ def _describe(
         bound = number(judged["bound"], digits_for(judged["bound"], judged["proven"]))
         end = "least" if judged["at_least"] else "most"
         sentences.append(f"With {_percent(confidence)} confidence it is at {end} {bound}.")
+        if judged["proven"] and judged["interval_spans_limit"]:
+            sentences.append("That bound is one-sided, so the two-sided interval reaches further.")
     if judged["tighter_than_random"]:
         where, how = (
             "this many rows",

@@ -136,7 +136,7 @@ def what_it_costs(data: Data) -> Iterator[str]:
             for one in (data["budget"] or {}).get("limits", ())
         ]
         reached = f" Given the same limits, that model reaches {joined(figures)}." if figures else ""
-        yield f"As for the cost of being blind to the group, {cost[0].lower()}{cost[1:]}{reached}"
+        yield f"The cost of being blind to the group: {cost[0].lower()}{cost[1:]}{reached}"
 
 
 def _cost(data: Data, rival: str, title: str) -> str | None:
@@ -169,7 +169,7 @@ def _cost_at_cut(setup: Data, cut: Data, rival: str, title: str) -> str:
     low, high = (round(-bound * _PEOPLE) for bound in reversed(cut[rival]["label_lead"]))
     change = f"{_change(own, other)} with {title} (95% interval {_people(low)} to {_people(high)})."
     if rival == "with_group" and cut["baseline"]:
-        return f"That is {change}"
+        return change
     return (
         f"Of every 1,000 {who}, {own * _PEOPLE:,.0f} {fare} ({label} is {named(setup['positive'])}): {change}"
     )
@@ -181,7 +181,7 @@ def _change(own: float, other: float) -> str:
 
 
 def _people(change: int) -> str:
-    return f"{abs(change):,} {'fewer' if change < 0 else 'more'}"
+    return f"{abs(change):,} {'fewer' if change < 0 else 'more'}" if change else "as many"
 
 
 def what_to_do(data: Data) -> Iterator[str]:
