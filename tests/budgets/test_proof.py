@@ -8,7 +8,17 @@ import pandas as pd
 import pytest
 
 from tf_fair.audit import ModelEvidence, audit_scores
-from tf_fair.budgets import Budget, least_proven_strength
+from tf_fair.budgets import (
+    Budget,
+    Partition,
+    Population,
+    Sample,
+    Selection,
+    errors_to_spare,
+    is_proven,
+    least_proven_strength,
+    rows_needed,
+)
 from tf_fair.data import Schema, Task
 
 PROOFS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/proofs.py"))
@@ -33,6 +43,30 @@ def test_the_three_verdicts():
     # Two groups of n: (1.645 + 0.842)^2 * (0.55 / 0.45 + 1) / n = ln(0.9 / 0.8)^2 gives n = 991.
     assert [one["rows_needed"] for one in found] == [None, 2000, None]
     assert budget_of((0.45, 0.5), 1000)["proven"]
+
+
+def test_the_rows_needed_prove_several_gaps_together_four_times_in_five():
+    budget, rates, random = (
+        Budget(min_impact_ratio=0.8),
+        np.array([0.5, 0.44, 0.44, 0.44]),
+        np.random.default_rng(0),
+    )
+
+    def sample(rows, selected):
+        scores = (np.arange(rows) < selected[:, None]).ravel().astype(float)
+        people = Population.of(Partition.of(np.repeat(range(4), rows), "abcd"))
+        return Selection((0.5,)).cut(Sample.of(people, scores, resamples=1), [0.5])
+
+    rows = int(rows_needed(budget, sample(100, 100 * rates - 0.5)).rows) // 4
+    proofs = [is_proven(budget, sample(rows, random.binomial(rows, rates))) for _ in range(200)]
+    assert 0.75 <= np.mean(proofs) <= 0.93
+
+
+def test_more_gaps_share_the_risk_of_failing_the_first_test():
+    # With as many proof rows as training rows: z(0.95) + sqrt(2) z(1 - 0.0968 / gaps).
+    assert [errors_to_spare(0.95, 500, 500, gaps) for gaps in (1, 4)] == pytest.approx(
+        [3.483, 4.436], abs=0.002
+    )
 
 
 def test_an_older_limit_is_proven_only_when_asked():

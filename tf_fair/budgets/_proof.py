@@ -38,10 +38,13 @@ def least_proven_strength(passes: Callable[[float], bool]) -> float:
     return min(itertools.takewhile(passes, _STRENGTHS), default=1.0)
 
 
-def errors_to_spare(confidence: float, training_rows: int, proof_rows: int) -> float:
-    """How far within a limit the training rows must be for a proof to be likely, in their standard errors."""
-    ratio = math.sqrt(training_rows / proof_rows)
-    return float(special.ndtri(confidence) * ratio + _SAFETY * math.hypot(1, ratio))
+def errors_to_spare(confidence: float, training_rows: int, proof_rows: int, gaps: int = 1) -> float:
+    """How far within a limit the training rows must be for a proof to be likely, in their standard errors.
+
+    Each of the `gaps` that the shifts hold at that distance can spoil the proof, so they share the risk.
+    """
+    ratio, safety = math.sqrt(training_rows / proof_rows), -special.ndtri(special.ndtr(-_SAFETY) / gaps)
+    return float(special.ndtri(confidence) * ratio + safety * math.hypot(1, ratio))
 
 
 class Need(NamedTuple):

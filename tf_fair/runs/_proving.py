@@ -66,7 +66,8 @@ def prove(model: FairModel, parts: Parts, budget: Budget) -> list[str]:
             else budgets.TOO_BLIND
         ]
 
-    spare = budgets.errors_to_spare(budget.proof_confidence, len(seen), len(parts.test))
+    gaps = sum(len(partition.names) - 1 for partition in problem.population.held)
+    spare = budgets.errors_to_spare(budget.proof_confidence, len(seen), len(parts.test), gaps)
     solution = problem.solve(spare=spare, start=adjustment.read())
     population = _population(parts.test, model.schema.task, budget, model)
 

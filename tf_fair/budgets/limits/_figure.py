@@ -94,16 +94,29 @@ class Figure:
 
         The population's gaps are taken to be those of the sample, or all to be `gap`.
         """
-        reach, needs = special.ndtri(confidence) + special.ndtri(_CHANCE_OF_A_PROOF), []
+        reach, needs, alone = special.ndtri(confidence) + special.ndtri(_CHANCE_OF_A_PROOF), [], []
         for gaps, partition in self.blocks:
             sizes = np.where(gaps.counted, gaps.sizes, self._replicates[0]) if gap is None else gap
             room = np.broadcast_to(self.limit.as_gap(limit) - sizes, gaps.errors.shape)
             doubt = reach * gaps.errors + (0 if gap is None else gaps.chance)
-            growth = np.maximum(divide(doubt, room) ** 2, gaps.growth_to_be_sound)
+            alone.append(divide(doubt, room) ** 2)
+            growth = np.maximum(alone[-1], gaps.growth_to_be_sound)
             growth = np.maximum(growth, divide(1.5 * gaps.unseen(1 - confidence), np.abs(room)))
             worst = int(np.argmax(growth))  # NaN, where nothing would do, counts as the highest.
             thinner = min(gaps.groups[:, worst], key=partition.sizes.__getitem__)
             needs.append(
                 (float(np.nan_to_num(growth[worst], nan=np.inf, posinf=np.inf)), partition.names[thinner])
             )
-        return max(needs)
+        growth, group = max(needs)
+        if np.isfinite(growth):
+            growth = max(growth, _growth_for_all(np.concatenate(alone), confidence))
+        return growth, group
+
+
+def _growth_for_all(alone: np.ndarray, confidence: float) -> float:
+    """At which all gaps pass together as often as each would at its growth `alone`, were they independent."""
+    bound, alone = special.ndtri(confidence), np.maximum(alone, 1e-12)
+    tried = alone.max() * np.geomspace(1, 10, 200)
+    errors_within = (bound + special.ndtri(_CHANCE_OF_A_PROOF)) * np.sqrt(tried[:, None] / alone)
+    chances = special.ndtr(errors_within - bound).prod(axis=1)
+    return float(np.interp(_CHANCE_OF_A_PROOF, chances, tried))
