@@ -107,10 +107,10 @@ class Figure:
             needs.append(
                 (float(np.nan_to_num(growth[worst], nan=np.inf, posinf=np.inf)), partition.names[thinner])
             )
-        growth, group = max(needs)
-        if np.isfinite(growth):
-            growth = max(growth, _growth_for_all(np.concatenate(alone), confidence))
-        return growth, group
+        most, group = max(needs)
+        if np.isfinite(most):
+            most = max(most, _growth_for_all(np.concatenate(alone), confidence))
+        return most, group
 
 
 def _growth_for_all(alone: np.ndarray, confidence: float) -> float:
