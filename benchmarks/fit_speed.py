@@ -163,7 +163,8 @@ def _fit_without_solving(model: FairModel, rows: Any, epochs: int) -> None:
 
 def _stock_fit_of_own_step(model: FairModel, rows: Any, steps: int) -> Callable[..., Any]:
     model.compile()
-    weights = np.ones([BATCH_SIZE // model.head.list_size, model.head.list_size], np.float32)
+    list_size = min(model.head.list_size, BATCH_SIZE)
+    weights = np.ones([BATCH_SIZE // list_size, list_size], np.float32)
 
     class Driver(keras.Model):
         def train_step(self, data: Any) -> dict[str, tf.Tensor]:
