@@ -10,5 +10,5 @@ tf-fair tune shop/train.csv --label click --query query --position position --se
 port=${PORT:-8501}
 tf-fair serve models/search --builtin --rest-port "$port" --grpc-port 0 &
 trap 'kill $!; wait' EXIT
-curl --silent --fail --retry 60 --retry-delay 1 --retry-connrefused --noproxy 127.0.0.1 \
+curl --silent --show-error --fail --retry 60 --retry-delay 1 --retry-connrefused --noproxy 127.0.0.1 \
     --data @"$here/page.json" "http://127.0.0.1:$port/v1/models/search:predict"
