@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_fair.layers import GradientReversal
-from tf_fair.losses import differences
+from tf_fair.losses._lists import differences
 from tf_fair.models._heads import _logistic_loss
 
 ROWS, FEATURES, STEPS = 512, 110, 100

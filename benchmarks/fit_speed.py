@@ -23,7 +23,8 @@ import tensorflow as tf
 
 from tf_fair.budgets import Budget
 from tf_fair.data import Schema, load_dataset, split
-from tf_fair.losses import AdversaryHead, adversary_loss
+from tf_fair.losses import AdversaryHead
+from tf_fair.losses._adversary import adversary_loss
 from tf_fair.models import METHODS, AdversarialRanker, FairModel
 from tf_fair.training import Batch
 

@@ -14,8 +14,12 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
-from tf_fair import budgets, metrics
-from tf_fair.budgets import Budget, Partition, Population, Sample, Selection
+from tf_fair import metrics
+from tf_fair.budgets import Budget, Sample
+from tf_fair.budgets._proof import errors_to_spare, is_proven, least_proven_strength
+from tf_fair.budgets._selection import Selection
+from tf_fair.budgets.samples._population import Partition, Population
+from tf_fair.budgets.solver._problem import Problem
 
 ROWS, PAGE = 200_000, 10
 
@@ -115,7 +119,7 @@ class Case:
             # A row that is drawn twice stands for two people, who do not tie.
             scores = self.scores(drawn, bias) + random.normal(0, 1e-9, len(rows))
             sample = Sample.of(population, scores, k=PAGE, resamples=50, seed=int(random.integers(2**31)))
-            proven += budgets.is_proven(self.budget, Selection(self.cuts).cut(sample))
+            proven += is_proven(self.budget, Selection(self.cuts).cut(sample))
         return proven / draws
 
 
@@ -153,12 +157,12 @@ def whole_procedure(draws: int, rows: int = 4000, share: float = 0.25) -> dict[s
     chances = special.expit(2 * proxy - 2 + special.logit(0.35))
     propensities, gains = np.stack([1 - chances, chances], 1), special.expit(logits[:, 0])
     budget, selection = Budget(min_impact_ratio=0.8), Selection((share,))
-    spare = budgets.errors_to_spare(budget.proof_confidence, rows, rows)
+    spare = errors_to_spare(budget.proof_confidence, rows, rows)
 
     def one_run() -> tuple[bool, float]:
         training, proof = random.integers(ROWS, size=(2, rows))
         people = [Population.of(Partition.of(groups[part], "ab")) for part in (training, proof)]
-        problem = budgets.Problem(
+        problem = Problem(
             logits=logits[training],
             propensities=propensities[training],
             population=people[0],
@@ -176,9 +180,9 @@ def whole_procedure(draws: int, rows: int = 4000, share: float = 0.25) -> dict[s
                 return False
             thresholds = selection.thresholds(scores(strength, training))
             sample = Sample.of(people[1], scores(strength, proof), resamples=1)
-            return budgets.is_proven(budget, selection.cut(sample, thresholds))
+            return is_proven(budget, selection.cut(sample, thresholds))
 
-        strength = budgets.least_proven_strength(passes)
+        strength = least_proven_strength(passes)
         selected = scores(strength, slice(None)) >= selection.thresholds(scores(strength, training))[0]
         return passes(strength), metrics.impact_ratio(selected, groups)
 

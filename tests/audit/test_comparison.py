@@ -6,8 +6,9 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from tf_fair.audit import Scorer, compare_scorers, read_population
-from tf_fair.budgets import Selection
+from tf_fair.audit._comparison import Scorer, compare_scorers
+from tf_fair.audit.inputs._population import read_population
+from tf_fair.budgets._selection import Selection
 
 
 def compared(frame, a, b, *, query=None, high_is_bad=False, resamples=200):

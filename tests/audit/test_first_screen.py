@@ -14,7 +14,7 @@ from tf_fair.audit import ModelEvidence, Report, plot_group_shares, plot_positio
 from tf_fair.budgets import Budget
 from tf_fair.cli._findings import show_findings
 from tf_fair.data import read_table
-from tf_fair.report import beside
+from tf_fair.report._words import beside
 
 
 def told(report, topic):

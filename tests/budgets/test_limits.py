@@ -11,17 +11,11 @@ from scipy import stats
 
 from tf_fair import metrics
 from tf_fair.audit import audit_scores
-from tf_fair.budgets import (
-    LIMITS,
-    Budget,
-    ImpactRatio,
-    Partition,
-    Population,
-    RateGaps,
-    Sample,
-    Selection,
-    measure_limits,
-)
+from tf_fair.budgets import LIMITS, Budget, RateGaps, Sample
+from tf_fair.budgets._logs import measure_limits
+from tf_fair.budgets._selection import Selection
+from tf_fair.budgets.limits._impact_ratio import ImpactRatio
+from tf_fair.budgets.samples._population import Partition, Population
 from tf_fair.errors import InputError
 
 

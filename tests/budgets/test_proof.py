@@ -8,17 +8,10 @@ import pandas as pd
 import pytest
 
 from tf_fair.audit import ModelEvidence, audit_scores
-from tf_fair.budgets import (
-    Budget,
-    Partition,
-    Population,
-    Sample,
-    Selection,
-    errors_to_spare,
-    is_proven,
-    least_proven_strength,
-    rows_needed,
-)
+from tf_fair.budgets import Budget, Sample
+from tf_fair.budgets._proof import errors_to_spare, is_proven, least_proven_strength, rows_needed
+from tf_fair.budgets._selection import Selection
+from tf_fair.budgets.samples._population import Partition, Population
 from tf_fair.data import Schema, Task
 
 PROOFS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/proofs.py"))

@@ -5,7 +5,10 @@ import pytest
 from scipy import special
 
 from tf_fair import metrics
-from tf_fair.budgets import Budget, Partition, Population, Problem, Selection
+from tf_fair.budgets import Budget
+from tf_fair.budgets._selection import Selection
+from tf_fair.budgets.samples._population import Partition, Population
+from tf_fair.budgets.solver._problem import Problem
 
 ROWS = 6000
 RANDOM = np.random.default_rng(0)

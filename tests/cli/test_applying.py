@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import tf_fair
-from tf_fair.data import Ranker, read_chunks
+from tf_fair.data import read_chunks
+from tf_fair.data.schema._ranks import Ranker
 from tf_fair.export import PublishedModel
 
 

@@ -11,7 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tf_fair.data import Schema, Task, read_chunks, read_table, row_count, write_table
+from tf_fair.data import Schema, Task, read_chunks, read_table, write_table
+from tf_fair.data.files._reading import row_count
 from tf_fair.errors import DataWarning, InputError
 
 pytestmark = pytest.mark.filterwarnings("error::tf_fair.errors.DataWarning")

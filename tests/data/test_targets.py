@@ -2,7 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tf_fair.data import Schema, Task, as_scores, encode_groups, encode_label, encode_queries
+from tf_fair.data import Schema, Task
+from tf_fair.data.schema._groups import encode_groups
+from tf_fair.data.schema._label import encode_label
+from tf_fair.data.schema._polarity import as_scores
+from tf_fair.data.schema._targets import encode_queries
 from tf_fair.errors import DataWarning, InputError
 
 pytestmark = pytest.mark.filterwarnings("error::tf_fair.errors.DataWarning")

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tf_fair.data import Schema, Task, is_labelled, split, usable_rows
+from tf_fair.data import Schema, Task, split, usable_rows
+from tf_fair.data.schema._splits import is_labelled
 from tf_fair.errors import DataWarning, InputError
 
 pytestmark = pytest.mark.filterwarnings("error::tf_fair.errors.DataWarning")

@@ -9,12 +9,13 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tf_fair.budgets import Selection, rerank
+from tf_fair.budgets import rerank
+from tf_fair.budgets._selection import Selection
 from tf_fair.data import Schema, Task
 from tf_fair.errors import InputError
 from tf_fair.export import PublishedModel, _lists, publish
 from tf_fair.models import DirectRanker
-from tf_fair.serving.runtime import SignatureSession
+from tf_fair.serving.runtime._session import SignatureSession
 
 SHARES = {"f & red": 1 / 3, "m & blue": 0.5}
 ITEM = st.tuples(

@@ -14,7 +14,7 @@ from tf_fair.data import Schema, Task, read_table
 from tf_fair.errors import InputError
 from tf_fair.export import publish
 from tf_fair.models import DirectRanker
-from tf_fair.serving.runtime import SignatureSession
+from tf_fair.serving.runtime._session import SignatureSession
 
 pytestmark = pytest.mark.filterwarnings("ignore::tf_fair.errors.DataWarning")
 

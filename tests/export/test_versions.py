@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tf_fair.errors import ExportError, InputError
-from tf_fair.export import PublishedModel, export_to, publish
+from tf_fair.export import PublishedModel, publish
+from tf_fair.export._publish import export_to
 from tf_fair.models import DirectRanker
 from tf_fair.serving import _staging
 

@@ -5,16 +5,9 @@ import pytest
 
 from tf_fair import Budget
 from tf_fair.layers import MLP
-from tf_fair.models import (
-    METHODS,
-    FairModel,
-    PairwiseHead,
-    build_baseline,
-    build_model,
-    load_model,
-    save_model,
-    weight_arrays,
-)
+from tf_fair.models import METHODS, FairModel, PairwiseHead, load_model, save_model
+from tf_fair.models._building import build_baseline, build_model
+from tf_fair.models._storage import weight_arrays
 
 
 @pytest.mark.parametrize("method", sorted(METHODS.keys() - {"direct-ranker"}))

@@ -8,7 +8,8 @@ import pytest
 from scipy import special
 
 from tf_fair.audit import audit_scores
-from tf_fair.budgets import Budget, Selection
+from tf_fair.budgets import Budget
+from tf_fair.budgets._selection import Selection
 from tf_fair.data import Schema, Task
 
 THRESHOLD = special.ndtri(0.7)

@@ -11,8 +11,9 @@ from scipy import stats
 from tf_fair.budgets import LIMITS, Budget, Limit, RateGaps
 from tf_fair.cli import main
 from tf_fair.errors import DataWarning, InputError
-from tf_fair.monitoring import monitor, notify_drift
+from tf_fair.monitoring import monitor
 from tf_fair.monitoring._log import looks
+from tf_fair.monitoring._notices import notify_drift
 
 FAULTS = {
     ("price", "values"): lambda frame: frame.assign(price=frame["price"] * 100),

@@ -7,7 +7,8 @@ import tensorflow as tf
 from tf_fair import Budget, metrics
 from tf_fair.data import Schema, Task
 from tf_fair.errors import InputError
-from tf_fair.models import AdversarialClassifier, DirectRanker, build_model, load_model, save_model
+from tf_fair.models import AdversarialClassifier, DirectRanker, load_model, save_model
+from tf_fair.models._building import build_model
 
 
 def test_thresholds_select_their_shares_and_are_stored(schema, people, tmp_path):

@@ -6,7 +6,8 @@ import tensorflow as tf
 
 from tf_fair.errors import InputError
 from tf_fair.metrics import Budget
-from tf_fair.models import METHODS, DirectRanker, FairnessTerm, fit_options
+from tf_fair.models import METHODS, DirectRanker, FairnessTerm
+from tf_fair.models._building import fit_options
 from tf_fair.tuning import FairHyperModel, search
 from tf_fair.tuning._spaces import Range
 

@@ -3,7 +3,7 @@ import math
 import keras
 import pytest
 
-from tf_fair.budgets import Selection
+from tf_fair.budgets._selection import Selection
 from tf_fair.errors import InputError
 from tf_fair.metrics import Budget
 from tf_fair.tuning._objective import Objective, Scale

@@ -7,26 +7,19 @@ import numpy as np
 import pandas as pd
 
 from tf_fair._checks import check_count
-from tf_fair._version import __version__
-from tf_fair.audit import sections
+from tf_fair.audit._contents import build_report
 from tf_fair.audit._evidence import ModelEvidence
-from tf_fair.audit._measure import measure, measure_random_order, measure_selected, random_order_count
-from tf_fair.audit._verdict import collapse_cause, judge_budget
-from tf_fair.audit.inputs import (
-    Audited,
-    check_rule,
-    cut_at,
-    given_decisions,
-    read_population,
-)
-from tf_fair.audit.leakage import leakage_section
-from tf_fair.budgets import CONFIDENCE, Budget, Estimate, Sample, Selection
-from tf_fair.data import Value, as_names, find_columns, fingerprint, get_column, listing
+from tf_fair.audit.inputs._population import Audited, read_population
+from tf_fair.audit.inputs._rule import check_rule, cut_at, given_decisions
+from tf_fair.audit.leakage._section import leakage_section
+from tf_fair.budgets import Budget, Sample
+from tf_fair.budgets._selection import Selection
+from tf_fair.data import fingerprint
+from tf_fair.data._names import as_names, find_columns, get_column
+from tf_fair.data.schema._task import Value
 from tf_fair.errors import InputError
-from tf_fair.metrics import as_numbers, certified_parity_gap
-from tf_fair.report import FORMAT_VERSION, Report, as_json_data, summarize
-
-_TRIAL_COLUMNS = ("trial", "method", "status", "relevance", "unfairness", "on_front", "winner")
+from tf_fair.metrics._arrays import as_numbers
+from tf_fair.report._report import Report
 
 
 def audit_scores(
@@ -136,81 +129,24 @@ def audit_scores(
         )
 
     sample = decided(get_column(frame, score), "scores", evidence.decisions, evidence.thresholds)
-    decisions, top = next(iter(sample.cuts), None), sections.top_depth(sample, k, top_k)
-    measured = measure(sample, budget)
-    random_order = measure_random_order(sample, budget, measured, np.random.default_rng([seed, 1]))
-    # A classifier of unordered classes is judged by its decisions, whatever its scores are.
-    is_nominal = population.label is not None and population.label.kind == "nominal"
-    collapse = collapse_cause(measured.metrics, random_order, sample.is_constant and not is_nominal)
-    leakage, leakage_notes = leakage_section(frame, population, sample, features, evidence, k, seed)
-    metrics = measured.metrics | _certificate(population, evidence)
-    absent = dict.fromkeys(metrics)
-
-    data: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
-        "summary": [],
-        "findings": {},
-        "warnings": [*sections.cautions(population, sample, measured, collapse), *leakage_notes],
-        "metrics": {key: estimate.value for key, estimate in metrics.items()},
-        "intervals": absent | measured.intervals,
-        "undefined": {key: estimate.reason for key, estimate in metrics.items() if estimate.value is None},
-        "left_out": {key: figure.left_out for key, figure in measured.figures.items() if figure.left_out},
-        "random_order": absent | random_order,
-        "selected_label": {"scores": measure_selected(sample).to_dict()},
-        **dict.fromkeys(("baseline", "baseline_intervals", "with_group", "with_group_intervals")),
-        "budget": judge_budget(
-            budget,
-            sample,
-            measured,
-            random_order,
-            collapse=collapse,
-            obstacle=population.obstacle,
-            advice=evidence.advice,
-        )
-        if budget
-        else None,
-        "groups": sections.group_rows(sample, top),
-        "gpa_matrix": sections.pair_matrix(sample),
-        "impact": [sections.impact_table(sample.by(partition)) for partition in population.partitions],
-        "shares_by_position": {"scores": sections.shares_by_position(sample), "baseline": None},
-        "score_histogram": sections.score_histogram(sample),
-        "position_bias": population.position_bias and population.position_bias.to_dict(),
-        **leakage,
-        "search": _search(evidence),
-        "cross_validation": evidence.cross_validation,
-        "setup": {
-            **_describe_rows(frame, population, **columns),
-            "k": k,
-            "top": top,
-            "top_share": list(selection.shares) if selection else [],
-            "top_k": top_k,
-            "decision_rule": decisions and decisions.rule,
-            "classifier": evidence.decisions is not None,
-            "high_is_bad": bool(high_is_bad),
-            "confidence": CONFIDENCE,
-            "resamples": resamples,
-            "random_orders": random_order_count(len(sample.rows)),
-            "seed": seed,
-            "tf_fair_version": __version__,
-        },
-        "model_card": evidence.model_card,
-    }
     rivals = {
         "baseline": (evidence.baseline_scores, evidence.baseline_decisions, evidence.baseline_thresholds),
         "with_group": (evidence.with_group_scores, evidence.with_group_decisions, None),
     }
-    samples = {"scores": sample}
-    for name, (scores, *rule) in rivals.items():
-        if scores is not None:
-            other = samples[name] = decided(scores, f"{name}_scores", *rule)
-            found = measure(other, budget)
-            data[name], data[f"{name}_intervals"] = absent | found.values, absent | found.intervals
-            data["selected_label"][name] = measure_selected(other).to_dict()
-            data["shares_by_position"][name] = sections.shares_by_position(other)
-    data["cuts"] = sections.cuts(samples, population.partitions)
-    data["first_page"] = sections.first_page(samples, population.partitions)
-    data = as_json_data(data)
-    return Report(data | summarize(data))
+    samples = {"scores": sample} | {
+        name: decided(scores, f"{name}_scores", *rule)
+        for name, (scores, *rule) in rivals.items()
+        if scores is not None
+    }
+    setup = {
+        **_describe_rows(frame, population, **columns),
+        "top_share": list(selection.shares) if selection else [],
+        "top_k": top_k,
+        "resamples": resamples,
+        "seed": seed,
+    }
+    leakage = leakage_section(frame, population, sample, features, evidence, k, seed)
+    return build_report(population, samples, budget, evidence, setup, leakage)
 
 
 def _describe_rows(frame: pd.DataFrame, population: Audited, **columns: Any) -> dict[str, Any]:
@@ -226,31 +162,3 @@ def _describe_rows(frame: pd.DataFrame, population: Audited, **columns: Any) -> 
         "queries": population.query_count if columns["query"] is not None else None,
         "fingerprint": fingerprint(frame[find_columns(frame, names)]),
     }
-
-
-def _certificate(population: Audited, evidence: ModelEvidence) -> dict[str, Estimate]:
-    if evidence.codes is None:
-        return {}
-    if evidence.code_count is None:
-        raise InputError("`codes` needs `code_count` too: how many codes the encoder can give.")
-    codes, names = population.groups.codes, population.groups.names
-    bound = certified_parity_gap(
-        population.align(evidence.codes, "codes"),
-        np.where(codes < len(names), codes, -1),
-        code_count=evidence.code_count,
-        confidence=CONFIDENCE,
-    )
-    return {"certified_parity_gap": Estimate(bound)}
-
-
-def _search(evidence: ModelEvidence) -> dict[str, Any] | None:
-    if evidence.trials is None:
-        return None
-    if lacking := [name for name in _TRIAL_COLUMNS if name not in evidence.trials]:
-        raise InputError(f"`trials` lacks the columns {listing(lacking)}.")
-    trials = [
-        {name: row.pop(name) for name in _TRIAL_COLUMNS}
-        | {"settings": {name: value for name, value in row.items() if value is not None}}
-        for row in as_json_data(evidence.trials.to_dict("records"))
-    ]
-    return {"relevance": evidence.trial_axes[0], "unfairness": evidence.trial_axes[1], "trials": trials}

@@ -8,20 +8,15 @@ import numpy as np
 from tf_fair._checks import check_count
 from tf_fair._version import __version__
 from tf_fair.audit._measure import measure, measure_selected
-from tf_fair.audit.inputs import Audited, given_decisions
-from tf_fair.budgets import (
-    CONFIDENCE,
-    LIMITS,
-    Budget,
-    Decisions,
-    Estimate,
-    Partition,
-    Sample,
-    Selection,
-    spread_around,
-)
-from tf_fair.metrics import as_numbers, divide
-from tf_fair.report import Comparison
+from tf_fair.audit.inputs._population import Audited
+from tf_fair.audit.inputs._rule import given_decisions
+from tf_fair.budgets import LIMITS, Budget, Sample
+from tf_fair.budgets._selection import Selection
+from tf_fair.budgets.samples._bootstrap import CONFIDENCE, Estimate, spread_around
+from tf_fair.budgets.samples._decisions import Decisions
+from tf_fair.budgets.samples._population import Partition
+from tf_fair.metrics._arrays import as_numbers, divide
+from tf_fair.report._comparison import Comparison
 
 _LOWER_IS_BETTER = ("ndkl",)
 

@@ -24,6 +24,9 @@ class ModelEvidence:
         with_group_scores: The scores of a rival that may read the group, and is as fair.
         with_group_decisions: Its classes, if it is a classifier.
         advice: What its maker knows would help, to be shown if the budget does not hold.
+        unproven: Why these rows prove nothing of this model, whatever their bounds say.
+        cautions: What its maker knows that a reader must hear first.
+        remedy: What the remedy changed, as the report's `remedy` holds it.
         ties_by_row: Within a list the earlier row wins a tie, as in `score`. Otherwise ties go by lot.
         position_bias: The curve that the model learned from clicks, over positions from 0. Without it the
             audit learns its own.
@@ -46,6 +49,9 @@ class ModelEvidence:
     with_group_scores: ArrayLike | None = None
     with_group_decisions: ArrayLike | None = None
     advice: Sequence[str] = ()
+    unproven: str | None = None
+    cautions: Sequence[str] = ()
+    remedy: Mapping[str, Any] | None = None
     ties_by_row: bool = False
     position_bias: PositionBias | None = None
     schema: Schema | None = None

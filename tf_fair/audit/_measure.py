@@ -4,32 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tf_fair.budgets import (
-    LIMITS,
-    NO_TRUTHS,
-    Budget,
-    Estimate,
-    Figure,
-    Gaps,
-    Limit,
-    Sample,
-    group_pairs,
-    rate,
-    selected_label,
-    spread_around,
-)
-from tf_fair.metrics import (
-    NO_LABEL_DIFFERS,
-    NO_SHARED_LIST,
-    Ranking,
-    chance_of_top,
-    divide,
-    exposure_by_list,
-    gains,
-    ndcg_by_list,
-    ndkl_by_list,
-    random_ndcg,
-)
+from tf_fair.budgets import LIMITS, Budget, Gaps, Limit, Sample
+from tf_fair.budgets._logs import selected_label
+from tf_fair.budgets.limits._figure import Figure
+from tf_fair.budgets.samples._bootstrap import Estimate, rate, spread_around
+from tf_fair.budgets.samples._decisions import NO_TRUTHS
+from tf_fair.budgets.samples._gaps import group_pairs
+from tf_fair.metrics._arrays import divide
+from tf_fair.metrics._exposure import NO_SHARED_LIST, chance_of_top, exposure_by_list, ndkl_by_list
+from tf_fair.metrics._ranking import Ranking
+from tf_fair.metrics._relevance import NO_LABEL_DIFFERS, gains, ndcg_by_list, random_ndcg
 
 _ROWS_OF_RANDOM_ORDERS = 300_000
 

@@ -5,9 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tf_fair.audit._measure import Measurement
-from tf_fair.budgets import ROUNDING, Budget, Estimate, Figure, Sample, rows_needed
-from tf_fair.data import quote
-from tf_fair.report import capitalized, joined, metric_words, number, with_interval
+from tf_fair.budgets import Budget, Sample
+from tf_fair.budgets._proof import ROUNDING, rows_needed
+from tf_fair.budgets.limits._figure import Figure
+from tf_fair.budgets.samples._bootstrap import Estimate
+from tf_fair.data._messages import quote
+from tf_fair.report._words import capitalized, joined, metric_words, number, with_interval
 
 _OPENINGS = {
     "met": "The budget was met.",

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from tf_fair.budgets.limits import LIMITS, Limit
-from tf_fair.budgets.samples import CONFIDENCE
+from tf_fair.budgets.limits._limit import LIMITS, Limit
+from tf_fair.budgets.samples._bootstrap import CONFIDENCE
 from tf_fair.errors import InputError
 
 

@@ -6,9 +6,12 @@ import numpy as np
 
 from tf_fair.budgets._budget import Budget
 from tf_fair.budgets._selection import Selection
-from tf_fair.budgets.limits import LIMITS, ImpactRatio
-from tf_fair.budgets.samples import Decisions, Population, Sample
-from tf_fair.metrics import divide
+from tf_fair.budgets.limits._impact_ratio import ImpactRatio
+from tf_fair.budgets.limits._limit import LIMITS
+from tf_fair.budgets.samples._decisions import Decisions
+from tf_fair.budgets.samples._population import Population
+from tf_fair.budgets.samples._sample import Sample
+from tf_fair.metrics._arrays import divide
 
 
 def measure_limits(

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from tf_fair.budgets._budget import Budget
-from tf_fair.budgets.samples import Sample
+from tf_fair.budgets.samples._sample import Sample
 
 ROUNDING = 1e-12
 # In standard errors: nine samples in ten then pass the first test of a sequence.

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tf_fair.data import listing, match_groups, notify, quote
+from tf_fair.data._messages import listing, notify, quote
+from tf_fair.data.schema._groups import match_groups
 from tf_fair.errors import InputError
-from tf_fair.metrics import as_numbers, as_vector, check_same_rows
+from tf_fair.metrics._arrays import as_numbers, as_vector, check_same_rows
 
 
 def rerank(

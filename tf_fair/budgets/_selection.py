@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from tf_fair._checks import check_count
-from tf_fair.budgets.samples import Decisions, Sample
+from tf_fair.budgets.samples._decisions import Decisions
+from tf_fair.budgets.samples._sample import Sample
 from tf_fair.errors import InputError
-from tf_fair.metrics import chance_of_top
+from tf_fair.metrics._exposure import chance_of_top
 
 _MOST_SHARES = 20
 # A threshold lies in a gap at least this wide, so that rounding on another machine moves nobody across.

@@ -14,7 +14,8 @@ from tf_fair.cli._options import Data, RunFolder, Spelling, Trial, flag
 from tf_fair.cli._reading import open_run, pieces_for
 from tf_fair.cli._recipe import assignments, group_shares
 from tf_fair.cli._terminal import quiet_tensorflow, say
-from tf_fair.data import spell_number, write_table
+from tf_fair.data import write_table
+from tf_fair.data._messages import spell_number
 from tf_fair.errors import InputError
 
 if TYPE_CHECKING:
@@ -77,7 +78,7 @@ def explain(
     ] = None,
 ) -> None:
     """Write which columns raised or lowered each person's score, against a reference person."""
-    from tf_fair.audit import reference_row
+    from tf_fair.audit.reasons._explain import reference_row
 
     changes = assignments(context, "reference", reference)
     with quiet_tensorflow():
@@ -104,7 +105,7 @@ def _open(files: Files) -> "Run":
 def _results(
     run: "Run", files: Files, spelling: Spelling, compute: Callable[[pd.DataFrame], pd.DataFrame]
 ) -> Iterator[pd.DataFrame]:
-    from tf_fair.runs import with_columns
+    from tf_fair.runs._scoring import with_columns
 
     carried = files.carried or []
     for piece in pieces_for(run, files.data, spelling, carried):

@@ -8,7 +8,7 @@ import typer
 from tf_fair.cli._options import Data, Overwrite, Seed, Spelling, flag
 from tf_fair.cli._reading import open_run, report_folder, table_for
 from tf_fair.cli._terminal import quiet_tensorflow, say
-from tf_fair.report import COMPARISON_FILES
+from tf_fair.report._comparison import COMPARISON_FILES
 
 
 def compare(
@@ -32,7 +32,8 @@ def compare(
     folder = report_folder(out, overwrite, COMPARISON_FILES)
     with quiet_tensorflow():
         first, second = open_run(run_a), open_run(run_b)
-        from tf_fair.runs import compare, text_columns
+        from tf_fair.runs import compare
+        from tf_fair.runs._comparing import text_columns
 
         frame = table_for(first, data, spelling, as_text=text_columns(second))
         found = compare(

@@ -9,6 +9,7 @@ import typer
 
 from tf_fair.cli._options import RunFolder, Trial, flag
 from tf_fair.cli._terminal import quiet_tensorflow, say
+from tf_fair.serving._rollback import original_of
 
 BasePath = Annotated[Path, typer.Argument(metavar="MODELS/NAME", help="A folder of versions.")]
 
@@ -29,7 +30,7 @@ def export(
     """Check a run's model as a server would load it, and publish it as the next version."""
     from tf_fair.cli._reading import open_run
     from tf_fair.cli._recipe import group_shares
-    from tf_fair.serving import read_manifest
+    from tf_fair.serving._manifest import read_manifest
 
     shares = group_shares(min_share)
     with quiet_tensorflow():
@@ -49,7 +50,7 @@ def rollback(
     with quiet_tensorflow():
         version = serving.rollback(base_path, to=to)
     say(
-        f"Published {version}, a copy of version {serving.original_of(version)}. A server that follows the "
+        f"Published {version}, a copy of version {original_of(version)}. A server that follows the "
         "newest version takes it up by itself; one whose config lists versions must be given this number."
     )
 

@@ -9,17 +9,10 @@ from rich.table import Table
 
 from tf_fair.audit import Report
 from tf_fair.cli._terminal import console, say
-from tf_fair.report import (
-    TOPICS,
-    badge,
-    baseline_title,
-    beside,
-    completed,
-    limits_of,
-    metric_words,
-    number,
-    opening_cut,
-)
+from tf_fair.report._headline import badge, baseline_title, limits_of, opening_cut
+from tf_fair.report._older import completed
+from tf_fair.report._summary import TOPICS
+from tf_fair.report._words import beside, metric_words, number
 
 _BUDGET_MISSED = 3
 

@@ -11,12 +11,14 @@ import pandas as pd
 import typer
 
 from tf_fair._files import RUN_MARKER, check_new_folder, check_writable
-from tf_fair.budgets import Selection
+from tf_fair.budgets._selection import Selection
 from tf_fair.cli._options import Data, Limits, Overwrite, Roles, Seed, Spelling, Top, flag, given
 from tf_fair.cli._reading import STANDARD_INPUT, describe_command, known_dataset, name_of, read_for
 from tf_fair.cli._recipe import assignments, is_typed, read_recipe
 from tf_fair.cli._terminal import progress_bar, quiet_tensorflow, say
-from tf_fair.data import Task, is_streamed, listing, read_chunks, usable_rows
+from tf_fair.data import Task, read_chunks, usable_rows
+from tf_fair.data._messages import listing
+from tf_fair.data.files._reading import is_streamed
 from tf_fair.errors import InputError
 
 if TYPE_CHECKING:
@@ -137,7 +139,7 @@ def arguments_for(
 
 
 def _check_publishing(base_path: Path, run: Path) -> None:
-    from tf_fair.serving import as_base_path
+    from tf_fair.serving._layout import as_base_path
 
     if as_base_path(base_path) == run.expanduser().resolve():
         raise InputError("--publish and --out name the same folder. Give each its own.")

@@ -10,7 +10,8 @@ import typer
 
 from tf_fair._files import RUN_MARKER, check_writable
 from tf_fair.cli._options import Roles, Spelling, given
-from tf_fair.data import DATASET_NAMES, NumericColumn, Task, listing, load_dataset, read_chunks, read_table
+from tf_fair.data import DATASET_NAMES, NumericColumn, Task, load_dataset, read_chunks, read_table
+from tf_fair.data._messages import listing
 from tf_fair.errors import InputError
 
 if TYPE_CHECKING:

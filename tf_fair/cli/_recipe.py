@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from tf_fair.data import listing, quote
+from tf_fair.data._messages import listing, quote
 from tf_fair.errors import InputError
 
 # A recipe's tables, and the repeatable `NAME=VALUE` flag that each one stands for.

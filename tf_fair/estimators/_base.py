@@ -10,20 +10,15 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from tf_fair.budgets import Budget
-from tf_fair.data import Schema, Task, Value, name_key, usable_rows
+from tf_fair.data import Schema, Task, usable_rows
+from tf_fair.data._names import name_key
+from tf_fair.data.schema._task import Value
 from tf_fair.errors import InputError
 from tf_fair.estimators._tables import as_column, as_columns, feature_table, free_name
-from tf_fair.metrics import check_same_rows
-from tf_fair.models import (
-    FairModel,
-    Method,
-    assign_weights,
-    build_model,
-    check_budget_type,
-    check_settings,
-    fit_options,
-    weight_arrays,
-)
+from tf_fair.metrics._arrays import check_same_rows
+from tf_fair.models import FairModel
+from tf_fair.models._building import Method, build_model, check_budget_type, check_settings, fit_options
+from tf_fair.models._storage import assign_weights, weight_arrays
 
 _NAMED_SETTINGS = ("fairness_weight", "hidden_units", "learning_rate", "steps")
 

@@ -10,7 +10,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from tf_fair.budgets import Budget
-from tf_fair.data import Schema, Value, encode_label, listing
+from tf_fair.data import Schema
+from tf_fair.data._messages import listing
+from tf_fair.data.schema._label import encode_label
+from tf_fair.data.schema._task import Value
 from tf_fair.errors import InputError
 from tf_fair.estimators._base import FairEstimator
 from tf_fair.estimators._tables import as_column

@@ -6,13 +6,19 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from tf_fair.budgets import Budget, Selection
-from tf_fair.data import Gain, Ranker, Schema, Value, encode_queries, notify
+from tf_fair.budgets import Budget
+from tf_fair.budgets._selection import Selection
+from tf_fair.data import Schema
+from tf_fair.data._messages import notify
+from tf_fair.data.schema._ranks import Ranker
+from tf_fair.data.schema._targets import encode_queries
+from tf_fair.data.schema._task import Gain, Value
 from tf_fair.errors import InputError
 from tf_fair.estimators._base import FairEstimator
 from tf_fair.estimators._tables import as_column
-from tf_fair.metrics import check_same_rows, ndcg
-from tf_fair.models import Method, default_method
+from tf_fair.metrics import ndcg
+from tf_fair.metrics._arrays import check_same_rows
+from tf_fair.models._building import Method, default_method
 
 
 class FairRanker(FairEstimator):

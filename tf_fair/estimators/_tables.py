@@ -9,7 +9,7 @@ import scipy.sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-from tf_fair.data import name_key
+from tf_fair.data._names import name_key
 from tf_fair.errors import InputError
 
 

@@ -12,8 +12,9 @@ from tf_fair._version import __version__
 from tf_fair.errors import InputError
 from tf_fair.export._probes import Probe
 from tf_fair.export._servable import Servable
-from tf_fair.serving import EXTRA_ASSETS, SCHEMA_FILE, WARMUP_FILE, Manifest
-from tf_fair.serving.runtime import fill_tensor
+from tf_fair.serving._layout import EXTRA_ASSETS, SCHEMA_FILE, WARMUP_FILE
+from tf_fair.serving._manifest import Manifest
+from tf_fair.serving.runtime._tensor_protos import fill_tensor
 
 
 def model_card_file(card: Mapping[str, Any] | str) -> tuple[str, str]:

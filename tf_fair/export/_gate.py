@@ -16,8 +16,8 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from tf_fair.errors import ExportError
 from tf_fair.export._graph_checks import unservable_ops
 from tf_fair.export._probes import Probe
-from tf_fair.serving import loadable_path
-from tf_fair.serving.runtime import fill_tensor
+from tf_fair.serving._layout import loadable_path
+from tf_fair.serving.runtime._tensor_protos import fill_tensor
 
 _CLEAN_PROCESS = Path(__file__).with_name("_clean_process.py")
 _TIME_LIMIT_SECONDS = 600

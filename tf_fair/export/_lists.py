@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import tensorflow as tf
 
-from tf_fair.budgets import Selection
+from tf_fair.budgets._selection import Selection
 
 
 def mask_of(lengths: tf.Tensor, lists: tf.Tensor, items: tf.Tensor) -> tf.Tensor:

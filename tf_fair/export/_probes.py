@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tf_fair.budgets import rerank, shares_by_group
-from tf_fair.data import CategoricalColumn, Column, NumericColumn, Schema
+from tf_fair.budgets import rerank
+from tf_fair.budgets._rerank import shares_by_group
+from tf_fair.data import CategoricalColumn, NumericColumn, Schema
+from tf_fair.data.schema._columns import Column
 from tf_fair.export._servable import Servable
-from tf_fair.serving import Manifest
+from tf_fair.serving._manifest import Manifest
 
 # The smallest batch limit that a server is likely to have must still admit the warm-up requests.
 _ROWS = 16

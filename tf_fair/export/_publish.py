@@ -13,15 +13,9 @@ from tf_fair.export import _gate, _signatures
 from tf_fair.export._extra_assets import minimal_model_card, model_card_file, write_extra_assets
 from tf_fair.export._probes import make_probes
 from tf_fair.export._servable import Servable, describe
-from tf_fair.serving import (
-    SAVED_MODEL_FILE,
-    Manifest,
-    as_base_path,
-    local_path,
-    promote,
-    staging_folder,
-    was_issued,
-)
+from tf_fair.serving._layout import SAVED_MODEL_FILE, as_base_path, local_path
+from tf_fair.serving._manifest import Manifest
+from tf_fair.serving._staging import promote, staging_folder, was_issued
 
 Card = Mapping[str, Any] | str | None
 

@@ -8,15 +8,10 @@ import tensorflow as tf
 from google.protobuf.message import DecodeError
 
 from tf_fair.errors import InputError
-from tf_fair.serving import (
-    Manifest,
-    Scorer,
-    is_saved_model,
-    read_manifest,
-    require_signature,
-    require_versions,
-)
-from tf_fair.serving.runtime import SignatureSession
+from tf_fair.serving._layout import is_saved_model, require_versions
+from tf_fair.serving._manifest import Manifest, read_manifest
+from tf_fair.serving._scorer import Scorer, require_signature
+from tf_fair.serving.runtime._session import SignatureSession
 
 
 class PublishedModel(Scorer):

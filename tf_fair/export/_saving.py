@@ -17,7 +17,7 @@ from tensorflow.core.protobuf.meta_graph_pb2 import MetaGraphDef
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from tensorflow.python.saved_model.fingerprinting_utils import write_fingerprint
 
-from tf_fair.serving import SAVED_MODEL_FILE
+from tf_fair.serving._layout import SAVED_MODEL_FILE
 
 Outputs = dict[str, tf.Tensor]
 

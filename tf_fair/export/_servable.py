@@ -5,11 +5,12 @@ from typing import Any, Protocol
 
 import tensorflow as tf
 
-from tf_fair.budgets import Selection, shares_by_group
+from tf_fair.budgets._rerank import shares_by_group
+from tf_fair.budgets._selection import Selection
 from tf_fair.data import Schema
 from tf_fair.export._input_names import choose_input_names
 from tf_fair.layers import TableInput
-from tf_fair.serving import Manifest
+from tf_fair.serving._manifest import Manifest
 
 
 class Servable(Protocol):

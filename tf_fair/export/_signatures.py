@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from tf_fair.budgets import exact_shares
+from tf_fair.budgets._rerank import exact_shares
 from tf_fair.data import NumericColumn
 from tf_fair.export import _lists
 from tf_fair.export._saving import Block, Outputs, Signature, save_signatures, trace
 from tf_fair.export._servable import Servable
-from tf_fair.layers import GroupReader
-from tf_fair.serving import Manifest, digest
+from tf_fair.layers._raw_columns import GroupReader
+from tf_fair.serving._manifest import Manifest, digest
 
 _MAX_SCHEMA_COPIES = 1024
 _BLANKS = {tf.float32: np.nan, tf.string: ""}

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tf_fair.data import MISSING_TOKENS, Schema
+from tf_fair.data import Schema
+from tf_fair.data.cells._distinct import MISSING_TOKENS
 from tf_fair.layers._raw_texts import (
     composed,
     compositions,

@@ -8,7 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from tf_fair._checks import check_count
-from tf_fair.data import Column, Schema
+from tf_fair.data import Schema
+from tf_fair.data.schema._columns import Column
 from tf_fair.layers._layout import Layout
 from tf_fair.layers._raw_columns import (
     MAX_WORDS,

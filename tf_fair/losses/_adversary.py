@@ -5,7 +5,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_fair.layers import MLP, register
+from tf_fair.layers import MLP
+from tf_fair.layers._weights import register
 from tf_fair.losses._lists import equal_group_weights, weighted_mean
 from tf_fair.losses._reversed import ReversedHead
 from tf_fair.losses._targets import GroupLoss

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_fair._checks import check_count
-from tf_fair.layers import register
+from tf_fair.layers._weights import register
 from tf_fair.losses._lists import log_top_one, weighted_mean
 from tf_fair.losses._targets import GroupLoss
 

@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_fair.errors import InputError
-from tf_fair.layers import add_weight, register
+from tf_fair.layers._weights import add_weight, register
 from tf_fair.losses._lists import differences, equal_group_weights, pair_weights, weighted_mean
 from tf_fair.losses._reversed import ReversedHead
 from tf_fair.losses._targets import GroupLoss

@@ -7,9 +7,12 @@ import numpy as np
 import tensorflow as tf
 
 from tf_fair._checks import check_count
-from tf_fair.layers import register
+from tf_fair.layers._weights import register
 from tf_fair.losses._targets import read_targets
-from tf_fair.metrics import Ranking, count_pairs, exposure_by_list, rank, rnd_by_list
+from tf_fair.metrics._exposure import exposure_by_list
+from tf_fair.metrics._pairs import count_pairs
+from tf_fair.metrics._ranking import Ranking, rank
+from tf_fair.metrics._rnd import rnd_by_list
 
 
 class GroupMetric(keras.metrics.Metric):

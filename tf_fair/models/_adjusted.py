@@ -10,17 +10,16 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_fair.budgets import Budget
-from tf_fair.data import (
-    CategoricalColumn,
-    Distinct,
-    Schema,
-    blank,
-    find_columns,
-    name_key,
-    quote,
-)
+from tf_fair.data import CategoricalColumn, Schema
+from tf_fair.data._messages import quote
+from tf_fair.data._names import find_columns, name_key
+from tf_fair.data.cells._distinct import Distinct
+from tf_fair.data.cells._missing import blank
 from tf_fair.errors import InputError
-from tf_fair.layers import Layout, Prepared, SchemaEncoder, add_weight, register
+from tf_fair.layers._layout import Layout
+from tf_fair.layers._schema_encoder import SchemaEncoder
+from tf_fair.layers._table_input import Prepared
+from tf_fair.layers._weights import add_weight, register
 from tf_fair.models._budgeted import BudgetedModel
 from tf_fair.models._heads import PairwiseHead
 

@@ -8,11 +8,14 @@ import numpy as np
 import tensorflow as tf
 
 from tf_fair import _compat
-from tf_fair.budgets import KNOT_COUNT, LOGIT_SHARE, Limit, Shifts
+from tf_fair.budgets import Limit
+from tf_fair.budgets.solver._shifts import KNOT_COUNT, LOGIT_SHARE, Shifts
 from tf_fair.data import Schema
-from tf_fair.layers import MLP, CurveEncoder, add_weight
+from tf_fair.layers import MLP, CurveEncoder
+from tf_fair.layers._weights import add_weight
+from tf_fair.losses._lists import weighted_mean
 from tf_fair.models._terms import FairnessTerm
-from tf_fair.training import Batch, Outputs, weighted_mean
+from tf_fair.training import Batch, Outputs
 
 _PROPENSITY_UNITS = (32, 16)
 # A network that memorised its rows' groups would meet the budget on those rows alone.

@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Self
 import keras
 
 from tf_fair import _compat
-from tf_fair.budgets import Budget, Selection
+from tf_fair.budgets import Budget
+from tf_fair.budgets._selection import Selection
 from tf_fair.data import Schema
 from tf_fair.errors import InputError
 from tf_fair.metrics import PositionBias
@@ -116,7 +117,7 @@ class FairModel(LearningModel):
 
     def export(self, filepath: str | Path, format: str = "tf_saved_model", verbose: Any = None) -> Path:
         """Writes the checked SavedModel that `tf_fair.export.publish` writes, at exactly this path."""
-        from tf_fair.export import export_to  # Only an export needs the serving protocol's libraries.
+        from tf_fair.export._publish import export_to
 
         if format != "tf_saved_model":
             raise InputError(f"Only the format `tf_saved_model` can read raw columns, not {format!r}.")

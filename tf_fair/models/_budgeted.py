@@ -6,12 +6,15 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_fair._checks import check_number
-from tf_fair.budgets import TOO_BLIND, Budget, Limit, Problem
-from tf_fair.data import notify
-from tf_fair.layers import Prepared
+from tf_fair.budgets import Budget, Limit
+from tf_fair.budgets.solver._problem import TOO_BLIND, Problem
+from tf_fair.data._messages import notify
+from tf_fair.layers._table_input import Prepared
 from tf_fair.models._adjustment import Adjustment
 from tf_fair.models._base import FairModel, Space
-from tf_fair.training import Rows, any_length, as_prepared
+from tf_fair.training._inputs import as_prepared
+from tf_fair.training._loop import any_length
+from tf_fair.training._rows import Rows
 
 DEFAULT_REGULARIZATION = 2.0
 BUDGET_SPACE: Space = {"margin": (0.6, 2.0, 1.0), "regularization": (0.5, 16.0, 2.0)}

@@ -8,8 +8,10 @@ from typing import Any, TypeAlias
 import keras
 
 from tf_fair._checks import check_choice, check_count, check_number
-from tf_fair.budgets import Budget, Selection
-from tf_fair.data import Schema, listing, notify
+from tf_fair.budgets import Budget
+from tf_fair.budgets._selection import Selection
+from tf_fair.data import Schema
+from tf_fair.data._messages import listing, notify
 from tf_fair.errors import InputError
 from tf_fair.models._base import FairModel
 from tf_fair.models._methods import METHODS

@@ -7,7 +7,8 @@ import keras
 
 from tf_fair.budgets import Budget
 from tf_fair.data import Schema
-from tf_fair.layers import CurveEncoder, register
+from tf_fair.layers import CurveEncoder
+from tf_fair.layers._weights import register
 from tf_fair.models._base import Space
 from tf_fair.models._budgeted import BUDGET_SPACE, DEFAULT_REGULARIZATION, BudgetedModel, limits_on
 from tf_fair.models._direct_ranker import REVERSAL_SPACE, add_adversary, choose_encoder

@@ -5,7 +5,7 @@ from typing import Any
 from tf_fair.budgets import Budget
 from tf_fair.data import Schema
 from tf_fair.errors import InputError
-from tf_fair.layers import register
+from tf_fair.layers._weights import register
 from tf_fair.models._base import Space
 from tf_fair.models._budgeted import BUDGET_SPACE, DEFAULT_REGULARIZATION, BudgetedModel, limits_on
 from tf_fair.models._direct_ranker import DirectRanker

@@ -6,7 +6,8 @@ from typing import Any
 from tf_fair._checks import check_count
 from tf_fair.budgets import Budget
 from tf_fair.data import Schema
-from tf_fair.layers import CorrectionEncoder, register
+from tf_fair.layers import CorrectionEncoder
+from tf_fair.layers._weights import register
 from tf_fair.models._base import FairModel, Space
 from tf_fair.models._direct_ranker import add_adversary
 from tf_fair.models._heads import PairwiseHead

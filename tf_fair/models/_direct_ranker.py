@@ -9,7 +9,9 @@ from tf_fair._checks import check_choice, check_count
 from tf_fair.budgets import Budget
 from tf_fair.data import Schema
 from tf_fair.errors import InputError
-from tf_fair.layers import MLP, CurveEncoder, Layout, register
+from tf_fair.layers import MLP, CurveEncoder
+from tf_fair.layers._layout import Layout
+from tf_fair.layers._weights import register
 from tf_fair.models._base import BATCH_SIZE, FairModel, Space
 from tf_fair.models._heads import PairwiseHead
 from tf_fair.models._terms import Adversary, FlippedHead

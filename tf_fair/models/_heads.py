@@ -8,11 +8,14 @@ import numpy as np
 import tensorflow as tf
 
 from tf_fair._checks import check_choice, check_count
-from tf_fair.data import Schema, spell_number
+from tf_fair.data import Schema
+from tf_fair.data._messages import spell_number
 from tf_fair.errors import InputError
-from tf_fair.layers import MLP, add_weight
-from tf_fair.losses import differences, log_top_one, pair_weights, weighted_mean
-from tf_fair.training import Batch, class_values
+from tf_fair.layers import MLP
+from tf_fair.layers._weights import add_weight
+from tf_fair.losses._lists import differences, log_top_one, pair_weights, weighted_mean
+from tf_fair.training import Batch
+from tf_fair.training._rows import class_values
 
 _HALF_ATTENTION_DEPTH = 0.03
 _CLICK_LOG_ODDS = -1.0

@@ -17,25 +17,16 @@ from tf_fair.layers import QuantizedEncoder
 from tf_fair.metrics import PositionBias
 from tf_fair.models._scoring import first_batches
 from tf_fair.models._steps import SteppingModel
-from tf_fair.training import (
-    Compiled,
-    CompiledLoop,
-    Data,
-    Drawing,
-    Figures,
-    Rows,
-    Sampler,
-    Settle,
-    Tensors,
-    any_length,
-    as_rows,
-    draw_lists,
-    learn_position_bias,
-    list_shape,
-    run_epochs,
-    training_source,
-    weights_of_classes,
-)
+from tf_fair.training._callbacks import Settle
+from tf_fair.training._clicks import learn_position_bias
+from tf_fair.training._compiled import Compiled
+from tf_fair.training._fit import run_epochs
+from tf_fair.training._inputs import Data, as_rows, weights_of_classes
+from tf_fair.training._loop import CompiledLoop, any_length
+from tf_fair.training._rows import Rows, Tensors
+from tf_fair.training._sampling import Drawing, Sampler, draw_lists, list_shape
+from tf_fair.training._stream import training_source
+from tf_fair.training._whole_list import Figures
 
 _ROWS_FOR_VALIDATION_LOSS = 8192
 

@@ -10,26 +10,17 @@ import keras
 import tensorflow as tf
 
 from tf_fair import _compat
-from tf_fair.data import Schema, listing
+from tf_fair.data import Schema
+from tf_fair.data._messages import listing
 from tf_fair.errors import InputError
-from tf_fair.layers import (
-    MAX_WORDS,
-    CurveEncoder,
-    NoiseLayer,
-    Prepared,
-    SchemaEncoder,
-    TableInput,
-    read_word_vectors,
-)
+from tf_fair.layers import CurveEncoder, NoiseLayer, TableInput
+from tf_fair.layers._schema_encoder import SchemaEncoder
+from tf_fair.layers._table_input import MAX_WORDS, Prepared
+from tf_fair.layers._word_vectors import read_word_vectors
 from tf_fair.models._heads import ClassificationHead, Head
-from tf_fair.training import (
-    MASK,
-    Columns,
-    Step,
-    in_one_form,
-    is_padded,
-    spread_over_items,
-)
+from tf_fair.training._batch import Step
+from tf_fair.training._padding import MASK, in_one_form, is_padded, spread_over_items
+from tf_fair.training._rows import Columns
 
 
 class _Pass(threading.local):

@@ -9,14 +9,21 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_fair._checks import check_count, check_number
-from tf_fair.budgets import Gaps, Limit, Problem, Reading, Sample, group_pairs
+from tf_fair.budgets import Gaps, Limit, Sample
+from tf_fair.budgets.limits._limit import Reading
+from tf_fair.budgets.samples._gaps import group_pairs
+from tf_fair.budgets.solver._problem import Problem
 from tf_fair.data import Schema
-from tf_fair.layers import Prepared, QuantizedEncoder, register
-from tf_fair.metrics import cross_count, divide
+from tf_fair.layers import QuantizedEncoder
+from tf_fair.layers._table_input import Prepared
+from tf_fair.layers._weights import register
+from tf_fair.metrics._arrays import divide
+from tf_fair.metrics._decisions import cross_count
 from tf_fair.models._base import FairModel
 from tf_fair.models._budgeted import DEFAULT_REGULARIZATION, BudgetedModel
 from tf_fair.models._heads import PairwiseHead
-from tf_fair.training import Rows, any_length
+from tf_fair.training._loop import any_length
+from tf_fair.training._rows import Rows
 
 
 class _CodeGap(Limit):

@@ -11,23 +11,16 @@ import tensorflow as tf
 
 from tf_fair import _compat
 from tf_fair._checks import check_count
-from tf_fair.budgets import Selection
+from tf_fair.budgets._selection import Selection
 from tf_fair.errors import InputError
-from tf_fair.layers import (
-    CorrectionEncoder,
-    Prepared,
-    add_weight,
-)
+from tf_fair.layers import CorrectionEncoder
+from tf_fair.layers._table_input import Prepared
+from tf_fair.layers._weights import add_weight
 from tf_fair.models._network import Network
-from tf_fair.training import (
-    Columns,
-    Data,
-    Step,
-    any_length,
-    read_features,
-    read_weights,
-    with_autograph,
-)
+from tf_fair.training._batch import Step
+from tf_fair.training._inputs import Data, read_features, read_weights
+from tf_fair.training._loop import any_length, with_autograph
+from tf_fair.training._rows import Columns
 
 _ROWS_PER_CALL = 16_384
 

@@ -12,7 +12,9 @@ from tf_fair.layers import CorrectionEncoder
 from tf_fair.models._heads import click_loss
 from tf_fair.models._scoring import ScoringModel
 from tf_fair.models._terms import FairnessTerm
-from tf_fair.training import Batch, Compiled, Outputs, Step
+from tf_fair.training import Batch, Outputs
+from tf_fair.training._batch import Step
+from tf_fair.training._compiled import Compiled
 
 
 class SteppingModel(ScoringModel):

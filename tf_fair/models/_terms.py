@@ -10,7 +10,10 @@ import tensorflow as tf
 
 from tf_fair import losses
 from tf_fair._checks import check_number
-from tf_fair.layers import add_weight
+from tf_fair.layers._weights import add_weight
+from tf_fair.losses._adversary import adversary_loss
+from tf_fair.losses._exposure import exposure_gaps
+from tf_fair.losses._flipped import flipped_loss
 from tf_fair.training import Batch, Outputs
 
 
@@ -49,7 +52,7 @@ class Adversary(FairnessTerm, losses.AdversaryHead):
 
     def penalty(self, batch: Batch, outputs: Outputs, model: Any) -> tf.Tensor:
         logits = tf.reshape(self.call(outputs.representation), batch.groups.shape)
-        return losses.adversary_loss(logits, batch.groups, batch.weights)
+        return adversary_loss(logits, batch.groups, batch.weights)
 
 
 class FlippedHead(FairnessTerm, losses.FlippedHead):
@@ -61,7 +64,7 @@ class FlippedHead(FairnessTerm, losses.FlippedHead):
 
     def penalty(self, batch: Batch, outputs: Outputs, model: Any) -> tf.Tensor:
         leanings = tf.reshape(self.call(outputs.representation), [*batch.weights.shape, -1])
-        return losses.flipped_loss(leanings, batch.groups, batch.weights)
+        return flipped_loss(leanings, batch.groups, batch.weights)
 
 
 class Exposure(WeightedTerm):
@@ -72,7 +75,5 @@ class Exposure(WeightedTerm):
         self.guarded = np.array(groups)
 
     def penalty(self, batch: Batch, outputs: Outputs, model: Any) -> tf.Tensor:
-        gaps = losses.exposure_gaps(
-            outputs.logits[..., 0], batch.groups, batch.weights, self.guarded.tolist()
-        )
+        gaps = exposure_gaps(outputs.logits[..., 0], batch.groups, batch.weights, self.guarded.tolist())
         return tf.reduce_mean(gaps) * self.fairness_weight

@@ -2,6 +2,5 @@
 
 from tf_fair.monitoring._findings import Findings
 from tf_fair.monitoring._monitor import monitor
-from tf_fair.monitoring._notices import notify_drift
 
 __all__ = ["Findings", "monitor"]

@@ -9,9 +9,12 @@ from typing import Any
 
 from tf_fair._files import write_json, write_text, writing
 from tf_fair._version import __version__
-from tf_fair.data import listing, quote, spell_number
+from tf_fair.data._messages import listing, quote, spell_number
 from tf_fair.monitoring import _plots
-from tf_fair.report import as_json_data, draw, number, render_html, with_interval
+from tf_fair.report._drawing import draw
+from tf_fair.report._html import render_html
+from tf_fair.report._report import as_json_data
+from tf_fair.report._words import number, with_interval
 
 _FORMAT_VERSION = 1
 _MOST_SENTENCES = 8

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from tf_fair.budgets import ROUNDING, Limit, Population, Sample
+from tf_fair.budgets import Limit, Sample
+from tf_fair.budgets._proof import ROUNDING
+from tf_fair.budgets.samples._population import Population
 from tf_fair.data import Schema, Targets
 from tf_fair.monitoring._log import Log
 

@@ -12,7 +12,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tf_fair.data import Distinct, encode_queries, get_column, quote, spell_number, to_moments
+from tf_fair.data._messages import quote, spell_number
+from tf_fair.data._names import get_column
+from tf_fair.data.cells._distinct import Distinct
+from tf_fair.data.cells._values import to_moments
+from tf_fair.data.schema._targets import encode_queries
 from tf_fair.errors import InputError
 
 SHORTEST = 32

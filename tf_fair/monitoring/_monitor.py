@@ -8,15 +8,18 @@ import numpy as np
 import pandas as pd
 
 from tf_fair._checks import check_number
-from tf_fair.budgets import LIMITS, Decisions, Limit, Sample
-from tf_fair.data import Schema, Targets, find_column, listing, quote
+from tf_fair.budgets import LIMITS, Limit, Sample
+from tf_fair.budgets.samples._decisions import Decisions
+from tf_fair.data import Schema, Targets
+from tf_fair.data._messages import listing, quote
+from tf_fair.data._names import find_column
 from tf_fair.errors import DataWarning, InputError
 from tf_fair.monitoring._drift import judge_drift
 from tf_fair.monitoring._findings import Findings
 from tf_fair.monitoring._limits import Decide, Watch
 from tf_fair.monitoring._log import SHORTEST, Log
 from tf_fair.monitoring._references import compare_inputs, compare_scores
-from tf_fair.report import Report
+from tf_fair.report._report import Report
 
 _ASPECTS = 3
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from tf_fair.data import NumericColumn, Schema, notify, quote
+from tf_fair.data import NumericColumn, Schema
+from tf_fair.data._messages import notify, quote
 from tf_fair.monitoring._references import compare_inputs
 
 _GROSS = 0.5

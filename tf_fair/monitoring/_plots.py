@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tf_fair.report import COLORS, GREY, INK, LITERAL, RED, legend
+from tf_fair.report._drawing import COLORS, GREY, INK, LITERAL, RED, legend
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

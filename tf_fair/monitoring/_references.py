@@ -9,8 +9,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tf_fair.data import CategoricalColumn, Column, NumericColumn, Schema, to_days
-from tf_fair.metrics import divide
+from tf_fair.data import CategoricalColumn, NumericColumn, Schema
+from tf_fair.data.cells._values import to_days
+from tf_fair.data.schema._columns import Column
+from tf_fair.metrics._arrays import divide
 
 _MOST_CATEGORIES = 20
 

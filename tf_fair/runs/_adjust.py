@@ -9,23 +9,18 @@ import numpy as np
 import pandas as pd
 
 from tf_fair._checks import check_number
-from tf_fair.budgets import Budget, Selection
-from tf_fair.data import (
-    Task,
-    blank,
-    blank_table,
-    encode_groups,
-    find_column,
-    get_column,
-    listing,
-    name_key,
-    notify,
-    quote,
-    spell_number,
-    to_numbers,
-)
+from tf_fair.budgets import Budget
+from tf_fair.budgets._selection import Selection
+from tf_fair.data import Task
+from tf_fair.data._messages import listing, notify, quote, spell_number
+from tf_fair.data._names import find_column, get_column, name_key
+from tf_fair.data.cells._missing import blank, blank_table
+from tf_fair.data.cells._values import to_numbers
+from tf_fair.data.schema._groups import encode_groups
 from tf_fair.errors import InputError
-from tf_fair.models import AdjustedScores, FairModel, build_baseline, check_settings
+from tf_fair.models import FairModel
+from tf_fair.models._adjusted import AdjustedScores
+from tf_fair.models._building import build_baseline, check_settings
 from tf_fair.runs._card import name_of
 from tf_fair.runs._evidence import Baseline
 from tf_fair.runs._job import Job
@@ -33,7 +28,7 @@ from tf_fair.runs._parts import Parts, Splits
 from tf_fair.runs._plan import Plan
 from tf_fair.runs._run import Run
 from tf_fair.runs._tables import Table, load
-from tf_fair.tuning import Progress
+from tf_fair.tuning._search import Progress
 
 
 def adjust(

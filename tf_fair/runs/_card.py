@@ -12,7 +12,8 @@ import keras
 import tensorflow as tf
 
 from tf_fair._version import __version__
-from tf_fair.budgets import Budget, Selection
+from tf_fair.budgets import Budget
+from tf_fair.budgets._selection import Selection
 from tf_fair.models import FairModel
 from tf_fair.runs._parts import Parts, Splits
 from tf_fair.runs._tables import Table

@@ -6,11 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from tf_fair.audit import Scorer, compare_scorers, read_population
-from tf_fair.budgets import Selection
-from tf_fair.data import NumericColumn, as_names, fingerprint, name_key, quote, read_table
+from tf_fair.audit._comparison import Scorer, compare_scorers
+from tf_fair.audit.inputs._population import read_population
+from tf_fair.budgets._selection import Selection
+from tf_fair.data import NumericColumn, fingerprint, read_table
+from tf_fair.data._messages import quote
+from tf_fair.data._names import as_names, name_key
 from tf_fair.errors import InputError
-from tf_fair.report import Comparison
+from tf_fair.report._comparison import Comparison
 from tf_fair.runs._run import Run, load_run
 
 Source = str | os.PathLike[str]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tf_fair.audit import ModelEvidence, Report, audit_scores
 from tf_fair.budgets import Budget
-from tf_fair.data import blank_table
+from tf_fair.data.cells._missing import blank_table
 from tf_fair.models import FairModel, QuantizedRanker
 from tf_fair.runs._parts import as_far_as_in
 from tf_fair.tuning import SearchResult

@@ -11,15 +11,9 @@ import pandas as pd
 
 from tf_fair._checks import check_count
 from tf_fair._files import RUN_MARKER, check_new_folder
-from tf_fair.data import notify
-from tf_fair.models import (
-    FairModel,
-    Method,
-    build_baseline,
-    build_model,
-    default_settings,
-    fit_options,
-)
+from tf_fair.data._messages import notify
+from tf_fair.models import FairModel
+from tf_fair.models._building import Method, build_baseline, build_model, default_settings, fit_options
 from tf_fair.runs._card import describe_origin, describe_selection, model_card
 from tf_fair.runs._evidence import Baseline, audit_run
 from tf_fair.runs._parts import USUAL_SHARE, Parts, Splits, divide
@@ -28,7 +22,8 @@ from tf_fair.runs._proving import held_out_share, prove
 from tf_fair.runs._rival import rival_with_group
 from tf_fair.runs._run import Run, load_run, write_run
 from tf_fair.runs._tables import Table
-from tf_fair.tuning import Progress, SearchResult
+from tf_fair.tuning import SearchResult
+from tf_fair.tuning._search import Progress
 
 _SUSPECT_AUC, _LEAST_ROWS_TO_SUSPECT = 0.995, 200
 

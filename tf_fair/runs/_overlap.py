@@ -5,7 +5,10 @@ import math
 import numpy as np
 import pandas as pd
 
-from tf_fair.data import Distinct, Schema, get_column, notify, quote
+from tf_fair.data import Schema
+from tf_fair.data._messages import notify, quote
+from tf_fair.data._names import get_column
+from tf_fair.data.cells._distinct import Distinct
 from tf_fair.errors import InputError
 
 _STANDARD_ERRORS = 5

@@ -11,18 +11,10 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tf_fair.data import (
-    Schema,
-    Task,
-    find_columns,
-    fingerprint,
-    is_labelled,
-    is_streamed,
-    name_key,
-    row_count,
-    split,
-    usable_rows,
-)
+from tf_fair.data import Schema, Task, fingerprint, split, usable_rows
+from tf_fair.data._names import find_columns, name_key
+from tf_fair.data.files._reading import is_streamed, row_count
+from tf_fair.data.schema._splits import is_labelled
 from tf_fair.errors import InputError
 from tf_fair.runs._overlap import check_apart, check_no_copy
 from tf_fair.runs._tables import Table, load, sample

@@ -7,10 +7,13 @@ from typing import Any
 from tf_fair import _compat
 from tf_fair._checks import check_count
 from tf_fair._files import reading
-from tf_fair.budgets import Budget, Selection
-from tf_fair.data import Task, notify
+from tf_fair.budgets import Budget
+from tf_fair.budgets._selection import Selection
+from tf_fair.data import Task
+from tf_fair.data._messages import notify
 from tf_fair.errors import InputError
-from tf_fair.models import AdjustedScores, Method, check_budget_type, method_class, settings_of
+from tf_fair.models._adjusted import AdjustedScores
+from tf_fair.models._building import Method, check_budget_type, method_class, settings_of
 from tf_fair.runs._card import FIT_SETTINGS
 from tf_fair.runs._run import Run
 

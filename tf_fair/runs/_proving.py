@@ -5,11 +5,19 @@ import math
 import numpy as np
 import pandas as pd
 
-from tf_fair import budgets
-from tf_fair.audit import Audited, given_decisions, read_population
-from tf_fair.budgets import Budget, Sample, Selection
-from tf_fair.data import Task, blank_table, encode_queries, get_column, notify, quote
-from tf_fair.models import BudgetedModel, FairModel, QuantizedRanker
+from tf_fair.audit.inputs._population import Audited, read_population
+from tf_fair.audit.inputs._rule import given_decisions
+from tf_fair.budgets import Budget, Sample
+from tf_fair.budgets._proof import errors_to_spare, is_proven, least_proven_strength, rows_needed
+from tf_fair.budgets._selection import Selection
+from tf_fair.budgets.solver._problem import TOO_BLIND
+from tf_fair.data import Task
+from tf_fair.data._messages import notify, quote
+from tf_fair.data._names import get_column
+from tf_fair.data.cells._missing import blank_table
+from tf_fair.data.schema._targets import encode_queries
+from tf_fair.models import FairModel, QuantizedRanker
+from tf_fair.models._budgeted import BudgetedModel
 from tf_fair.runs._parts import USUAL_SHARE, Parts, as_far_as_in
 
 _LARGEST_SHARE = 0.4
@@ -30,9 +38,7 @@ def held_out_share(
     # A classifier's own rate is not known yet. That of the positive label stands in for it.
     positive = float(np.clip(np.mean(sample.population.yes_or_no == 1), 0.05, 0.5))
     sample = (selection or Selection((positive,))).cut(sample)
-    usual, least = (
-        budgets.rows_needed(budget, sample, share_of_limit=share) for share in (_SHARE_OF_LIMIT, 0)
-    )
+    usual, least = (rows_needed(budget, sample, share_of_limit=share) for share in (_SHARE_OF_LIMIT, 0))
     if usual is None or least is None:
         return USUAL_SHARE
     if least.rows > _LARGEST_SHARE * len(frame):
@@ -63,11 +69,11 @@ def prove(model: FairModel, parts: Parts, budget: Budget) -> list[str]:
         return [
             "Train again with a higher `margin`, or with --confidence 0.95, and judge it on new rows."
             if problem.is_kept_by(adjustment.read()) or model.use_group
-            else budgets.TOO_BLIND
+            else TOO_BLIND
         ]
 
     gaps = sum(len(partition.names) - 1 for partition in problem.population.held)
-    spare = budgets.errors_to_spare(budget.proof_confidence, len(seen), len(parts.test), gaps)
+    spare = errors_to_spare(budget.proof_confidence, len(seen), len(parts.test), gaps)
     solution = problem.solve(spare=spare, start=adjustment.read())
     population = _population(parts.test, model.schema.task, budget, model)
 
@@ -84,10 +90,10 @@ def prove(model: FairModel, parts: Parts, budget: Budget) -> list[str]:
             sample = sample.deciding(given_decisions(population, classes, "decisions"))
         elif model.selection is not None:
             sample = model.selection.cut(sample, model.thresholds)
-        return budgets.is_proven(budget, sample)
+        return is_proven(budget, sample)
 
-    passes(budgets.least_proven_strength(passes))  # Leaves the model at that strength.
-    return [budgets.TOO_BLIND] * (solution.is_too_blind and not model.use_group)
+    passes(least_proven_strength(passes))  # Leaves the model at that strength.
+    return [TOO_BLIND] * (solution.is_too_blind and not model.use_group)
 
 
 def seen_rows(parts: Parts, most: int) -> pd.DataFrame:

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tf_fair.budgets import Budget, Problem
-from tf_fair.models import BudgetedModel, FairModel, QuantizedRanker
+from tf_fair.budgets import Budget
+from tf_fair.budgets.solver._problem import Problem
+from tf_fair.models import FairModel, QuantizedRanker
+from tf_fair.models._budgeted import BudgetedModel
 from tf_fair.runs._parts import Parts
 from tf_fair.runs._proving import seen_rows
 

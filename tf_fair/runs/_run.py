@@ -13,7 +13,7 @@ from tf_fair._files import RUN_MARKER, new_folder, read_versioned_json, reading,
 from tf_fair._version import __version__
 from tf_fair.audit import Report, explain_scores
 from tf_fair.budgets import LIMITS, Budget
-from tf_fair.data import as_names
+from tf_fair.data._names import as_names
 from tf_fair.errors import InputError
 from tf_fair.export import publish
 from tf_fair.models import FairModel, load_model, save_model

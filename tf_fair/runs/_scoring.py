@@ -10,22 +10,18 @@ import numpy as np
 import pandas as pd
 
 from tf_fair._files import writing
-from tf_fair.budgets import rerank, shares_by_group
-from tf_fair.data import (
-    CategoricalColumn,
-    Ranker,
-    Schema,
-    blank,
-    find_columns,
-    get_column,
-    notify,
-    notify_unseen,
-    quote,
-    to_numbers,
-)
+from tf_fair.budgets import rerank
+from tf_fair.budgets._rerank import shares_by_group
+from tf_fair.data import CategoricalColumn, Schema
+from tf_fair.data._messages import notify, quote
+from tf_fair.data._names import find_columns, get_column
+from tf_fair.data.cells._missing import blank
+from tf_fair.data.cells._values import to_numbers
+from tf_fair.data.schema._columns import notify_unseen
+from tf_fair.data.schema._ranks import Ranker
 from tf_fair.errors import InputError
 from tf_fair.models import FairModel
-from tf_fair.monitoring import notify_drift
+from tf_fair.monitoring._notices import notify_drift
 
 
 class Scoring:

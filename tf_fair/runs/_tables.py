@@ -7,7 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from tf_fair.data import Task, get_column, notify, read_chunks, read_table, row_count
+from tf_fair.data import Task, read_chunks, read_table
+from tf_fair.data._messages import notify
+from tf_fair.data._names import get_column
+from tf_fair.data.files._reading import row_count
 from tf_fair.errors import InputError
 
 Table: TypeAlias = pd.DataFrame | str | os.PathLike[str]

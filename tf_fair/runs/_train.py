@@ -8,14 +8,15 @@ import keras
 
 from tf_fair.budgets import Budget
 from tf_fair.data import Task
-from tf_fair.models import AdjustedScores, Method, check_settings, default_method
+from tf_fair.models._adjusted import AdjustedScores
+from tf_fair.models._building import Method, check_settings, default_method
 from tf_fair.runs._adjust import run_adjustment
 from tf_fair.runs._job import Job
 from tf_fair.runs._parts import Splits
 from tf_fair.runs._plan import Plan
 from tf_fair.runs._run import Run, load_run
 from tf_fair.runs._tables import Table
-from tf_fair.tuning import Progress
+from tf_fair.tuning._search import Progress
 
 
 def train(

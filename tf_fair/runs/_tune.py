@@ -13,13 +13,14 @@ from tf_fair._checks import check_count
 from tf_fair._files import writing
 from tf_fair.budgets import Budget
 from tf_fair.data import Task
-from tf_fair.models import Method
+from tf_fair.models._building import Method
 from tf_fair.runs._job import Job
 from tf_fair.runs._parts import Splits
 from tf_fair.runs._plan import Plan
 from tf_fair.runs._run import Run
 from tf_fair.runs._tables import Table
-from tf_fair.tuning import FairHyperModel, Progress, cross_validate, search
+from tf_fair.tuning import FairHyperModel, cross_validate, search
+from tf_fair.tuning._search import Progress
 
 
 def tune(

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from tf_fair._files import check_format_version, read_versioned_json, reading
-from tf_fair.budgets import Selection
-from tf_fair.data import Schema, listing
+from tf_fair.budgets._selection import Selection
+from tf_fair.data import Schema
+from tf_fair.data._messages import listing
 from tf_fair.errors import InputError
 from tf_fair.serving._layout import SCHEMA_FILE
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tf_fair._files import read_versioned_json, reading, write_json, writing
-from tf_fair.data import listing, notify
+from tf_fair.data._messages import listing, notify
 from tf_fair.errors import InputError
 from tf_fair.serving._layout import EXTRA_ASSETS, as_base_path, require_versions
 from tf_fair.serving._manifest import read_manifest

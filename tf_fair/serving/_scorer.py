@@ -6,8 +6,10 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from tf_fair.budgets import rerank, shares_by_group
-from tf_fair.data import Ranker, find_column
+from tf_fair.budgets import rerank
+from tf_fair.budgets._rerank import shares_by_group
+from tf_fair.data._names import find_column
+from tf_fair.data.schema._ranks import Ranker
 from tf_fair.errors import InputError
 from tf_fair.serving._manifest import Manifest
 from tf_fair.serving._transport import Arrays

@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from tf_fair.data import notify
+from tf_fair.data._messages import notify
 from tf_fair.errors import InputError, UndefinedMetricError
 from tf_fair.metrics import PositionBias, position_bias
 from tf_fair.training._rows import Rows

@@ -12,7 +12,10 @@ import tensorflow as tf
 from tf_fair import _compat
 from tf_fair._checks import check_count
 from tf_fair.errors import InputError
-from tf_fair.losses import GroupLoss, GroupMetric, weighted_mean, with_groups
+from tf_fair.losses import with_groups
+from tf_fair.losses._lists import weighted_mean
+from tf_fair.losses._metrics import GroupMetric
+from tf_fair.losses._targets import GroupLoss
 from tf_fair.training._padding import padded_lists
 from tf_fair.training._rows import Rows
 

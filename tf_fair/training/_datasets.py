@@ -8,7 +8,11 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tf_fair.data import Column, NumericColumn, Schema, blank, find_columns, listing
+from tf_fair.data import NumericColumn, Schema
+from tf_fair.data._messages import listing
+from tf_fair.data._names import find_columns
+from tf_fair.data.cells._missing import blank
+from tf_fair.data.schema._columns import Column
 from tf_fair.errors import InputError
 from tf_fair.layers import TableInput
 from tf_fair.training._padding import MASK, in_one_form, is_padded, spread_over_items

@@ -8,10 +8,13 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_fair._checks import check_number
-from tf_fair.data import Schema, encode_weights, listing
+from tf_fair.data import Schema
+from tf_fair.data._messages import listing
+from tf_fair.data.schema._targets import encode_weights
 from tf_fair.errors import InputError
-from tf_fair.layers import Prepared, TableInput
-from tf_fair.metrics import check_same_rows
+from tf_fair.layers import TableInput
+from tf_fair.layers._table_input import Prepared
+from tf_fair.metrics._arrays import check_same_rows
 from tf_fair.training._datasets import all_pieces, join_features, join_rows, lists_of_dataset
 from tf_fair.training._padding import MASK, flatten_lists, in_one_form, is_padded, item_mask
 from tf_fair.training._rows import Columns, Rows, as_columns

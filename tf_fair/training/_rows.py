@@ -9,10 +9,14 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_fair._checks import check_number
-from tf_fair.data import Schema, Targets, listing, notify
+from tf_fair.data import Schema, Targets
+from tf_fair.data._messages import listing, notify
 from tf_fair.errors import InputError
-from tf_fair.layers import Layout, Prepared, TableInput
-from tf_fair.metrics import PositionBias, gains
+from tf_fair.layers import TableInput
+from tf_fair.layers._layout import Layout
+from tf_fair.layers._table_input import Prepared
+from tf_fair.metrics import PositionBias
+from tf_fair.metrics._relevance import gains
 from tf_fair.training._batch import Batch, Step
 from tf_fair.training._sampling import Drawing, Sampler, make_sampler
 

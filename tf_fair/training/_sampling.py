@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tf_fair.metrics import divide
+from tf_fair.metrics._arrays import divide
 
 _MOST_LABEL_STRATA = 12
 _MOST_TICKETS_PER_ROW = 16

@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tf_fair.data import Schema, files_of, find_columns, get_column
+from tf_fair.data import Schema
+from tf_fair.data._names import find_columns, get_column
+from tf_fair.data.files._parquet import files_of
 from tf_fair.errors import InputError
 from tf_fair.layers import TableInput
 from tf_fair.metrics import PositionBias

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tf_fair.data import Schema, Targets, find_columns
+from tf_fair.data import Schema, Targets
+from tf_fair.data._names import find_columns
 from tf_fair.errors import InputError
-from tf_fair.metrics import as_weights
+from tf_fair.metrics._arrays import as_weights
 
 # Columns of our own, for what a user gives beside theirs.
 LIST, WEIGHT = "(list)", "(sample weight)"

@@ -11,9 +11,14 @@ import numpy as np
 import tensorflow as tf
 
 from tf_fair import _compat, metrics
-from tf_fair.budgets import Budget, Decisions, Population, Selection, measure_limits
+from tf_fair.budgets import Budget
+from tf_fair.budgets._logs import measure_limits
+from tf_fair.budgets._selection import Selection
+from tf_fair.budgets.samples._decisions import Decisions
+from tf_fair.budgets.samples._population import Population
 from tf_fair.data import Schema
 from tf_fair.errors import UndefinedMetricError
+from tf_fair.metrics._relevance import random_ndcg
 from tf_fair.training._rows import Rows
 
 
@@ -69,7 +74,7 @@ class Figures:
 
 def chance_ndcg(rows: Rows, k: int) -> float:
     """What a random order would get for the nDCG of the logs."""
-    return or_nan(lambda: metrics.random_ndcg(rows.gains, k=k, gain="linear", **_context(rows)))
+    return or_nan(lambda: random_ndcg(rows.gains, k=k, gain="linear", **_context(rows)))
 
 
 def _ndcg(rows: Rows, scores: np.ndarray, k: int) -> float:

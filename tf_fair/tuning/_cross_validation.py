@@ -9,7 +9,7 @@ import keras
 import pandas as pd
 
 from tf_fair.data import Schema, Task, folds, usable_rows
-from tf_fair.models import fit_options
+from tf_fair.models._building import fit_options
 from tf_fair.tuning._hypermodel import FairHyperModel
 from tf_fair.tuning._search import Progress, search
 

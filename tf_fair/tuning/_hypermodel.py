@@ -9,11 +9,12 @@ import keras
 import keras_tuner
 
 from tf_fair._checks import check_choice, check_count
-from tf_fair.budgets import LIMITS, Budget, Selection
+from tf_fair.budgets import LIMITS, Budget
+from tf_fair.budgets._selection import Selection
 from tf_fair.data import Schema
 from tf_fair.errors import DivergedError, InputError
-from tf_fair.models import (
-    FairModel,
+from tf_fair.models import FairModel
+from tf_fair.models._building import (
     Method,
     arguments_of,
     build_model,

@@ -9,9 +9,11 @@ import keras
 import numpy as np
 
 from tf_fair._checks import check_choice, check_number
-from tf_fair.budgets import LIMITS, Budget, Limit, Selection
+from tf_fair.budgets import LIMITS, Budget, Limit
+from tf_fair.budgets._selection import Selection
 from tf_fair.errors import InputError
-from tf_fair.training import Rows, chance_ndcg
+from tf_fair.training._rows import Rows
+from tf_fair.training._whole_list import chance_ndcg
 
 OBJECTIVE_NAME = "val_objective"
 # A random scorer is perfectly fair. One counts as real once it has come this share of the way to the best.

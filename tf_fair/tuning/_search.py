@@ -15,7 +15,7 @@ from tf_fair._checks import check_choice, check_count
 from tf_fair.budgets import LIMITS
 from tf_fair.data import folds
 from tf_fair.errors import InputError
-from tf_fair.models import check_settings
+from tf_fair.models._building import check_settings
 from tf_fair.tuning._directory import claimed, space_in_use
 from tf_fair.tuning._hypermodel import FairHyperModel
 from tf_fair.tuning._objective import OBJECTIVE_NAME

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from tf_fair import _compat
-from tf_fair.models import FairModel, assign_weights, weight_arrays
+from tf_fair.models import FairModel
+from tf_fair.models._storage import assign_weights, weight_arrays
 
 _NOT_IN_THE_GRAPH = ("learning_rate", "steps", "batch_size")
 _MOST_GRAPHS = 16

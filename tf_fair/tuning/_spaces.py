@@ -13,7 +13,8 @@ import numpy as np
 from tf_fair.budgets import Budget
 from tf_fair.data import Schema
 from tf_fair.errors import InputError
-from tf_fair.models import FairModel, settings_of
+from tf_fair.models import FairModel
+from tf_fair.models._building import settings_of
 
 _GRID_POINTS = 3
 

@@ -17,8 +17,11 @@ import pandas as pd
 from tf_fair._files import write_json, writing
 from tf_fair.errors import DivergedError
 from tf_fair.layers import TableInput
-from tf_fair.models import FairModel, fit_options, save_model
-from tf_fair.training import Rows, as_rows, learn_position_bias
+from tf_fair.models import FairModel, save_model
+from tf_fair.models._building import fit_options
+from tf_fair.training._clicks import learn_position_bias
+from tf_fair.training._inputs import as_rows
+from tf_fair.training._rows import Rows
 from tf_fair.tuning._hypermodel import FairHyperModel
 from tf_fair.tuning._objective import LogObjective, Scale
 from tf_fair.tuning._oracles import HYPERBAND_EPOCHS

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tf_fair.budgets import Population
-from tf_fair.data import encode_positions, first_position
+from tf_fair.budgets.samples._population import Population
+from tf_fair.data.schema._targets import encode_positions, first_position
 from tf_fair.metrics import PositionBias, position_bias
 
 _SCORES_ALONE = (

@@ -5,17 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from tf_fair.data import (
-    Column,
-    Distinct,
-    NumericColumn,
-    Schema,
-    TextColumn,
-    describe_column,
-    find_columns,
-    to_days,
-    to_numbers,
-)
+from tf_fair.data import NumericColumn, Schema, TextColumn
+from tf_fair.data._names import find_columns
+from tf_fair.data.cells._distinct import Distinct
+from tf_fair.data.cells._values import to_days, to_numbers
+from tf_fair.data.schema._columns import Column
+from tf_fair.data.schema._inference import describe_column
 
 _MOST_CATEGORIES = 50
 _MOST_WORDS = 200

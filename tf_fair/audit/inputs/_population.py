@@ -11,25 +11,19 @@ from numpy.typing import ArrayLike
 
 from tf_fair.audit.inputs._clicks import learn_bias, read_positions, seen_with
 from tf_fair.audit.inputs._features import encode_columns
-from tf_fair.budgets import Partition, Population
-from tf_fair.data import (
-    Schema,
-    Value,
-    as_scores,
-    blank_table,
-    encode_groups,
-    encode_label,
-    encode_propensities,
-    encode_queries,
-    encode_weights,
-    find_column,
-    find_columns,
-    get_column,
-    listing,
-    quote,
-)
+from tf_fair.budgets.samples._population import Partition, Population
+from tf_fair.data import Schema
+from tf_fair.data._messages import listing, quote
+from tf_fair.data._names import find_column, find_columns, get_column
+from tf_fair.data.cells._missing import blank_table
+from tf_fair.data.schema._groups import encode_groups
+from tf_fair.data.schema._label import encode_label
+from tf_fair.data.schema._polarity import as_scores
+from tf_fair.data.schema._targets import encode_propensities, encode_queries, encode_weights
+from tf_fair.data.schema._task import Value
 from tf_fair.errors import InputError
-from tf_fair.metrics import PositionBias, check_same_rows
+from tf_fair.metrics import PositionBias
+from tf_fair.metrics._arrays import check_same_rows
 
 
 @dataclass(frozen=True, kw_only=True)

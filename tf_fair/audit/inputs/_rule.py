@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tf_fair.audit.inputs._population import Audited
-from tf_fair.budgets import Decisions, Selection
-from tf_fair.data import spell_number
+from tf_fair.budgets._selection import Selection
+from tf_fair.budgets.samples._decisions import Decisions
+from tf_fair.data._messages import spell_number
 from tf_fair.errors import InputError
-from tf_fair.metrics import MOST_CLASSES, as_numbers
+from tf_fair.metrics._arrays import as_numbers
+from tf_fair.metrics._decisions import MOST_CLASSES
 
 
 def check_rule(threshold: float | None, selection: Selection | None, has_decisions: bool) -> None:

@@ -11,11 +11,13 @@ from scipy import special
 
 from tf_fair import metrics
 from tf_fair._checks import check_count
-from tf_fair.audit.inputs import encode_columns
+from tf_fair.audit.inputs._features import encode_columns
 from tf_fair.audit.leakage._holdout import MOST_PROBE_ROWS, Holdout
-from tf_fair.data import Label, encode_label
+from tf_fair.data import Label
+from tf_fair.data.schema._label import encode_label
 from tf_fair.errors import UndefinedMetricError
-from tf_fair.metrics import as_codes, as_groups, as_matrix, as_vector, check_same_rows
+from tf_fair.metrics._arrays import as_codes, as_groups, as_vector, check_same_rows
+from tf_fair.metrics._information import as_matrix
 
 _MOST_NEIGHBOR_ROWS = 1000
 

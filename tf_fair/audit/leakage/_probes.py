@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from tf_fair.budgets import NORMAL_QUANTILE
+from tf_fair.budgets.samples._bootstrap import NORMAL_QUANTILE
 
 _TREES = 30
 _LEAF_ROWS = 5

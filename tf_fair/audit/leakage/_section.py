@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from tf_fair.audit._evidence import ModelEvidence
-from tf_fair.audit.inputs import Audited, encode_columns
+from tf_fair.audit.inputs._features import encode_columns
+from tf_fair.audit.inputs._population import Audited
 from tf_fair.audit.leakage._holdout import MOST_PROBE_ROWS, Holdout
 from tf_fair.audit.leakage._leakage import Leakage, Outcomes, probe
 from tf_fair.budgets import Sample
-from tf_fair.data import listing
+from tf_fair.data._messages import listing
 from tf_fair.errors import UndefinedMetricError
-from tf_fair.metrics import as_matrix
+from tf_fair.metrics._information import as_matrix
 
 _PROXY_BINS = 16
 _MOST_PROXIES = 10

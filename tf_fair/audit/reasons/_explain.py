@@ -11,7 +11,8 @@ from scipy import sparse
 
 from tf_fair._checks import check_count
 from tf_fair.audit.reasons._words import reasons_in_words
-from tf_fair.data import Schema, find_columns
+from tf_fair.data import Schema
+from tf_fair.data._names import find_columns
 from tf_fair.errors import InputError
 
 _Inputs = dict[str, np.ndarray]

@@ -3,7 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from tf_fair.data import Column, NumericColumn, Schema, find_columns, quote, spell_number, to_numbers
+from tf_fair.data import NumericColumn, Schema
+from tf_fair.data._messages import quote, spell_number
+from tf_fair.data._names import find_columns
+from tf_fair.data.cells._values import to_numbers
+from tf_fair.data.schema._columns import Column
 
 
 def reasons_in_words(

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from tf_fair.audit._measure import Measurement
-from tf_fair.audit.inputs import Audited
-from tf_fair.budgets import Decisions, Figure, Sample
-from tf_fair.data import listing
-from tf_fair.metrics import chance_of_top
-from tf_fair.report import LOOK_REVERSED, joined, metric_words, named, with_interval
+from tf_fair.audit.inputs._population import Audited
+from tf_fair.budgets import Sample
+from tf_fair.budgets.limits._figure import Figure
+from tf_fair.budgets.samples._decisions import Decisions
+from tf_fair.data._messages import listing
+from tf_fair.metrics._exposure import chance_of_top
+from tf_fair.report._words import LOOK_REVERSED, joined, metric_words, named, with_interval
 
 _GROSS_GAP, _GROSS_RATIO = 0.2, 0.5
 _FEWEST_QUERIES = 20

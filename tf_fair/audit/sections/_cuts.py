@@ -6,8 +6,13 @@ from typing import Any
 import numpy as np
 
 from tf_fair.audit.sections._rates import compare_everywhere, favoured_by
-from tf_fair.budgets import CONFIDENCE, Decisions, Partition, Sample, Selection, selected_label
-from tf_fair.metrics import divide
+from tf_fair.budgets import Sample
+from tf_fair.budgets._logs import selected_label
+from tf_fair.budgets._selection import Selection
+from tf_fair.budgets.samples._bootstrap import CONFIDENCE
+from tf_fair.budgets.samples._decisions import Decisions
+from tf_fair.budgets.samples._population import Partition
+from tf_fair.metrics._arrays import divide
 
 _SCORERS = ("scores", "baseline", "with_group")
 _STAND_INS = Selection((0.01, 0.05, 0.1, 0.2))

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from tf_fair.audit._measure import mean_exposures, top_shares
-from tf_fair.budgets import Sample, spread_around
-from tf_fair.metrics import divide
+from tf_fair.budgets import Sample
+from tf_fair.budgets.samples._bootstrap import spread_around
+from tf_fair.metrics._arrays import divide
 
 _MOST_BANDS = 20
 _ROWS_PER_BAND = 25

@@ -5,8 +5,11 @@ from typing import Any
 import numpy as np
 
 from tf_fair.audit.sections._rates import compare_rates, favoured_by
-from tf_fair.budgets import EqualizedOdds, Parity, Sample, rate
-from tf_fair.report import complement
+from tf_fair.budgets import Sample
+from tf_fair.budgets.limits._equalized_odds import EqualizedOdds
+from tf_fair.budgets.limits._parity import Parity
+from tf_fair.budgets.samples._bootstrap import rate
+from tf_fair.report._older import complement
 
 _RATES = ("selection", "true_positive_rate", "false_positive_rate", "false_negative_rate", "class_rates")
 

@@ -5,16 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from tf_fair.budgets import (
-    CONFIDENCE,
-    Decisions,
-    Estimate,
-    Partition,
-    RateGaps,
-    Sample,
-    rate,
-)
-from tf_fair.report import FOUR_FIFTHS
+from tf_fair.budgets import RateGaps, Sample
+from tf_fair.budgets.samples._bootstrap import CONFIDENCE, Estimate, rate
+from tf_fair.budgets.samples._decisions import Decisions
+from tf_fair.budgets.samples._population import Partition
+from tf_fair.report._words import FOUR_FIFTHS
 
 
 def is_under_four_fifths(ratio: float | None) -> bool:

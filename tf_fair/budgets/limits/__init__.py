@@ -11,3 +11,16 @@ from tf_fair.budgets.limits._rnd import Rnd
 from tf_fair.budgets.limits._gpa import Gpa
 from tf_fair.budgets.limits._parity import Parity
 from tf_fair.budgets.limits._equalized_odds import EqualizedOdds
+
+__all__ = [
+    "LIMITS",
+    "EqualizedOdds",
+    "ExposureRatio",
+    "Figure",
+    "Gpa",
+    "ImpactRatio",
+    "Limit",
+    "Parity",
+    "Reading",
+    "Rnd",
+]

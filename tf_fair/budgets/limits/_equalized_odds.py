@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from tf_fair.budgets.limits._limit import Limit
-from tf_fair.budgets.samples import NO_TRUTHS, Gaps, RateGaps, Sample
+from tf_fair.budgets.samples._decisions import NO_TRUTHS
+from tf_fair.budgets.samples._gaps import Gaps, RateGaps
+from tf_fair.budgets.samples._sample import Sample
 from tf_fair.errors import UndefinedMetricError
-from tf_fair.metrics import NO_SHARED_LABELS, error_rate_counts, labels_are_shared
+from tf_fair.metrics._decisions import NO_SHARED_LABELS, error_rate_counts, labels_are_shared
 
 
 class EqualizedOdds(Limit):

@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from tf_fair.budgets.limits._limit import Limit
-from tf_fair.budgets.samples import Gaps, RateGaps, Sample
-from tf_fair.metrics import Ranking, exposure_by_list
+from tf_fair.budgets.samples._gaps import Gaps, RateGaps
+from tf_fair.budgets.samples._sample import Sample
+from tf_fair.metrics._exposure import exposure_by_list
+from tf_fair.metrics._ranking import Ranking
 
 
 class ExposureRatio(Limit):

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import special
 
-from tf_fair.budgets.samples import CONFIDENCE, Estimate, Gaps, Partition
-from tf_fair.metrics import divide
+from tf_fair.budgets.samples._bootstrap import CONFIDENCE, Estimate
+from tf_fair.budgets.samples._gaps import Gaps
+from tf_fair.budgets.samples._population import Partition
+from tf_fair.metrics._arrays import divide
 
 if TYPE_CHECKING:
     from tf_fair.budgets.limits._limit import Limit

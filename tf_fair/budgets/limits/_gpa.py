@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from tf_fair.budgets.limits._limit import Limit
-from tf_fair.budgets.samples import Gaps, Sample, group_pairs
+from tf_fair.budgets.samples._gaps import Gaps, group_pairs
+from tf_fair.budgets.samples._sample import Sample
 from tf_fair.errors import UndefinedMetricError
-from tf_fair.metrics import NO_PAIRS_BOTH_WAYS
+from tf_fair.metrics._pairs import NO_PAIRS_BOTH_WAYS
 
 
 class Gpa(Limit):

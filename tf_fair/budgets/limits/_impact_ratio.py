@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from tf_fair.budgets.limits._limit import Limit
-from tf_fair.budgets.samples import Gaps, RateGaps, Sample
+from tf_fair.budgets.samples._gaps import Gaps, RateGaps
+from tf_fair.budgets.samples._sample import Sample
 from tf_fair.errors import UndefinedMetricError
 
 

@@ -7,7 +7,9 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from tf_fair.budgets.limits._figure import Figure
-from tf_fair.budgets.samples import Gaps, Partition, Sample
+from tf_fair.budgets.samples._gaps import Gaps
+from tf_fair.budgets.samples._population import Partition
+from tf_fair.budgets.samples._sample import Sample
 from tf_fair.errors import UndefinedMetricError
 
 LIMITS: list["Limit"] = []

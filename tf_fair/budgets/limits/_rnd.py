@@ -6,8 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from tf_fair.budgets.limits._limit import Limit, Reading
-from tf_fair.budgets.samples import Gaps, Sample
-from tf_fair.metrics import NO_MIXED_LIST, Ranking, divide, rnd_by_list
+from tf_fair.budgets.samples._gaps import Gaps
+from tf_fair.budgets.samples._sample import Sample
+from tf_fair.metrics._arrays import divide
+from tf_fair.metrics._ranking import Ranking
+from tf_fair.metrics._rnd import NO_MIXED_LIST, rnd_by_list
 
 # The depths, as shares of a list, at which the solver reads a group's share. Closer where it moves fast.
 _DEPTHS = np.array([0.005, 0.015, 0.03, 0.05, 0.075, *np.arange(0.1, 1, 0.05), 1])

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse, special
 
-from tf_fair.metrics import divide
+from tf_fair.metrics._arrays import divide
 
 CONFIDENCE = 0.95
 NORMAL_QUANTILE = float(special.ndtri((1 + CONFIDENCE) / 2))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from tf_fair.budgets.samples._bootstrap import TAIL
-from tf_fair.metrics import divide
+from tf_fair.metrics._arrays import divide
 
 if TYPE_CHECKING:
     from tf_fair.budgets.samples._sample import Sample

@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tf_fair.metrics import Ranking, count_pairs, divide, with_ties
+from tf_fair.metrics._arrays import divide
+from tf_fair.metrics._pairs import count_pairs
+from tf_fair.metrics._ranking import Ranking, with_ties
 
 if TYPE_CHECKING:
     from tf_fair.budgets.samples._sample import Sample

@@ -10,7 +10,7 @@ from tf_fair.budgets.samples._bootstrap import AS_IT_IS, Bootstrap
 from tf_fair.budgets.samples._decisions import DecisionCounts, Decisions, count_decisions
 from tf_fair.budgets.samples._pairs import PairFigures, measure_pairs
 from tf_fair.budgets.samples._population import Partition, Population
-from tf_fair.metrics import Ranking, stable_order, with_ties
+from tf_fair.metrics._ranking import Ranking, stable_order, with_ties
 
 _MOST_UNITS = 1000
 _MOST_PAIR_CELLS = 4_000_000

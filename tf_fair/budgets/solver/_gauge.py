@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from tf_fair.budgets._selection import Selection
-from tf_fair.budgets.limits import Limit
-from tf_fair.budgets.samples import Decisions, RateGaps, Sample
+from tf_fair.budgets.limits._limit import Limit
+from tf_fair.budgets.samples._decisions import Decisions
+from tf_fair.budgets.samples._gaps import RateGaps
+from tf_fair.budgets.samples._sample import Sample
 from tf_fair.errors import UndefinedMetricError
 
 if TYPE_CHECKING:

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from tf_fair.budgets._selection import Selection
-from tf_fair.budgets.limits import Limit
-from tf_fair.budgets.samples import Population
+from tf_fair.budgets.limits._limit import Limit
+from tf_fair.budgets.samples._population import Population
 from tf_fair.budgets.solver._gauge import Gauge, sizes
 from tf_fair.budgets.solver._search import Unknown, search
 from tf_fair.budgets.solver._shifts import Shifts, fit_link, hats_of, place_knots, scales
 from tf_fair.data import Schema, Targets
-from tf_fair.metrics import gains
+from tf_fair.metrics._relevance import gains
 
 # A line with more bends than a group's rows can pin down would fit their noise.
 _ROWS_PER_BEND = 75

@@ -9,7 +9,7 @@ from tf_fair.data._messages import listing, quote
 from tf_fair.data.datasets import _toys
 from tf_fair.data.datasets._sources import BUNDLED, Source, fetch
 from tf_fair.data.datasets._wiki import wiki
-from tf_fair.data.schema import Task
+from tf_fair.data.schema._task import Task
 from tf_fair.errors import InputError
 
 Dataset = tuple[pd.DataFrame, Task]

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tf_fair.data.schema import Task
+from tf_fair.data.schema._task import Task
 
 
 def loans(rows: int, generator: np.random.Generator) -> tuple[pd.DataFrame, Task]:

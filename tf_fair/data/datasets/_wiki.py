@@ -7,7 +7,7 @@ import pandas as pd
 
 from tf_fair.data._messages import notify
 from tf_fair.data.datasets._sources import data_folder, sha256_of
-from tf_fair.data.schema import Task
+from tf_fair.data.schema._task import Task
 from tf_fair.errors import InputError
 
 # No checksum is known for these, so they are not downloaded.

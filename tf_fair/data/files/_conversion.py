@@ -11,19 +11,10 @@ import pyarrow.compute as pc
 
 from tf_fair.data._messages import notify, quote
 from tf_fair.data._names import IDENTIFIER_NAME, as_names, name_key
-from tf_fair.data.cells import (
-    DOUBTFUL_WORDS,
-    MISSING_TOKENS,
-    blank,
-    could_name,
-    has_leading_zeros,
-    iso_dates,
-    notify_gaps,
-    parse_dates,
-    parse_numbers,
-    readings,
-    times_of_day,
-)
+from tf_fair.data.cells._dates import iso_dates, parse_dates, times_of_day
+from tf_fair.data.cells._distinct import MISSING_TOKENS
+from tf_fair.data.cells._missing import DOUBTFUL_WORDS, blank, could_name, notify_gaps
+from tf_fair.data.cells._numbers import has_leading_zeros, parse_numbers, readings
 from tf_fair.errors import InputError
 
 _LIST_NAME = re.compile(r"(?i)qid|query|list")

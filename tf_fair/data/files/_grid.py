@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from tf_fair.data._limits import check_width
 from tf_fair.data._messages import listing, notify, quote
-from tf_fair.data.cells import parse_numbers
+from tf_fair.data.cells._numbers import parse_numbers
 from tf_fair.errors import InputError
 
 Row = list[str]

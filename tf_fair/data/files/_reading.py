@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from tf_fair.data import _limits
 from tf_fair.data._messages import quote
-from tf_fair.data.cells import blank
+from tf_fair.data.cells._missing import blank
 from tf_fair.data.files._conversion import Spelling, convert_columns
 from tf_fair.data.files._delimited import check_separator, read_delimited
 from tf_fair.data.files._formats import read_json_lines, read_letor, read_workbook

@@ -9,7 +9,9 @@ import pyarrow.compute as pc
 
 from tf_fair.data._limits import MAX_CATEGORIES, MAX_VOCABULARY
 from tf_fair.data._messages import notify, quote
-from tf_fair.data.cells import Distinct, iso_dates, match_texts, to_days, to_numbers
+from tf_fair.data.cells._dates import iso_dates
+from tf_fair.data.cells._distinct import Distinct, match_texts
+from tf_fair.data.cells._values import to_days, to_numbers
 
 _QUANTILE_COUNT = 129
 _NOTABLE_UNSEEN_SHARE = 0.02

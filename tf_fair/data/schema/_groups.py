@@ -11,16 +11,8 @@ import pandas as pd
 from tf_fair.data._limits import MAX_GROUPS, MAX_NUMERIC_GROUPS
 from tf_fair.data._messages import notify, quote, spell_number
 from tf_fair.data._names import as_names, get_column
-from tf_fair.data.cells import (
-    DOUBTFUL_WORDS,
-    MISSING_TOKENS,
-    Distinct,
-    could_name,
-    find_value,
-    match_texts,
-    notify_gaps,
-    spelling_of,
-)
+from tf_fair.data.cells._distinct import MISSING_TOKENS, Distinct, find_value, match_texts, spelling_of
+from tf_fair.data.cells._missing import DOUBTFUL_WORDS, could_name, notify_gaps
 from tf_fair.data.schema._task import Value
 from tf_fair.errors import InputError
 

@@ -6,7 +6,10 @@ import pandas as pd
 from tf_fair.data._limits import MAX_CATEGORIES
 from tf_fair.data._messages import listing, notify, quote
 from tf_fair.data._names import IDENTIFIER_NAME, as_names, find_columns
-from tf_fair.data.cells import Distinct, has_leading_zeros, parse_dates, to_days, to_numbers
+from tf_fair.data.cells._dates import parse_dates
+from tf_fair.data.cells._distinct import Distinct
+from tf_fair.data.cells._numbers import has_leading_zeros
+from tf_fair.data.cells._values import to_days, to_numbers
 from tf_fair.data.schema._columns import (
     CategoricalColumn,
     Column,

@@ -8,7 +8,8 @@ import pandas as pd
 
 from tf_fair.data._limits import MAX_CLASSES
 from tf_fair.data._messages import first_cell, listing, notify, quote, spell_number
-from tf_fair.data.cells import Distinct, find_value, holds_numbers, match_texts, to_numbers
+from tf_fair.data.cells._distinct import Distinct, find_value, match_texts
+from tf_fair.data.cells._values import holds_numbers, to_numbers
 from tf_fair.data.schema._polarity import orient
 from tf_fair.data.schema._task import Gain, Value
 from tf_fair.errors import InputError

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from tf_fair.data._messages import notify, quote
-from tf_fair.data.cells import Distinct, holds_numbers, to_numbers
+from tf_fair.data.cells._distinct import Distinct
+from tf_fair.data.cells._values import holds_numbers, to_numbers
 from tf_fair.errors import InputError
 
 _ANSWERS = {"no": 0.0, "n": 0.0, "false": 0.0, "f": 0.0, "yes": 1.0, "y": 1.0, "true": 1.0, "t": 1.0}

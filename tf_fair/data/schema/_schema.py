@@ -11,7 +11,9 @@ import pandas as pd
 from tf_fair.data._limits import check_width
 from tf_fair.data._messages import listing, notify, quote, spell_number
 from tf_fair.data._names import find_columns, get_column, name_key
-from tf_fair.data.cells import Distinct, blank, blank_table, iso_dates
+from tf_fair.data.cells._dates import iso_dates
+from tf_fair.data.cells._distinct import Distinct
+from tf_fair.data.cells._missing import blank, blank_table
 from tf_fair.data.schema._columns import CategoricalColumn, Column, NumericColumn, TextColumn
 from tf_fair.data.schema._groups import CROSS, GroupValues, Membership, find_groups, match_groups
 from tf_fair.data.schema._inference import column_roles, infer_features

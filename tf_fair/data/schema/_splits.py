@@ -9,15 +9,9 @@ import pandas as pd
 from tf_fair.data._limits import check_width
 from tf_fair.data._messages import first_cell, listing, notify, quote
 from tf_fair.data._names import find_columns, get_column
-from tf_fair.data.cells import (
-    Distinct,
-    blank,
-    blank_table,
-    holds_numbers,
-    spelling_of,
-    to_moments,
-    to_numbers,
-)
+from tf_fair.data.cells._distinct import Distinct, spelling_of
+from tf_fair.data.cells._missing import blank, blank_table
+from tf_fair.data.cells._values import holds_numbers, to_moments, to_numbers
 from tf_fair.data.schema._groups import encode_groups
 from tf_fair.data.schema._inference import column_roles
 from tf_fair.data.schema._label import label_values

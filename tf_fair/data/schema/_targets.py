@@ -8,7 +8,9 @@ import pandas as pd
 
 from tf_fair.data._limits import MAX_POSITION
 from tf_fair.data._messages import first_cell, quote
-from tf_fair.data.cells import DOUBTFUL_WORDS, MISSING_TOKENS, Distinct, could_name, spelling_of, to_numbers
+from tf_fair.data.cells._distinct import MISSING_TOKENS, Distinct, spelling_of
+from tf_fair.data.cells._missing import DOUBTFUL_WORDS, could_name
+from tf_fair.data.cells._values import to_numbers
 from tf_fair.errors import InputError
 
 

@@ -1,0 +1,137 @@
+"""From the ranked and decided people to the report's data."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tf_fair._version import __version__
+from tf_fair.audit._evidence import ModelEvidence
+from tf_fair.audit._measure import measure, measure_random_order, measure_selected, random_order_count
+from tf_fair.audit._verdict import collapse_cause, judge_budget
+from tf_fair.audit.inputs._population import Audited
+from tf_fair.audit.sections._cautions import cautions
+from tf_fair.audit.sections._cuts import cuts, first_page
+from tf_fair.audit.sections._groups import (
+    group_rows,
+    pair_matrix,
+    score_histogram,
+    shares_by_position,
+    top_depth,
+)
+from tf_fair.audit.sections._impact import impact_table
+from tf_fair.budgets import Budget, Sample
+from tf_fair.budgets.samples._bootstrap import CONFIDENCE, Estimate
+from tf_fair.data._messages import listing
+from tf_fair.errors import InputError
+from tf_fair.metrics import certified_parity_gap
+from tf_fair.report._report import FORMAT_VERSION, Report, as_json_data
+from tf_fair.report._summary import summarize
+
+_TRIAL_COLUMNS = ("trial", "method", "status", "relevance", "unfairness", "on_front", "winner")
+
+
+def build_report(
+    population: Audited,
+    samples: Mapping[str, Sample],
+    budget: Budget | None,
+    evidence: ModelEvidence,
+    setup: Mapping[str, Any],
+    probed: tuple[dict[str, Any], list[str]],
+) -> Report:
+    """`samples` holds the `scores` and any `baseline` and `with_group`. `probed` is the leakage section."""
+    sample, (leakage, leakage_notes), seed = samples["scores"], probed, setup["seed"]
+    decisions, top = next(iter(sample.cuts), None), top_depth(sample, sample.k, setup["top_k"])
+    measured = measure(sample, budget)
+    random_order = measure_random_order(sample, budget, measured, np.random.default_rng([seed, 1]))
+    # A classifier of unordered classes is judged by its decisions, whatever its scores are.
+    is_nominal = population.label is not None and population.label.kind == "nominal"
+    collapse = collapse_cause(measured.metrics, random_order, sample.is_constant and not is_nominal)
+    metrics = measured.metrics | _certificate(population, evidence)
+    absent = dict.fromkeys(metrics)
+
+    data: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "summary": [],
+        "findings": {},
+        "cautions": list(evidence.cautions),
+        "warnings": [*evidence.cautions, *cautions(population, sample, measured, collapse), *leakage_notes],
+        "metrics": {key: estimate.value for key, estimate in metrics.items()},
+        "intervals": absent | measured.intervals,
+        "undefined": {key: estimate.reason for key, estimate in metrics.items() if estimate.value is None},
+        "left_out": {key: figure.left_out for key, figure in measured.figures.items() if figure.left_out},
+        "random_order": absent | random_order,
+        "selected_label": {"scores": measure_selected(sample).to_dict()},
+        **dict.fromkeys(("baseline", "baseline_intervals", "with_group", "with_group_intervals")),
+        "budget": judge_budget(
+            budget,
+            sample,
+            measured,
+            random_order,
+            collapse=collapse,
+            obstacle=population.obstacle or evidence.unproven,
+            advice=evidence.advice,
+        )
+        if budget
+        else None,
+        "groups": group_rows(sample, top),
+        "gpa_matrix": pair_matrix(sample),
+        "impact": [impact_table(sample.by(partition)) for partition in population.partitions],
+        "shares_by_position": {"scores": shares_by_position(sample), "baseline": None},
+        "score_histogram": score_histogram(sample),
+        "position_bias": population.position_bias and population.position_bias.to_dict(),
+        **leakage,
+        "search": _search(evidence),
+        "cross_validation": evidence.cross_validation,
+        "setup": {
+            **setup,
+            "k": sample.k,
+            "top": top,
+            "decision_rule": decisions and decisions.rule,
+            "classifier": evidence.decisions is not None,
+            "high_is_bad": population.high_is_bad,
+            "confidence": CONFIDENCE,
+            "random_orders": random_order_count(len(sample.rows)),
+            "tf_fair_version": __version__,
+        },
+        "remedy": evidence.remedy,
+        "model_card": evidence.model_card,
+    }
+    for name, other in samples.items():
+        if name != "scores":
+            found = measure(other, budget)
+            data[name], data[f"{name}_intervals"] = absent | found.values, absent | found.intervals
+            data["selected_label"][name] = measure_selected(other).to_dict()
+            data["shares_by_position"][name] = shares_by_position(other)
+    data["cuts"] = cuts(samples, population.partitions)
+    data["first_page"] = first_page(samples, population.partitions)
+    data = as_json_data(data)
+    return Report(data | summarize(data))
+
+
+def _certificate(population: Audited, evidence: ModelEvidence) -> dict[str, Estimate]:
+    if evidence.codes is None:
+        return {}
+    if evidence.code_count is None:
+        raise InputError("`codes` needs `code_count` too: how many codes the encoder can give.")
+    codes, names = population.groups.codes, population.groups.names
+    bound = certified_parity_gap(
+        population.align(evidence.codes, "codes"),
+        np.where(codes < len(names), codes, -1),
+        code_count=evidence.code_count,
+        confidence=CONFIDENCE,
+    )
+    return {"certified_parity_gap": Estimate(bound)}
+
+
+def _search(evidence: ModelEvidence) -> dict[str, Any] | None:
+    if evidence.trials is None:
+        return None
+    if lacking := [name for name in _TRIAL_COLUMNS if name not in evidence.trials]:
+        raise InputError(f"`trials` lacks the columns {listing(lacking)}.")
+    trials = [
+        {name: row.pop(name) for name in _TRIAL_COLUMNS}
+        | {"settings": {name: value for name, value in row.items() if value is not None}}
+        for row in as_json_data(evidence.trials.to_dict("records"))
+    ]
+    return {"relevance": evidence.trial_axes[0], "unfairness": evidence.trial_axes[1], "trials": trials}
