@@ -15,6 +15,7 @@ from tf_fair.audit.leakage._section import leakage_section
 from tf_fair.budgets import Budget, Sample
 from tf_fair.budgets._selection import Selection
 from tf_fair.data import fingerprint
+from tf_fair.data._frames import Frame, as_frame
 from tf_fair.data._names import as_names, find_columns, get_column
 from tf_fair.data.schema._task import Value
 from tf_fair.errors import InputError
@@ -23,7 +24,7 @@ from tf_fair.report._report import Report
 
 
 def audit_scores(
-    frame: pd.DataFrame,
+    frame: Frame,
     *,
     score: str,
     sensitive: str | Sequence[str],
@@ -79,6 +80,7 @@ def audit_scores(
         >>> audit_scores(frame, score="score", sensitive="sex").metrics["rnd"]
         1.0
     """
+    frame = as_frame(frame)
     evidence, sensitive, features = evidence or ModelEvidence(), as_names(sensitive), as_names(features)
     check_count("k", k)
     check_count("resamples", resamples, least=20, most=10_000)

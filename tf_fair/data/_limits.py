@@ -12,6 +12,9 @@ MAX_CELL_CHARACTERS = 10_000_000
 # Training streams a Parquet file with more rows.
 MAX_LOADED_ROWS = 500_000
 
+# A job reads so much of a tf.data.Dataset that does not know its length, and then takes it for endless.
+MAX_UNCOUNTED_ROWS = 1_000_000
+
 # The limits of the xlsx format, less the header's row.
 MAX_WORKSHEET_ROWS = 1_048_575
 MAX_WORKSHEET_CHARACTERS = 32_767

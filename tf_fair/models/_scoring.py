@@ -12,6 +12,7 @@ import tensorflow as tf
 from tf_fair import _compat
 from tf_fair._checks import check_count
 from tf_fair.budgets._selection import Selection
+from tf_fair.data._frames import Frame, as_frame
 from tf_fair.errors import InputError
 from tf_fair.layers import CorrectionEncoder
 from tf_fair.layers._table_input import Prepared
@@ -132,8 +133,9 @@ class ScoringModel(Network):
             raise InputError("This model makes no corrections: its encoder is not a `CorrectionEncoder`.")
         return pd.DataFrame(self._compute("corrections", x), index=index_of(x), columns=self.correction_names)
 
-    def mean_corrections(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def mean_corrections(self, frame: Frame) -> pd.DataFrame:
         """Each group's mean correction. `frame` needs the sensitive columns too."""
+        frame = as_frame(frame)
         codes = self.schema.group_codes(frame)
         means = self.corrections(frame)[codes >= 0].groupby(codes[codes >= 0]).mean()
         return means.rename(index=dict(enumerate(self.schema.groups))).rename_axis("group")

@@ -11,6 +11,7 @@ from tf_fair._checks import check_number
 from tf_fair.budgets import LIMITS, Limit, Sample
 from tf_fair.budgets.samples._decisions import Decisions
 from tf_fair.data import Schema, Targets
+from tf_fair.data._frames import Frame, as_frame
 from tf_fair.data._messages import listing, quote
 from tf_fair.data._names import find_column
 from tf_fair.errors import DataWarning, InputError
@@ -36,7 +37,7 @@ class Launched(Protocol):
 
 def monitor(
     run: Launched,
-    frame: pd.DataFrame,
+    frame: Frame,
     *,
     time: str | None = None,
     max_drift: float = 0.1,
@@ -58,6 +59,7 @@ def monitor(
     Example:
         `monitor(load_run("runs/hiring"), applicants, time="applied").save("checks/today")`
     """
+    frame = as_frame(frame)
     check_number("max_drift", max_drift, most=1)
     check_number("confidence", confidence, least=0.5, most=0.9999)
     model, report = run.model, run.report.to_dict()

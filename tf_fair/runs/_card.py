@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import pandas as pd
 import tensorflow as tf
 
 from tf_fair._version import __version__
@@ -66,6 +67,8 @@ def describe_selection(selection: Selection | None) -> dict[str, Any]:
 def name_of(table: Table) -> str:
     if isinstance(table, str | os.PathLike):
         return Path(table).name
+    if not isinstance(table, pd.DataFrame):
+        return "A tf.data.Dataset" if isinstance(table, tf.data.Dataset) else "A table in memory"
     return f"A DataFrame of {len(table):,} rows"
 
 

@@ -10,6 +10,7 @@ from tf_fair.audit._comparison import Scorer, compare_scorers
 from tf_fair.audit.inputs._population import read_population
 from tf_fair.budgets._selection import Selection
 from tf_fair.data import NumericColumn, fingerprint, read_table
+from tf_fair.data._frames import Frame, as_frame
 from tf_fair.data._messages import quote
 from tf_fair.data._names import as_names, name_key
 from tf_fair.errors import InputError
@@ -22,7 +23,7 @@ Source = str | os.PathLike[str]
 def compare(
     run_a: Run | Source,
     run_b: Run | Source,
-    data: pd.DataFrame | Source,
+    data: Frame | Source,
     *,
     top_share: float | None = None,
     top_k: int | None = None,
@@ -47,9 +48,10 @@ def compare(
         raise InputError("A comparison has one cut. Give one `top_share`.")
     schema = next((run.model.schema for run in runs if run.model.schema.task.label), runs[0].model.schema)
     task, frame = runs[0].model.schema.task, data
-    if not isinstance(frame, pd.DataFrame):
+    if isinstance(frame, str | os.PathLike):
         identifiers = [*task.sensitive, *as_names(task.query or ())]
         frame = read_table(frame, as_text=text_columns(*runs), identifiers=identifiers, missing=task.missing)
+    frame = as_frame(frame, "data")
     if frame.empty:
         raise InputError("There are no rows to compare the runs on.")
     label = schema.task.label if schema.task.label and _has_column(frame, schema.task.label) else None

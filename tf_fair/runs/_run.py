@@ -13,6 +13,7 @@ from tf_fair._files import RUN_MARKER, new_folder, read_versioned_json, reading,
 from tf_fair._version import __version__
 from tf_fair.audit import Report, explain_scores
 from tf_fair.budgets import LIMITS, Budget
+from tf_fair.data._frames import Frame, as_frame
 from tf_fair.data._names import as_names
 from tf_fair.errors import InputError
 from tf_fair.export import publish
@@ -48,7 +49,7 @@ class Run:
             limits = {fields[metric]: value for metric, value in (card["budget"] or {}).items()}
             return Budget(**limits, **{key: card[key] for key in BUDGET_OPTIONS if key in card}) or None
 
-    def score(self, frame: pd.DataFrame, *, min_shares: Mapping[Any, float] | None = None) -> pd.DataFrame:
+    def score(self, frame: Frame, *, min_shares: Mapping[Any, float] | None = None) -> pd.DataFrame:
         """`score` and `rank` for each row, under the frame's index. `frame` needs the features alone.
 
         Rank 1 is the best of its query, or of all rows if `frame` has no query column. Of two equal scores
@@ -61,12 +62,13 @@ class Run:
             min_shares: Sets `rank` by `tf_fair.budgets.rerank`, which reads the sensitive columns, and
                 keeps the order of the scores as `score_rank`.
         """
+        frame = as_frame(frame)
         scoring = Scoring(self.model, min_shares)
         return scoring.placed(scoring.add(frame), 0)
 
     def score_chunks(
         self,
-        chunks: Iterable[pd.DataFrame],
+        chunks: Iterable[Frame],
         *,
         carry: str | Sequence[str] = (),
         min_shares: Mapping[Any, float] | None = None,
@@ -75,22 +77,22 @@ class Run:
 
         Ranks are those of the whole table, so the pieces wait on disk until the last is scored.
         """
-        return Scoring(self.model, min_shares).in_chunks(chunks, as_names(carry))
+        return Scoring(self.model, min_shares).in_chunks(map(as_frame, chunks), as_names(carry))
 
-    def transform(self, frame: pd.DataFrame, *, seed: int | None = None) -> pd.DataFrame:
+    def transform(self, frame: Frame, *, seed: int | None = None) -> pd.DataFrame:
         """The representation, in columns `z0`, `z1`, ...
 
         Fresh noise is sampled from `seed`. Whoever knows that can take the noise off again, so by default
         it is a secret one.
         """
+        frame = as_frame(frame)
         seed = secrets.randbits(31) if seed is None else seed
         notify_surprises(self.model.schema, frame)
         return pd.DataFrame(self.model.represent(frame, seed=seed), frame.index).add_prefix("z")
 
-    def explain(
-        self, frame: pd.DataFrame, *, reference: pd.DataFrame | Mapping[str, Any] | None = None
-    ) -> pd.DataFrame:
+    def explain(self, frame: Frame, *, reference: Frame | Mapping[str, Any] | None = None) -> pd.DataFrame:
         """`tf_fair.audit.explain_scores` for this model, with a `correction_` for each column it corrects."""
+        frame = as_frame(frame)
         notify_surprises(self.model.schema, frame)
         explained = explain_scores(self.model.predict, frame, self.model.schema, reference=reference)
         if not self.model.correction_names:

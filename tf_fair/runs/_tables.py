@@ -6,24 +6,33 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import tensorflow as tf
 
 from tf_fair.data import Task, read_chunks, read_table
+from tf_fair.data._frames import Frame, as_frame, is_table
 from tf_fair.data._messages import notify
 from tf_fair.data._names import get_column
 from tf_fair.data.files._reading import row_count
 from tf_fair.errors import InputError
+from tf_fair.runs._datasets import read_dataset
 
-Table: TypeAlias = pd.DataFrame | str | os.PathLike[str]
+Table: TypeAlias = Frame | tf.data.Dataset | str | os.PathLike[str]
 
 _SAMPLED_ROWS = 200_000
 _LEAST_QUERIES = 5
 
 
 def load(table: Table, task: Task, argument: str) -> pd.DataFrame:
-    if isinstance(table, pd.DataFrame):
-        return table
+    """The whole table. A dataset may shuffle or draw anew on each pass, so load it once."""
+    if is_table(table):
+        return as_frame(table, argument)
+    if isinstance(table, tf.data.Dataset):
+        return read_dataset(table, task, argument)
     if not isinstance(table, str | os.PathLike):
-        raise InputError(f"`{argument}` must be a DataFrame or a file's path, not {type(table).__name__}.")
+        raise InputError(
+            f"`{argument}` must be a DataFrame, an Arrow table, a tf.data.Dataset or a file's path, not "
+            f"{type(table).__name__}."
+        )
     return read_table(table, **_reading(task))
 
 

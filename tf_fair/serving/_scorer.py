@@ -8,6 +8,7 @@ import pandas as pd
 
 from tf_fair.budgets import rerank
 from tf_fair.budgets._rerank import shares_by_group
+from tf_fair.data._frames import Frame, as_frame
 from tf_fair.data._names import find_column
 from tf_fair.data.schema._ranks import Ranker
 from tf_fair.errors import InputError
@@ -26,11 +27,11 @@ class Scorer(ABC):
     def _fetch(self, frame: pd.DataFrame, signature: str) -> tuple[Arrays, Manifest]:
         """The outputs for all rows, from one version, and that version's manifest."""
 
-    def score(self, frame: pd.DataFrame) -> np.ndarray:
+    def score(self, frame: Frame) -> np.ndarray:
         """One score for each row, in order. A higher score ranks first."""
-        return self._fetch(frame, "serving_default")[0]["score"]
+        return self._fetch(as_frame(frame), "serving_default")[0]["score"]
 
-    def rank(self, frame: pd.DataFrame, *, query: str | None = None) -> pd.DataFrame:
+    def rank(self, frame: Frame, *, query: str | None = None) -> pd.DataFrame:
         """The columns `score` and `rank` for each row, in order and under the frame's index.
 
         The best row of a list has rank 1, and of two equal scores the earlier row comes first. A model that
@@ -43,14 +44,15 @@ class Scorer(ABC):
         """
         return self._ranked(frame, query, holding_shares=False)
 
-    def rerank(self, frame: pd.DataFrame, *, query: str | None = None) -> pd.DataFrame:
+    def rerank(self, frame: Frame, *, query: str | None = None) -> pd.DataFrame:
         """As `rank`, but holding the `min_shares` that the model was exported with.
 
         `score_rank` is the rank by score alone. The frame needs the sensitive columns, which are not sent.
         """
         return self._ranked(frame, query, holding_shares=True)
 
-    def _ranked(self, frame: pd.DataFrame, query: str | None, *, holding_shares: bool) -> pd.DataFrame:
+    def _ranked(self, frame: Frame, query: str | None, *, holding_shares: bool) -> pd.DataFrame:
+        frame = as_frame(frame)
         header = None if query is None else find_column(frame, query)
         outputs, manifest = self._fetch(frame, "serving_default")
         schema, scores = manifest.schema, outputs["score"]
@@ -70,17 +72,19 @@ class Scorer(ABC):
             columns["selected"] = columns["rank"] <= manifest.selection.places(sizes)[0]
         return pd.DataFrame(columns, index=frame.index)
 
-    def represent(self, frame: pd.DataFrame) -> np.ndarray:
+    def represent(self, frame: Frame) -> np.ndarray:
         """The learned representation, of shape `[rows, width]`."""
-        return self._fetch(frame, "represent")[0]["representation"]
+        return self._fetch(as_frame(frame), "represent")[0]["representation"]
 
-    def probabilities(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def probabilities(self, frame: Frame) -> pd.DataFrame:
         """A classifier's probabilities, with one column for each value of the label."""
+        frame = as_frame(frame)
         outputs, manifest = self._fetch(frame, "probabilities")
         return pd.DataFrame(outputs["probabilities"], frame.index, list(manifest.schema.label.classes))
 
-    def corrections(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def corrections(self, frame: Frame) -> pd.DataFrame:
         """What a correction model adds to each column, in the column's own units."""
+        frame = as_frame(frame)
         outputs, manifest = self._fetch(frame, "corrections")
         return pd.DataFrame(outputs["corrections"], frame.index, list(manifest.correction_names))
 

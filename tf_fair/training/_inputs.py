@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from tf_fair._checks import check_number
 from tf_fair.data import Schema
+from tf_fair.data._frames import Frame, as_frame, is_table
 from tf_fair.data._messages import listing
 from tf_fair.data.schema._targets import encode_weights
 from tf_fair.errors import InputError
@@ -20,7 +21,7 @@ from tf_fair.training._padding import MASK, flatten_lists, in_one_form, is_padde
 from tf_fair.training._rows import Columns, Rows, as_columns
 from tf_fair.training._tables import LIST, WEIGHT, as_series, header_of, padding_label, targets_of
 
-Data: TypeAlias = pd.DataFrame | Mapping[str, Any] | tf.data.Dataset
+Data: TypeAlias = Frame | Mapping[str, Any] | tf.data.Dataset
 
 
 def as_rows(table_input: TableInput, x: Any, y: Any = None, sample_weight: Any = None) -> Rows:
@@ -33,7 +34,7 @@ def as_rows(table_input: TableInput, x: Any, y: Any = None, sample_weight: Any =
         return join_rows(table_input, all_pieces(schema, x, with_targets=True))
     beside = {"y": y, "sample_weight": sample_weight}
     _check_kind(x)
-    check_same_rows(**({"x": x} if isinstance(x, pd.DataFrame) else _by_text(x)) | beside)
+    check_same_rows(**({"x": x} if is_table(x) else _by_text(x)) | beside)
     names = {"y": schema.label.name, "sample_weight": WEIGHT}
     given = {name: values for name, values in beside.items() if values is not None}
     if _holds_lists(schema, x):
@@ -97,7 +98,7 @@ def weights_of_classes(schema: Schema, class_weight: Mapping[Any, float] | None)
 
 
 def _check_kind(x: Any) -> None:
-    if not isinstance(x, pd.DataFrame | Mapping):
+    if not (is_table(x) or isinstance(x, Mapping)):
         raise InputError(
             "Pass a DataFrame, a dict of columns or a tf.data.Dataset of such dicts, not "
             f"{type(x).__name__}: columns are matched by name."
@@ -115,9 +116,9 @@ def _by_text(columns: Mapping[Any, Any]) -> dict[str, Any]:
     return {f"x[{name!r}]": values for name, values in columns.items()}
 
 
-def _as_frame(x: pd.DataFrame | Mapping[str, Any]) -> pd.DataFrame:
-    if isinstance(x, pd.DataFrame):
-        return x
+def _as_frame(x: Frame | Mapping[str, Any]) -> pd.DataFrame:
+    if not isinstance(x, Mapping):
+        return as_frame(x, "x")
     check_same_rows(**_by_text(x))
     columns = {name: as_series(values, name) for name, values in x.items()}
     lengths = {name: len(values) for name, values in columns.items()}

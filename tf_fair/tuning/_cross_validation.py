@@ -9,13 +9,14 @@ import keras
 import pandas as pd
 
 from tf_fair.data import Schema, Task, folds, usable_rows
+from tf_fair.data._frames import Frame
 from tf_fair.models._building import fit_options
 from tf_fair.tuning._hypermodel import FairHyperModel
 from tf_fair.tuning._search import Progress, search
 
 
 def cross_validate(
-    frame: pd.DataFrame,
+    frame: Frame,
     task: Task,
     *,
     directory: str | os.PathLike[str],

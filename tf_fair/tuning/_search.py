@@ -14,6 +14,7 @@ import pandas as pd
 from tf_fair._checks import check_choice, check_count
 from tf_fair.budgets import LIMITS
 from tf_fair.data import folds
+from tf_fair.data._frames import Frame, as_frame
 from tf_fair.errors import InputError
 from tf_fair.models._building import check_settings
 from tf_fair.tuning._directory import claimed, space_in_use
@@ -34,8 +35,8 @@ _TRIALS, _TRIALS_IF_SOLVED = 30, 10
 
 def search(
     hypermodel: FairHyperModel,
-    training: pd.DataFrame,
-    validation: pd.DataFrame | None = None,
+    training: Frame,
+    validation: Frame | None = None,
     *,
     directory: str | os.PathLike[str],
     trials: int | None = None,
@@ -63,6 +64,8 @@ def search(
     Raises:
         InputError: `directory` holds a search with other data or settings, or one that is running.
     """
+    training = as_frame(training, "training")
+    validation = None if validation is None else as_frame(validation, "validation")
     check_count("workers", workers, most=_MOST_WORKERS)
     check_choice("algorithm", algorithm, ALGORITHMS)
     folder = Path(directory).expanduser().resolve()
@@ -95,8 +98,8 @@ def search(
 
 def sweep(
     hypermodel: FairHyperModel,
-    training: pd.DataFrame,
-    validation: pd.DataFrame,
+    training: Frame,
+    validation: Frame,
     setting: str,
     values: Sequence[float],
     *,
@@ -112,6 +115,7 @@ def sweep(
         directory: As in `search`.
         callbacks: As in `search`.
     """
+    training, validation = as_frame(training, "training"), as_frame(validation, "validation")
     is_limit = any(setting == limit.field for limit in LIMITS)
     check_settings(list(hypermodel.classes.values()), [] if is_limit else [setting])
     if not len(values):

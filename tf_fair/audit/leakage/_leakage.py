@@ -14,6 +14,7 @@ from tf_fair._checks import check_count
 from tf_fair.audit.inputs._features import encode_columns
 from tf_fair.audit.leakage._holdout import MOST_PROBE_ROWS, Holdout
 from tf_fair.data import Label
+from tf_fair.data._frames import Frame, as_frame, is_table
 from tf_fair.data.schema._label import encode_label
 from tf_fair.errors import UndefinedMetricError
 from tf_fair.metrics._arrays import as_codes, as_groups, as_vector, check_same_rows
@@ -58,7 +59,7 @@ class Leakage:
 
 
 def measure_leakage(
-    features: ArrayLike | pd.DataFrame,
+    features: ArrayLike | Frame,
     groups: ArrayLike,
     *,
     labels: ArrayLike | None = None,
@@ -88,7 +89,7 @@ def measure_leakage(
     check_count("max_rows", max_rows, least=20)
     check_count("seed", seed, least=0)
     check_same_rows(features=features, groups=groups, labels=labels, queries=queries)
-    table = features if isinstance(features, pd.DataFrame) else as_matrix(features, "features")
+    table = as_frame(features, "features") if is_table(features) else as_matrix(features, "features")
     codes, names = as_groups(groups, len(table))
     lists = (
         np.zeros(len(table), dtype=np.int64)

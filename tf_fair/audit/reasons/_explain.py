@@ -12,6 +12,7 @@ from scipy import sparse
 from tf_fair._checks import check_count
 from tf_fair.audit.reasons._words import reasons_in_words
 from tf_fair.data import Schema
+from tf_fair.data._frames import Frame, as_frame, is_table
 from tf_fair.data._names import find_columns
 from tf_fair.errors import InputError
 
@@ -23,10 +24,10 @@ _ALWAYS_EXACT_COLUMNS = 8
 
 def explain_scores(
     score_function: Callable[[_Inputs], ArrayLike],
-    frame: pd.DataFrame,
+    frame: Frame,
     schema: Schema,
     *,
-    reference: pd.DataFrame | Mapping[str, Any] | None = None,
+    reference: Frame | Mapping[str, Any] | None = None,
     reasons: int = 3,
     permutations: int = 16,
     seed: int = 0,
@@ -54,6 +55,7 @@ def explain_scores(
         One row per row of `frame`, with its index: `score`, `reference_score`, `raised_by` and
         `lowered_by` in words, and `attribution_<column>` for every input column.
     """
+    frame = as_frame(frame)
     check_count("reasons", reasons)
     check_count("permutations", permutations, least=2, most=10_000)
     check_count("seed", seed, least=0)
@@ -90,8 +92,9 @@ def explain_scores(
     )
 
 
-def reference_row(schema: Schema, reference: pd.DataFrame | Mapping[str, Any] | None) -> pd.DataFrame:
-    if isinstance(reference, pd.DataFrame):
+def reference_row(schema: Schema, reference: Frame | Mapping[str, Any] | None) -> pd.DataFrame:
+    if is_table(reference):
+        reference = as_frame(reference, "reference")
         if len(reference) != 1:
             raise InputError(f"`reference` must have one row, but has {len(reference):,}.")
         return reference

@@ -38,7 +38,7 @@ def _by_name(columns: TextColumns) -> dict[str, pa.ChunkedArray]:
     return named
 
 
-def _from_arrow(table: pa.Table, spelling: Spelling) -> pd.DataFrame:
+def from_arrow(table: pa.Table, spelling: Spelling) -> pd.DataFrame:
     """Parquet has types of its own, so its text is parsed only if an option asks for that."""
     _limits.check_width(table.num_columns, "It")
     parses_text = spelling.decimal or spelling.date_format or spelling.missing
@@ -100,14 +100,14 @@ def read_table(
     path = Path(path).expanduser()
     with naming_errors(path):
         if str(path) != STANDARD_INPUT and path.is_dir():
-            return _from_arrow(open_folder(path).to_table(), spelling)
+            return from_arrow(open_folder(path).to_table(), spelling)
         with open_file(path) as (file, suffix):
             if suffix == ".parquet":
-                return _from_arrow(pq.ParquetFile(file).read(), spelling)
+                return from_arrow(pq.ParquetFile(file).read(), spelling)
             if suffix == ".letor":
                 table = read_letor(file)
                 queries = convert_columns({"qid": table["qid"]}, replace(spelling, identifiers=["qid"]), ".")
-                return _from_arrow(table, spelling).assign(**queries)
+                return from_arrow(table, spelling).assign(**queries)
             usual_decimal: str | None = "."
             if suffix == ".xlsx":
                 columns = read_workbook(file, sheet, header_row)
@@ -147,7 +147,7 @@ def read_chunks(
     )
     with naming_errors(path):
         for piece in pieces(path, rows):
-            yield _from_arrow(piece, spelling).set_axis(pd.RangeIndex(start, start + len(piece)))
+            yield from_arrow(piece, spelling).set_axis(pd.RangeIndex(start, start + len(piece)))
             start += len(piece)
 
 

@@ -16,6 +16,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tf_fair.data._frames import Frame, as_frame, is_table
 from tf_fair.data._limits import MAX_WORKSHEET_CHARACTERS, MAX_WORKSHEET_ROWS
 from tf_fair.data._messages import quote
 from tf_fair.data.files._opening import COMPRESSIONS
@@ -114,9 +115,9 @@ _WRITERS: dict[str, Callable[[Iterator[pd.DataFrame], IO[bytes]], None]] = {
 }
 
 
-def _pieces(table: pd.DataFrame | Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+def _pieces(table: Frame | Iterable[Frame]) -> Iterator[pd.DataFrame]:
     columns = None
-    for frame in [table] if isinstance(table, pd.DataFrame) else table:
+    for frame in map(as_frame, [table] if is_table(table) else table):
         if columns is not None and list(frame.columns) != columns:
             raise InputError("Every piece of a table needs the same columns, in the same order.")
         columns = list(frame.columns)
@@ -125,7 +126,7 @@ def _pieces(table: pd.DataFrame | Iterable[pd.DataFrame]) -> Iterator[pd.DataFra
         raise InputError("There is no table to write. Pass at least one DataFrame, which may have no rows.")
 
 
-def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: str | os.PathLike[str]) -> None:
+def write_table(table: Frame | Iterable[Frame], path: str | os.PathLike[str]) -> None:
     """Writes a table, or its pieces in turn, without the index.
 
     The file appears only once it is complete, so a failure leaves an earlier one as it was. In CSV and TSV,

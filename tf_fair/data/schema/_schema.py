@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tf_fair.data._frames import Frame, as_frame
 from tf_fair.data._limits import check_width
 from tf_fair.data._messages import listing, notify, quote, spell_number
 from tf_fair.data._names import find_columns, get_column, name_key
@@ -64,8 +65,9 @@ class Schema:
     literal_columns: tuple[str, ...] = ()
 
     @classmethod
-    def infer(cls, frame: pd.DataFrame, task: Task) -> "Schema":
+    def infer(cls, frame: Frame, task: Task) -> "Schema":
         """Describes the training rows. Pass no others, or their statistics leak into the model."""
+        frame = as_frame(frame)
         column_roles(frame, task)
         check_width(frame.shape[1])
         frame = blank_table(frame, task.missing)
@@ -92,23 +94,25 @@ class Schema:
         leaks = Leaks(label.name, schema.targets(frame).labels, roles)
         return replace(schema, features=infer_features(frame, task, leaks))
 
-    def inputs(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
+    def inputs(self, frame: Frame) -> dict[str, np.ndarray]:
         """One array per feature, with an entry for every row.
 
         Numbers are float32, with NaN where missing. Categories, text and dates (`YYYY-MM-DD`) are strings,
         with "" where missing. Columns may come in any order or case, and others are ignored.
         """
+        frame = as_frame(frame)
         headers = find_columns(frame, [column.name for column in self.features])
         return {
             column.name: column.read(blank(frame[header], self.task.missing))
             for column, header in zip(self.features, headers, strict=True)
         }
 
-    def targets(self, frame: pd.DataFrame) -> Targets:
+    def targets(self, frame: Frame) -> Targets:
         """The encoded label, group, query, weight, position and propensity of every row.
 
         A table may lack the last three, as one of judged lists does. That gets a warning.
         """
+        frame = as_frame(frame)
         task = self.task
 
         def column(name: str) -> pd.Series:
@@ -137,8 +141,9 @@ class Schema:
             propensities,
         )
 
-    def group_codes(self, frame: pd.DataFrame) -> np.ndarray:
+    def group_codes(self, frame: Frame) -> np.ndarray:
         """Each row's index into `groups`, -1 if missing or unseen. Only the sensitive columns are read."""
+        frame = as_frame(frame)
         task = self.task
         sensitive = blank_table(frame[find_columns(frame, task.sensitive)], task.missing)
         return match_groups(

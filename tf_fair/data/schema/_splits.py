@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from tf_fair.data._frames import Frame, as_frame
 from tf_fair.data._limits import check_width
 from tf_fair.data._messages import first_cell, listing, notify, quote
 from tf_fair.data._names import find_columns, get_column
@@ -44,7 +45,7 @@ def _target_table(frame: pd.DataFrame, task: Task) -> pd.DataFrame:
     return blank_table(frame[list(dict.fromkeys(find_columns(frame, task.target_columns)))], task.missing)
 
 
-def usable_rows(frame: pd.DataFrame, task: Task, *, keep_unlabelled: bool = False) -> pd.DataFrame:
+def usable_rows(frame: Frame, task: Task, *, keep_unlabelled: bool = False) -> pd.DataFrame:
     """Drops the rows that lack the task's label, position, propensity or query, with a DataWarning.
 
     Rows without a group stay: they teach relevance, and belong to no group.
@@ -58,6 +59,7 @@ def usable_rows(frame: pd.DataFrame, task: Task, *, keep_unlabelled: bool = Fals
         InputError: A column is absent, a weight, position or propensity is out of range, or the rows have
             a single group or label value.
     """
+    frame = as_frame(frame)
     column_roles(frame, task)
     check_width(frame.shape[1])
     if frame.empty:
@@ -178,7 +180,7 @@ def _assign_by_time(frame: pd.DataFrame, task: Task, fractions: np.ndarray, by: 
 
 
 def split(
-    frame: pd.DataFrame,
+    frame: Frame,
     task: Task,
     *,
     fractions: Sequence[float] = (0.6, 0.2, 0.2),
@@ -197,6 +199,7 @@ def split(
         by: A column of dates, times or numbers. The parts then follow each other in time, oldest first,
             and are as near their shares of the rows as keeping each moment and query whole allows.
     """
+    frame = as_frame(frame)
     shares = np.asarray(fractions, dtype=float)
     if shares.ndim != 1 or not (np.all(shares > 0) and np.isclose(shares.sum(), 1)):
         raise InputError(f"`fractions` must be positive and add up to 1, but are {fractions}.")
@@ -205,9 +208,10 @@ def split(
 
 
 def folds(
-    frame: pd.DataFrame, task: Task, *, count: int = 3, seed: int = 0
+    frame: Frame, task: Task, *, count: int = 3, seed: int = 0
 ) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
     """`count` (train, test) pairs, divided as in `split`. Every row is in exactly one test part."""
+    frame = as_frame(frame)
     if count < 2:
         raise InputError(f"Cross-validation needs at least 2 folds, but got {count}.")
     parts = _assign(frame, task, np.full(count, 1 / count), seed)
