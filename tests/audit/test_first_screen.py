@@ -176,10 +176,12 @@ def test_a_report_from_the_first_release_prints_and_saves_again(tmp_path, capsys
     assert Report.load(tmp_path).to_dict() == report.to_dict()
 
 
-# By the normal approximation, 437 is 1.85 standard errors within the limit, and 470 is 3.5.
-@pytest.mark.parametrize(("selected", "is_explained"), [(437, True), (470, False)])
-def test_a_proof_beside_an_interval_that_passes_the_limit_says_why(audit, selecting, selected, is_explained):
+# By the normal approximation, 437 is 1.85 standard errors within the limit, and 420 is 1.
+@pytest.mark.parametrize(("selected", "is_proven"), [(437, True), (420, False)])
+def test_a_bound_is_given_only_where_it_falls_short(audit, selecting, selected, is_proven):
     people = selecting(a=(selected, 1000), b=(500, 1000))
     budget = audit(people, label=None, budget=Budget(min_impact_ratio=0.8)).to_dict()["budget"]
-    assert budget["proven"]
-    assert ("one-sided" in budget["verdict"]) == is_explained
+    assert budget["proven"] == is_proven
+    assert "impact ratio at least 0.8" in budget["verdict"]
+    assert "interval" not in budget["verdict"]
+    assert ("only known to be at least 0.7" in budget["verdict"]) != is_proven

@@ -25,6 +25,7 @@ from tf_fair.budgets.samples._bootstrap import CONFIDENCE, Estimate
 from tf_fair.data._messages import listing
 from tf_fair.errors import InputError
 from tf_fair.metrics import certified_parity_gap
+from tf_fair.report._headline import baseline_title
 from tf_fair.report._report import FORMAT_VERSION, Report, as_json_data
 from tf_fair.report._summary import summarize
 
@@ -49,6 +50,7 @@ def build_report(
     collapse = collapse_cause(measured.metrics, random_order, sample.is_constant and not is_nominal)
     metrics = measured.metrics | _certificate(population, evidence)
     absent = dict.fromkeys(metrics)
+    rivals = {name: measure(other, budget) for name, other in samples.items() if name != "scores"}
 
     data: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
@@ -71,6 +73,8 @@ def build_report(
             collapse=collapse,
             obstacle=population.obstacle or evidence.unproven,
             advice=evidence.advice,
+            before=rivals["baseline"].values if "baseline" in rivals else {},
+            baseline_title=baseline_title({"model_card": evidence.model_card}),
         )
         if budget
         else None,
@@ -97,12 +101,10 @@ def build_report(
         "remedy": evidence.remedy,
         "model_card": evidence.model_card,
     }
-    for name, other in samples.items():
-        if name != "scores":
-            found = measure(other, budget)
-            data[name], data[f"{name}_intervals"] = absent | found.values, absent | found.intervals
-            data["selected_label"][name] = measure_selected(other).to_dict()
-            data["shares_by_position"][name] = shares_by_position(other)
+    for name, found in rivals.items():
+        data[name], data[f"{name}_intervals"] = absent | found.values, absent | found.intervals
+        data["selected_label"][name] = measure_selected(samples[name]).to_dict()
+        data["shares_by_position"][name] = shares_by_position(samples[name])
     data["cuts"] = cuts(samples, population.partitions)
     data["first_page"] = first_page(samples, population.partitions)
     data = as_json_data(data)

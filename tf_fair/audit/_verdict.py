@@ -10,7 +10,17 @@ from tf_fair.budgets._proof import ROUNDING, rows_needed
 from tf_fair.budgets.limits._figure import Figure
 from tf_fair.budgets.samples._bootstrap import Estimate
 from tf_fair.data._messages import quote
-from tf_fair.report._words import capitalized, joined, metric_words, number, with_interval
+from tf_fair.report._words import (
+    FOUR_FIFTHS,
+    beside,
+    capitalized,
+    change_words,
+    joined,
+    limit_words,
+    metric_words,
+    number,
+    with_interval,
+)
 
 _OPENINGS = {
     "met": "The budget was met.",
@@ -53,14 +63,22 @@ def judge_budget(
     collapse: str | None,
     obstacle: str | None,
     advice: Sequence[str],
+    before: Mapping[str, float | None],
+    baseline_title: str,
 ) -> dict[str, Any]:
-    """The report's `budget` entry. Estimates decide if it was missed, and bounds if it is proven."""
+    """The report's `budget` entry. Estimates decide if it was missed, and bounds if it is proven.
+
+    `before` holds the baseline's metrics, if there is one.
+    """
     confidence = budget.proof_confidence if budget.needs_proof else None
     limits, sentences = [], []
     for limit, value in budget.rules.items():
         key = limit.key(sample.k)
         limits.append(_judge_limit(key, value, measured.figures[key], random_order[key], confidence))
-        sentences += _describe(limits[-1], measured.figures[key], confidence, sample.has_queries)
+        was = (before.get(key), baseline_title)
+        sentences += _describe(limits[-1], measured.figures[key], was, confidence, sample.has_queries)
+    asked = [limit_words(one["metric"], one["limit"], one["at_least"]) for one in limits]
+    sentences.insert(0, f"A budget is the limits that you set, here {joined(asked)}.")
 
     status, needed, advice = "missed", None, list(advice)
     if collapse is None and all(limit["met"] for limit in limits):
@@ -123,7 +141,11 @@ def _judge_limit(
 
 
 def _describe(
-    judged: Mapping[str, Any], figure: Figure, confidence: float | None, has_queries: bool
+    judged: Mapping[str, Any],
+    figure: Figure,
+    was: tuple[float | None, str],
+    confidence: float | None,
+    has_queries: bool,
 ) -> list[str]:
     title, limit = (
         capitalized(figure.limit.title + judged["metric"][len(figure.limit.metric) :]),
@@ -132,19 +154,13 @@ def _describe(
     if judged["value"] is None:
         return [f"{title} is undefined, so its limit of {limit:g} counts as missed. {figure.reason}"]
 
-    def digits_for(value: float, is_within: bool) -> int:
-        """Enough that a near miss does not read as "0.050, over the limit of 0.05"."""
-        return next(
-            (d for d in range(3, 9) if (figure.limit.excess(round(value, d), limit) <= 0) == is_within), 3
-        )
-
-    digits = digits_for(judged["value"], judged["met"])
-    side = "within" if judged["met"] else "under" if judged["at_least"] else "over"
+    marks, digits = ((limit, FOUR_FIFTHS), 2) if judged["at_least"] else ((limit,), 3)
     has_bound = confidence is not None and judged["met"] and 0 < judged["bound"] < 1
     # The proof's bound is one-sided. A wider two-sided interval beside it would read as a contradiction.
-    interval = None if has_bound and not figure.left_out else judged["interval"]
-    found = with_interval(judged["value"], interval, digits)
-    sentences = [f"{title} is {found}, {side} the limit of {limit:g}."]
+    found = with_interval(judged["value"], None if has_bound else judged["interval"], digits, marks)
+    change = change_words(was[0], judged["value"], was[1], *marks, digits=digits)
+    side = "" if judged["met"] else f" That is too {'low' if judged['at_least'] else 'high'}."
+    sentences = [f"{title} is {found}{change}.{side}"]
     if figure.left_out:
         named = [f"{quote(one['name'])} ({number(one['value'], 2)})" for one in figure.left_out]
         shown = joined(named if len(named) <= 8 else [*named[:8], f"{len(named) - 8} more"])
@@ -152,14 +168,11 @@ def _describe(
             f"The figure leaves out {shown}, whose rows are too few to show a gap or rule one out. The "
             "interval covers every group."
         )
-    if confidence is None and judged["interval_spans_limit"]:
+    if not has_bound and judged["interval_spans_limit"]:
         sentences.append("The interval spans that limit, so other rows could give the other verdict.")
-    elif confidence is not None and has_bound:
-        bound = number(judged["bound"], digits_for(judged["bound"], judged["proven"]))
-        end = "least" if judged["at_least"] else "most"
-        sentences.append(f"With {_percent(confidence)} confidence it is at {end} {bound}.")
-        if judged["proven"] and judged["interval_spans_limit"]:
-            sentences.append("That bound is one-sided, so the two-sided interval reaches further.")
+    elif confidence is not None and has_bound and not judged["proven"]:
+        bound, end = beside(judged["bound"], limit, digits=digits), "least" if judged["at_least"] else "most"
+        sentences.append(f"With {_percent(confidence)} confidence it is only known to be at {end} {bound}.")
     if judged["tighter_than_random"]:
         where, how = (
             "this many rows",

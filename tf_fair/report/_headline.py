@@ -106,7 +106,7 @@ def limits_of(data: Data, metric: str) -> list[float]:
 
 
 def baseline_title(data: Data) -> str:
-    """What the scores are set against."""
+    """What the scores are set against. Of a report's data it reads only the `model_card`."""
     is_adjusted = (data["model_card"] or {}).get("method") == "adjusted"
     return "original scores" if is_adjusted else "unconstrained model"
 

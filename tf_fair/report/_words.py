@@ -7,6 +7,10 @@ from tf_fair.budgets import LIMITS
 
 FOUR_FIFTHS = 0.8
 LOOK_REVERSED = "The scores look reversed"
+SELECTED_IS_ADVERSE = (
+    'A high score harms the person here, so "selected" means picked for the adverse decision, such as being '
+    "declined. The others are spared."
+)
 
 
 class MetricWords(NamedTuple):
@@ -62,6 +66,21 @@ def with_interval(
         return figure
     low, high = (number(bound, digits) for bound in interval)
     return f"{figure} (95% interval {low} to {high})"
+
+
+def limit_words(key: str, limit: float, at_least: bool) -> str:
+    """Such as `impact ratio at least 0.8`."""
+    return f"{metric_words(key).title} at {'least' if at_least else 'most'} {limit:g}"
+
+
+def change_words(before: float | None, after: float, title: str, *limits: float, digits: int = 3) -> str:
+    """What follows a figure, such as `, up from 0.36 with the original scores`. Empty without a `before`."""
+    if before is None:
+        return ""
+    was = beside(before, *limits, digits=digits)
+    if was == beside(after, *limits, digits=digits):
+        return f", as with the {title}"
+    return f", {'up' if after > before else 'down'} from {was} with the {title}"
 
 
 def counted(value: float) -> str:
