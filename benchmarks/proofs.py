@@ -17,6 +17,7 @@ from scipy import optimize, special
 from tf_fair import metrics
 from tf_fair.budgets import Budget, Sample
 from tf_fair.budgets._proof import errors_to_spare, is_proven, least_proven_strength
+from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.samples._population import Partition, Population
 from tf_fair.budgets.solver._problem import Problem
@@ -119,7 +120,7 @@ class Case:
             # A row that is drawn twice stands for two people, who do not tie.
             scores = self.scores(drawn, bias) + random.normal(0, 1e-9, len(rows))
             sample = Sample.of(population, scores, k=PAGE, resamples=50, seed=int(random.integers(2**31)))
-            proven += is_proven(self.budget, Selection(self.cuts).cut(sample))
+            proven += is_proven(self.budget, Rule(Selection(self.cuts)).cut(sample))
         return proven / draws
 
 
@@ -178,19 +179,21 @@ def whole_procedure(draws: int, rows: int = 4000, share: float = 0.25) -> dict[s
         def passes(strength: float) -> bool:
             if strength < 1 and not problem.is_kept_by(shifts.scaled(strength)):
                 return False
-            thresholds = selection.thresholds(scores(strength, training))
+            rule = Rule.fit(selection, scores(strength, training))
             sample = Sample.of(people[1], scores(strength, proof), resamples=1)
-            return is_proven(budget, selection.cut(sample, thresholds))
+            return is_proven(budget, rule.cut(sample))
 
         strength = least_proven_strength(passes)
-        selected = scores(strength, slice(None)) >= selection.thresholds(scores(strength, training))[0]
+        selected = (
+            scores(strength, slice(None)) >= Rule.fit(selection, scores(strength, training)).thresholds[0]
+        )
         return passes(strength), metrics.impact_ratio(selected, groups)
 
     found = [one_run() for _ in range(draws)]
-    is_proven, ratios = np.array(found).T
+    proven, ratios = np.array(found).T
     return {
-        "false proofs": np.mean(is_proven * (ratios < 0.8)),
-        "true proofs": np.mean(is_proven * (ratios >= 0.8)),
+        "false proofs": np.mean(proven * (ratios < 0.8)),
+        "true proofs": np.mean(proven * (ratios >= 0.8)),
         "mean true ratio": ratios.mean(),
     }
 

@@ -13,6 +13,7 @@ from tf_fair import metrics
 from tf_fair.audit import audit_scores
 from tf_fair.budgets import LIMITS, Budget, RateGaps, Sample
 from tf_fair.budgets._logs import measure_limits
+from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.limits._impact_ratio import ImpactRatio
 from tf_fair.budgets.samples._population import Partition, Population
@@ -149,7 +150,7 @@ def test_under_an_adverse_decision_the_ratio_compares_who_is_spared():
 @given(st.lists(st.integers(0, 20), min_size=2, max_size=60), st.floats(0.01, 0.99))
 def test_a_threshold_selects_the_nearest_share_that_ties_allow(scores, share):
     scores = np.array(scores, np.float32)
-    selected = np.mean(scores >= Selection((share,)).thresholds(scores)[0])
+    selected = np.mean(scores >= Rule.fit(Selection((share,)), scores).thresholds[0])
     possible = [np.mean(scores >= value) for value in np.unique(scores)[1:]] or [1.0]
     assert abs(selected - share) == pytest.approx(min(abs(one - share) for one in possible))
 
@@ -157,7 +158,7 @@ def test_a_threshold_selects_the_nearest_share_that_ties_allow(scores, share):
 def test_the_population_is_no_fairer_than_its_bound_allows():
     frame = decided(a=(50, 1000), b=(100, 1000))
     population = Population.of(Partition.of((frame.group == "b").to_numpy(int), "ab"))
-    sample = Selection((0.075,)).cut(Sample.of(population, frame.score.to_numpy(float)), [1])
+    sample = Rule.at(1).cut(Sample.of(population, frame.score.to_numpy(float)))
     figure, error = ImpactRatio().measure(sample), np.sqrt(0.95 / 50 + 0.9 / 100)
     assert figure.at_worst(0.95) == pytest.approx(0.5 * np.exp(-1.645 * error), rel=0.04)
     assert figure.at_best(0.95) == pytest.approx(0.5 * np.exp(1.645 * error), rel=0.04)

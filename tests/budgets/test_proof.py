@@ -10,7 +10,7 @@ import pytest
 from tf_fair.audit import ModelEvidence, audit_scores
 from tf_fair.budgets import Budget, Sample
 from tf_fair.budgets._proof import errors_to_spare, is_proven, least_proven_strength, rows_needed
-from tf_fair.budgets._selection import Selection
+from tf_fair.budgets._rule import Rule
 from tf_fair.budgets.samples._population import Partition, Population
 from tf_fair.data import Schema, Task
 
@@ -48,7 +48,7 @@ def test_the_rows_needed_prove_several_gaps_together_four_times_in_five():
     def sample(rows, selected):
         scores = (np.arange(rows) < selected[:, None]).ravel().astype(float)
         people = Population.of(Partition.of(np.repeat(range(4), rows), "abcd"))
-        return Selection((0.5,)).cut(Sample.of(people, scores, resamples=1), [0.5])
+        return Rule.at(0.5).cut(Sample.of(people, scores, resamples=1))
 
     rows = int(rows_needed(budget, sample(100, 100 * rates - 0.5)).rows) // 4
     proofs = [is_proven(budget, sample(rows, random.binomial(rows, rates))) for _ in range(200)]

@@ -10,9 +10,10 @@ from tf_fair._checks import check_count
 from tf_fair.audit._contents import build_report
 from tf_fair.audit._evidence import ModelEvidence
 from tf_fair.audit.inputs._population import Audited, read_population
-from tf_fair.audit.inputs._rule import check_rule, cut_at, given_decisions
+from tf_fair.audit.inputs._rule import check_rule, given_decisions, threshold_rule
 from tf_fair.audit.leakage._section import leakage_section
 from tf_fair.budgets import Budget, Sample
+from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
 from tf_fair.data import fingerprint
 from tf_fair.data._frames import Frame, as_frame
@@ -124,11 +125,11 @@ def audit_scores(
                 given_decisions(population, decisions, name.replace("scores", "decisions"))
             )
         if selection is not None:
-            return selection.cut(ranked, thresholds)
+            stored = () if thresholds is None else tuple(map(float, thresholds))
+            return Rule(selection, stored, ties_by_lot=not evidence.ties_by_row).cut(ranked)
         stored_as = np.asarray(given[:0]).dtype
-        return ranked.deciding(
-            *cut_at(population, scores, threshold, stored_as if stored_as.kind == "f" else np.dtype(float))
-        )
+        rule = threshold_rule(scores, threshold, stored_as if stored_as.kind == "f" else np.dtype(float))
+        return ranked if rule is None else rule.cut(ranked)
 
     sample = decided(get_column(frame, score), "scores", evidence.decisions, evidence.thresholds)
     rivals = {

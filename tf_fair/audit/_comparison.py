@@ -11,6 +11,7 @@ from tf_fair.audit._measure import measure, measure_selected
 from tf_fair.audit.inputs._population import Audited
 from tf_fair.audit.inputs._rule import given_decisions
 from tf_fair.budgets import LIMITS, Budget, Sample
+from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.samples._bootstrap import CONFIDENCE, Estimate, spread_around
 from tf_fair.budgets.samples._decisions import Decisions
@@ -103,7 +104,7 @@ def _ranked(population: Audited, scorer: Scorer, k: int, resamples: int, seed: i
     scores = as_numbers(population.align(scorer.scores, "scores"), "scores")
     sample = Sample.of(population, scores, k=k, resamples=resamples, seed=seed).as_served()
     if scorer.selection is not None:
-        return scorer.selection.cut(sample)
+        return Rule(scorer.selection).cut(sample)
     if scorer.classes is not None:
         return sample.deciding(given_decisions(population, scorer.classes, "classes"))
     if scorer.selected is not None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tf_fair.budgets._budget import Budget
+from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.limits._impact_ratio import ImpactRatio
 from tf_fair.budgets.limits._limit import LIMITS
@@ -32,7 +33,8 @@ def measure_limits(
     sample = Sample.as_it_is(population, np.asarray(scores, np.float64), k=k)
     wanted = [*metrics, *(budget or Budget()).limits]
     if selection is not None:
-        sample, wanted = selection.cut(sample, thresholds), [*wanted, ImpactRatio.metric]
+        rule = Rule.stored(selection, () if thresholds is None else thresholds)
+        sample, wanted = rule.cut(sample), [*wanted, ImpactRatio.metric]
     elif decisions is not None:
         sample = sample.deciding(decisions)
     found = {limit.key(k): limit.measure(sample).value for limit in LIMITS if limit.metric in wanted}

@@ -1,6 +1,6 @@
 """Who is selected: a top share, several of them, or a top k."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -8,22 +8,21 @@ from typing import Any
 import numpy as np
 
 from tf_fair._checks import check_count
-from tf_fair.budgets.samples._decisions import Decisions
-from tf_fair.budgets.samples._sample import Sample
 from tf_fair.errors import InputError
-from tf_fair.metrics._exposure import chance_of_top
 
 _MOST_SHARES = 20
-# A threshold lies in a gap at least this wide, so that rounding on another machine moves nobody across.
-_CLEAR_GAP = 2e-6
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The cuts at which a ranking becomes decisions. With queries, each list is cut by itself."""
+    """The cuts at which a ranking becomes decisions. With queries, each list is cut by itself.
+
+    A share is one of the rows' weight, unless it stands for a top k and so `is_of_rows`.
+    """
 
     shares: tuple[float, ...] = ()
     top_k: int | None = None
+    is_of_rows: bool = False
 
     @classmethod
     def of(cls, top_share: Any = None, top_k: int | None = None) -> "Selection | None":
@@ -52,37 +51,20 @@ class Selection:
             raise InputError(f"--top-k {self.top_k:,} selects all of {rows:,} rows. Choose fewer.")
         return self.shares if self.top_k is None else (self.top_k / rows,)
 
+    def among(self, rows: int) -> "Selection":
+        """The cuts that select as many of so many rows, and a like share of any others."""
+        return Selection(self.as_shares(rows), is_of_rows=self.counts_rows)
+
+    @property
+    def counts_rows(self) -> bool:
+        """Whether each row takes one place, whatever its weight."""
+        return self.is_of_rows or self.top_k is not None
+
     def places(self, sizes: np.ndarray) -> list[np.ndarray]:
         """For each cut, how many are selected from lists of these sizes. A share is rounded up."""
         if self.top_k is not None:
             return [np.minimum(sizes, self.top_k)]
         return [np.ceil(np.round(share * sizes, 6)) for share in self.shares]
-
-    def thresholds(self, scores: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        """For each share, the score from which about that share of these rows is selected."""
-        order = np.argsort(-scores)
-        falling = scores[order].astype(np.float64)
-        above = np.cumsum(np.ones(len(order)) if weights is None else weights[order])
-        shares = np.array(self.as_shares(len(scores)))
-        gaps = np.flatnonzero(-np.diff(falling) > _CLEAR_GAP * np.maximum(np.abs(falling[1:]), 1))
-        if not len(gaps):
-            return np.full(len(shares), falling[0], np.float32)
-        nearest = gaps[np.abs(above[gaps] / above[-1] - shares[:, None]).argmin(axis=1)]
-        return ((falling[nearest] + falling[nearest + 1]) / 2).astype(np.float32)
-
-    def cut(self, sample: Sample, thresholds: Sequence[float] | np.ndarray | None = None) -> Sample:
-        """The sample with each cut's decisions, by a model's stored `thresholds` or else by place."""
-        if thresholds is None or not len(thresholds):
-            ranked = [chance_of_top(sample.ranking, top) for top in self.places(sample.ranking.places)]
-        else:
-            ranked = [sample.scores >= threshold for threshold in thresholds]
-        cuts = []
-        for top, in_order in zip(self.titles, ranked, strict=True):
-            chances = np.empty(len(in_order))
-            chances[sample.rows] = in_order
-            rule = f"a place in the {top}" + " of their list" * sample.has_queries
-            cuts.append(Decisions.selecting(sample.population, chances, rule))
-        return sample.deciding(*cuts)
 
     @property
     def titles(self) -> list[str]:

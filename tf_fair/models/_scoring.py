@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from tf_fair import _compat
 from tf_fair._checks import check_count
+from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
 from tf_fair.data._frames import Frame, as_frame
 from tf_fair.errors import InputError
@@ -58,7 +59,9 @@ class ScoringModel(Network):
         if not len(scores):
             raise InputError("Thresholds cannot be set from a table without rows.")
         if self.selection is not None and self._thresholds is not None:
-            self._thresholds.assign(self.selection.thresholds(scores, weights))
+            self._thresholds.assign(
+                np.array(Rule.fit(self.selection, scores, weights).thresholds, np.float32)
+            )
 
     def serve(self, inputs: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         """An export's `score`, `representation`, and any `selected`, `probabilities` and `corrections`."""

@@ -9,6 +9,7 @@ import pandas as pd
 
 from tf_fair._checks import check_number
 from tf_fair.budgets import LIMITS, Limit, Sample
+from tf_fair.budgets._rule import Rule
 from tf_fair.budgets.samples._decisions import Decisions
 from tf_fair.data import Schema, Targets
 from tf_fair.data._frames import Frame, as_frame
@@ -193,7 +194,7 @@ def _deciding(model: Any, log: Log, targets: Targets) -> Decide:
 
     def cut(sample: Sample, rows: np.ndarray) -> Sample:
         return (
-            selection.cut(sample, model.thresholds if targets.queries is None else None)
+            Rule.stored(selection, model.thresholds if targets.queries is None else ()).cut(sample)
             if selection
             else sample
         )

@@ -10,6 +10,7 @@ import pandas as pd
 
 from tf_fair._checks import check_number
 from tf_fair.budgets import Budget
+from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
 from tf_fair.data import Task
 from tf_fair.data._messages import listing, notify, quote, spell_number
@@ -136,9 +137,9 @@ def _original(model: FairModel, settings: Mapping[str, Any], parts: Parts) -> Ba
     thresholds = None
     if model.selection is not None and task.query is None:
         seen = parts.seen
-        thresholds = model.selection.thresholds(
-            _scores(seen, score, task), parts.schema.targets(seen).weights
-        )
+        thresholds = Rule.fit(
+            model.selection, _scores(seen, score, task), parts.schema.targets(seen).weights
+        ).thresholds
     return Baseline(_scores(parts.test, score, task), thresholds=thresholds, model=twin)
 
 

@@ -9,6 +9,7 @@ from tf_fair.audit.inputs._population import Audited, read_population
 from tf_fair.audit.inputs._rule import given_decisions
 from tf_fair.budgets import Budget, Sample
 from tf_fair.budgets._proof import errors_to_spare, is_proven, least_proven_strength, rows_needed
+from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.solver._problem import TOO_BLIND
 from tf_fair.data import Task
@@ -37,7 +38,7 @@ def held_out_share(
     sample = Sample.of(_population(frame, task, budget), lottery, k=k, resamples=30)
     # A classifier's own rate is not known yet. That of the positive label stands in for it.
     positive = float(np.clip(np.mean(sample.population.yes_or_no == 1), 0.05, 0.5))
-    sample = (selection or Selection((positive,))).cut(sample)
+    sample = Rule(selection or Selection((positive,))).cut(sample)
     usual, least = (rows_needed(budget, sample, share_of_limit=share) for share in (_SHARE_OF_LIMIT, 0))
     if usual is None or least is None:
         return USUAL_SHARE
@@ -89,7 +90,7 @@ def prove(model: FairModel, parts: Parts, budget: Budget) -> list[str]:
             classes = model.schema.label.encode(model.predict_labels(parts.test))
             sample = sample.deciding(given_decisions(population, classes, "decisions"))
         elif model.selection is not None:
-            sample = model.selection.cut(sample, model.thresholds)
+            sample = Rule.stored(model.selection, model.thresholds).cut(sample)
         return is_proven(budget, sample)
 
     passes(least_proven_strength(passes))  # Leaves the model at that strength.

@@ -12,6 +12,7 @@ import pandas as pd
 from tf_fair._files import writing
 from tf_fair.budgets import rerank
 from tf_fair.budgets._rerank import shares_by_group
+from tf_fair.budgets._rule import Rule
 from tf_fair.data import CategoricalColumn, Schema
 from tf_fair.data._messages import notify, quote
 from tf_fair.data._names import find_columns, get_column
@@ -78,13 +79,8 @@ class Scoring:
             reranked = rerank(scores, np.concatenate(self._groups), self._shares, lists)
             places = {"rank": reranked, "score_rank": ranks}
         if model.selection is not None:
-            # The re-ranker changes who is selected, and not how many.
-            if model.schema.task.query is None:
-                count = np.sum(scores >= model.thresholds[0], keepdims=True)
-            else:
-                sizes = np.full(len(scores), len(scores)) if lists is None else np.bincount(lists)[lists]
-                count = model.selection.places(sizes)[0]
-            places["selected"] = places["rank"] <= count
+            rule = Rule.stored(model.selection, model.thresholds)
+            places["selected"] = rule.selected(scores, places["rank"], lists)
         return places
 
 

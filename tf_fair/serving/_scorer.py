@@ -8,6 +8,7 @@ import pandas as pd
 
 from tf_fair.budgets import rerank
 from tf_fair.budgets._rerank import shares_by_group
+from tf_fair.budgets._rule import Rule
 from tf_fair.data._frames import Frame, as_frame
 from tf_fair.data._names import find_column
 from tf_fair.data.schema._ranks import Ranker
@@ -68,8 +69,7 @@ class Scorer(ABC):
         if "selected" in outputs:
             columns["selected"] = outputs["selected"]
         elif manifest.selection:
-            sizes = np.array(len(frame)) if lists is None else np.bincount(lists)[lists]
-            columns["selected"] = columns["rank"] <= manifest.selection.places(sizes)[0]
+            columns["selected"] = Rule(manifest.selection).selected(scores, columns["rank"], lists)
         return pd.DataFrame(columns, index=frame.index)
 
     def represent(self, frame: Frame) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""How scores become decisions."""
+"""The rule, or the decisions, that an audit is given."""
 
 import math
 from numbers import Real
@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tf_fair.audit.inputs._population import Audited
+from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.samples._decisions import Decisions
 from tf_fair.data._messages import spell_number
@@ -25,19 +26,12 @@ def check_rule(threshold: float | None, selection: Selection | None, has_decisio
         raise InputError(f"`threshold` must be a finite number, not {threshold!r}.")
 
 
-def cut_at(
-    population: Audited, scores: np.ndarray, threshold: float | None, stored_as: np.dtype
-) -> list[Decisions]:
-    """Decides by a threshold. Without one, scores with just two values are taken as decisions already."""
-    if threshold is None:
-        if np.ptp(scores) == 0 or not np.isin(scores, (scores.min(), scores.max())).all():
-            return []
-        threshold = float(scores.max())
-    selected = scores >= threshold
-    # Stored in fewer bits, as float32's 0.7 is, the threshold itself may have been rounded down.
-    with np.errstate(over="ignore"):
-        selected |= scores == np.array(threshold).astype(stored_as)
-    return [Decisions.selecting(population, selected, f"a score of at least {spell_number(threshold)}")]
+def threshold_rule(scores: np.ndarray, threshold: float | None, stored_as: np.dtype) -> Rule | None:
+    """Without a threshold, scores with just two values are taken as decisions already."""
+    if threshold is not None:
+        return Rule.at(threshold, stored_as)
+    has_two_values = np.ptp(scores) > 0 and np.isin(scores, (scores.min(), scores.max())).all()
+    return Rule.at(float(scores.max())) if has_two_values else None
 
 
 def given_decisions(population: Audited, decisions: ArrayLike, name: str) -> Decisions:

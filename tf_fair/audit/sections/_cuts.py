@@ -8,6 +8,7 @@ import numpy as np
 from tf_fair.audit.sections._rates import compare_everywhere, favoured_by
 from tf_fair.budgets import Sample
 from tf_fair.budgets._logs import selected_label
+from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.samples._bootstrap import CONFIDENCE
 from tf_fair.budgets.samples._decisions import Decisions
@@ -27,7 +28,9 @@ def cuts(samples: Mapping[str, Sample], partitions: Sequence[Partition]) -> list
     if not is_chosen:
         if sample.is_constant or (sample.has_queries and _typical_length(sample) < _SHORTEST_LISTS_TO_CUT):
             return []
-        samples = {name: _STAND_INS.cut(one) for name, one in samples.items()}
+        samples = {
+            name: Rule(_STAND_INS, ties_by_lot=not one.is_served).cut(one) for name, one in samples.items()
+        }
     found = []
     for index, cut in enumerate(samples["scores"].cuts):
         if len(cut.classes) == 2:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.limits._limit import Limit
 from tf_fair.budgets.samples._decisions import Decisions
@@ -95,7 +96,7 @@ class Gauge:
             decisions = Decisions("", names, outputs.argmax(1), np.ones(len(outputs)), self.classes)
             return self._unshifted.deciding(decisions)
         sample = Sample.as_it_is(self.population, outputs[:, 0], k=self._unshifted.k)
-        return sample if self._selection is None else self._selection.cut(sample)
+        return sample if self._selection is None else Rule.for_sample(self._selection, sample).cut(sample)
 
     def read(self, sample: Sample) -> Reading:
         if self.expected.shape[1] > 1:
