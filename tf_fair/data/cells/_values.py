@@ -7,6 +7,7 @@ from tf_fair.data._messages import first_cell, notify, quote
 from tf_fair.data.cells._dates import days_since_1970, parse_dates, times_of_day
 from tf_fair.data.cells._distinct import BOOLEANS, Distinct
 from tf_fair.data.cells._numbers import parse_numbers
+from tf_fair.data.cells._periods import first_days
 from tf_fair.errors import InputError
 
 
@@ -74,6 +75,10 @@ def to_moments(series: pd.Series) -> np.ndarray:
         return _days_with_fraction(series)
     if holds_numbers(series) or not np.isnan((cells := Distinct.of(series)).numbers()).any():
         return to_numbers(series)
+    if not np.isnan(first_days(cells.texts[:1])).any():
+        days = cells.per_row(first_days(cells.texts), np.nan)
+        _refuse_strays(series, np.isnan(days) & (cells.codes >= 0), "a month, quarter or week", "")
+        return days
     times = [f"1970-01-01 {time.lstrip('Tt, ').replace(',', '.')}" for time in times_of_day(cells.arrow)]
     within_day = _days_with_fraction(
         pd.Series(pd.to_datetime(times, format="mixed", utc=True, errors="coerce"))
