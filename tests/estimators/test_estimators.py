@@ -1,7 +1,11 @@
 import pickle
+import re
+import warnings
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import sklearn
 from sklearn.base import clone
@@ -95,3 +99,72 @@ def test_refusals(people, estimator, change, message):
         estimator.fit(
             people[["skill"]], **{"y": people["hired"], "sensitive_features": people["sex"]} | change(people)
         )
+
+
+def inputs_of(estimator):
+    return [column.name for column in estimator.model_.schema.features]
+
+
+def test_a_label_or_weight_that_only_shares_a_features_name_leaves_it_in(people, fitted_on):
+    features = people[["skill", "years", "network"]]
+    label, weights = (people["skill"] + people["network"]).rename("skill"), people["years"]
+    ranker = FairRanker().fit(features, label, sensitive_features=people["sex"], sample_weight=weights)
+    task, (table,) = ranker.model_.schema.task, fitted_on
+    assert inputs_of(ranker) == ["skill", "years", "network"]
+    kept = people.loc[table.index]
+    assert table["skill"].equals(kept["skill"])
+    assert table[task.label].equals(kept["skill"] + kept["network"])
+    assert table[task.weight].equals(kept["years"])
+
+
+def test_a_respelt_label_and_the_source_of_a_band_are_left_out_aloud(people, fitted_on):
+    with pytest.warns(DataWarning) as caught:
+        ranker = FairRanker().fit(people, people["hired"] == "yes", sensitive_features=people["years"] > 4)
+    assert inputs_of(ranker) == ["skill", "network", "job", "sex"]
+    assert re.findall(r'Leaving "(\w+)" out', str([one.message for one in caught])) == ["years", "hired"]
+
+
+@pytest.mark.parametrize("names", [["group", "group"], ["Group", "group"]])
+def test_two_sensitive_columns_of_one_name_both_count(people, fitted_on, names):
+    groups = people[["sex", "job"]].set_axis(names, axis=1)
+    ranker = FairRanker().fit(people[["skill"]], people["hired"], sensitive_features=groups)
+    assert sorted(ranker.model_.schema.group_sizes) == sorted(people.value_counts(["sex", "job"]))
+
+
+@pytest.mark.parametrize("estimator", [FairRanker, FairClassifier])
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+def test_the_group_is_no_feature_in_any_library_and_predict_does_without_it(
+    people, fitted_on, estimator, library
+):
+    table = library(people)
+    fitted = estimator().fit(table, table["hired"], sensitive_features=table["sex"])
+    assert inputs_of(fitted) == ["skill", "network", "years", "job"]
+    assert fitted.model_.schema.groups == ("f", "m")
+    np.testing.assert_array_equal(fitted.predict(library(people[inputs_of(fitted)])), fitted.predict(people))
+    with pytest.raises(ValueError, match="years"):
+        fitted.predict(library(people.drop(columns="years")))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "columns", "advice"),
+    [
+        (FairRanker(), lambda rows: {"man": rows["sex"] == "m"}, "`X.drop`"),
+        (FairRanker(), lambda rows: {"--id": "p" + rows.index.astype(str)}, 'Leaving out "--id"'),
+        (FairRanker(), lambda rows: {"years": rows["years"].astype(str).replace("0", "no")}, "dtype"),
+        (FairRanker(budget=Budget(min_impact_ratio=0.8)), lambda _: {}, "`top_share` or `top_k`"),
+        (FairRanker(protected="x"), lambda _: {}, '`protected` "x"'),
+        (FairRanker("constrained"), lambda _: {}, "`Budget(min_impact_ratio=)`"),
+    ],
+)
+def test_advice_names_what_an_estimator_has_and_no_flag(people, fitted_on, estimator, columns, advice):
+    features = people[["skill"]].assign(**columns(people))
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            estimator.fit(features, people["hired"], sensitive_features=people["sex"])
+            said = ""
+        except InputError as error:
+            said = str(error)
+    said += " ".join(str(one.message) for one in caught)
+    assert advice in said
+    assert not re.search(r'(?<!")--\w', said)

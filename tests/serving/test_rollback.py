@@ -8,6 +8,7 @@ import pytest
 from tf_fair.cli import main
 from tf_fair.errors import DataWarning, InputError
 from tf_fair.serving import Client, _rollback, rollback
+from tf_fair.serving._staging import promote, staging_folder
 
 
 def contents(folder):
@@ -73,3 +74,17 @@ def test_a_version_that_would_not_load_is_refused(exports, tmp_path):
     with pytest.raises(InputError, match="Version 1 is damaged"):
         rollback(tmp_path)
     assert sorted(entry.name for entry in tmp_path.iterdir()) == ["1", "2"]
+
+
+def test_an_export_that_lands_during_a_rollback_stays_in_service(tmp_path, monkeypatch):
+    def export(model):
+        with staging_folder(tmp_path) as folder:
+            (folder / "saved_model.pb").write_text(model)
+            promote(folder)
+
+    export("first"), export("faulty")
+    monkeypatch.setattr(_rollback, "_check_loads", lambda *_: export("mended"))
+    with pytest.raises(InputError, match="Version 3 was published meanwhile"):
+        rollback(tmp_path)
+    assert sorted(entry.name for entry in tmp_path.iterdir()) == [".issued", "1", "2", "3"]
+    assert (tmp_path / "3/saved_model.pb").read_text() == "mended"

@@ -1,12 +1,22 @@
 """Pieces of the messages that point at a user's cells."""
 
+import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 import pandas as pd
 
-from tf_fair.errors import DataWarning
+from tf_fair.errors import DataWarning, InputError
+
+FlagSpelling = Callable[[str], str | None]
+
+_flag_spelling: ContextVar[FlagSpelling] = ContextVar("flag_spelling", default=lambda flag: flag)
+# Quoted text is the user's, so neither a flag nor the end of a sentence is looked for in it.
+_FLAG = re.compile(r'"[^"]*"|`--[^`]+`|(?<![\w-])--[a-z][a-z-]*')
+_SENTENCE = re.compile(r'(?:"[^"]*"|.)+?(?:[.?]\s+|$)', re.DOTALL)
 
 
 def quote(value: object) -> str:
@@ -38,4 +48,33 @@ def first_cell(series: pd.Series, flagged: np.ndarray) -> str:
 
 
 def notify(message: str) -> None:
-    warnings.warn(message, DataWarning, stacklevel=3)
+    warnings.warn(_respelt(message), DataWarning, stacklevel=3)
+
+
+@contextmanager
+def flags_spelt(spelling: FlagSpelling) -> Iterator[None]:
+    """Fits the advice of notices and InputErrors to a caller that has other options than `train`.
+
+    `spelling` gives the caller's word for a flag, or None if it has none. Such advice is left out.
+    """
+    token = _flag_spelling.set(spelling)
+    try:
+        yield
+    except InputError as error:
+        error.args = (_respelt(str(error)),)
+        raise
+    finally:
+        _flag_spelling.reset(token)
+
+
+def _respelt(message: str) -> str:
+    spelling = _flag_spelling.get()
+
+    def respell(found: re.Match[str]) -> str | None:
+        flag = found[0].strip("`")
+        word = spelling(flag) if flag.startswith("--") else flag
+        return found[0] if word == flag else word
+
+    problem, *advice = _SENTENCE.findall(message) or [""]
+    possible = [sentence for sentence in advice if all(map(respell, _FLAG.finditer(sentence)))]
+    return _FLAG.sub(lambda found: respell(found) or found[0], "".join([problem, *possible])).rstrip()

@@ -1,26 +1,41 @@
 """What the two estimators share: from arrays to a fitted model, and back out of a pickle."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
 
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from tf_fair.budgets import Budget
+from tf_fair.budgets import LIMITS, Budget
 from tf_fair.data import Schema, Task, usable_rows
-from tf_fair.data._names import name_key
+from tf_fair.data._frames import is_table
+from tf_fair.data._messages import flags_spelt
 from tf_fair.data.schema._task import Value
 from tf_fair.errors import InputError
-from tf_fair.estimators._tables import as_column, as_columns, feature_table, free_name
+from tf_fair.estimators._tables import as_column, as_columns, feature_table, handed_in, join
 from tf_fair.metrics._arrays import check_same_rows
 from tf_fair.models import FairModel
 from tf_fair.models._building import Method, build_model, check_budget_type, check_settings, fit_options
 from tf_fair.models._storage import assign_weights, weight_arrays
 
+_Estimator = TypeVar("_Estimator", bound="FairEstimator")
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
 _NAMED_SETTINGS = ("fairness_weight", "hidden_units", "learning_rate", "steps")
+_FLAG_WORDS = {
+    "--label": "`y`",
+    "--sensitive": "`sensitive_features`",
+    "--weight": "`sample_weight`",
+    "--query": "`queries`",
+    "--drop": "`X.drop`",
+    "--categorical": "the dtype `category`",
+    "--method classifier": "FairClassifier",
+}
 
 
 class FairEstimator(BaseEstimator):
@@ -44,7 +59,7 @@ class FairEstimator(BaseEstimator):
         self, X: Any, y: Any, sensitive_features: Any, sample_weight: Any, queries: Any = None, **options: Any
     ) -> tuple[pd.DataFrame, Task]:
         check_budget_type(self.budget)
-        table = feature_table(self, X, reset=True)
+        table = feature_table(self, X, inputs=None)
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if sensitive_features is None:
@@ -54,25 +69,21 @@ class FairEstimator(BaseEstimator):
             )
         further = {"y": y, "sample_weight": sample_weight, "queries": queries}
         check_same_rows(X=X, sensitive_features=sensitive_features, **further)
+        # The columns of an array have no names by which to tell an identifier, or a copy of the group.
+        numeric = () if is_table(X) else table.select_dtypes("number").columns
         groups = as_columns(sensitive_features, "sensitive_features", len(table))
         given = {
             role: as_column(values, role, len(table))
             for role, values in further.items()
             if values is not None
         }
-        # A column of X that is also handed in under its name, as the group often is, is no feature.
-        handed_in = [*groups.columns, *(column.name for role, column in given.items() if column.name != role)]
-        table = table.loc[:, ~table.columns.map(name_key).isin(list(map(name_key, handed_in)))]
-        # The columns of an array have no names by which to tell an identifier.
-        numeric = () if isinstance(X, pd.DataFrame) else table.select_dtypes("number").columns
-        table = table.assign(**{name: column.array for name, column in groups.items()})
-        names = {}
-        for role, column in given.items():
-            names[role] = free_name(str(column.name), table.columns)
-            table[names[role]] = column.array
+        if is_table(X):
+            table = table.drop(columns=handed_in(table, groups, given["y"], given.get("queries")))
+        sensitive = [join(table, column) for _, column in groups.items()]
+        names = {role: join(table, column) for role, column in given.items()}
         task = Task(
             names["y"],
-            list(groups.columns),
+            sensitive,
             query=names.get("queries"),
             weight=names.get("sample_weight"),
             numeric=list(numeric),
@@ -95,7 +106,14 @@ class FairEstimator(BaseEstimator):
 
     def _features(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self, "model_")
-        return feature_table(self, X, reset=False)
+        return feature_table(self, X, inputs=[column.name for column in self.model_.schema.features])
+
+    def _word_for(self, flag: str) -> str | None:
+        """What stands here for a flag of the command line, if anything does."""
+        name = flag.removeprefix("--").replace("-", "_")
+        if any(name == limit.field for limit in LIMITS):
+            return f"`Budget({name}=)`"
+        return f"`{name}`" if name in self.get_params(deep=False) else _FLAG_WORDS.get(flag)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -119,3 +137,16 @@ class FairEstimator(BaseEstimator):
             model_class, config, weights = state["model_"]
             self.model_ = model_class.from_config(config)
             assign_weights(self.model_, weights)
+
+
+def in_own_words(
+    method: Callable[Concatenate[_Estimator, _Arguments], _Result],
+) -> Callable[Concatenate[_Estimator, _Arguments], _Result]:
+    """Makes a method's errors and warnings name the estimator's parameters, and no flags."""
+
+    @functools.wraps(method)
+    def advised(self: _Estimator, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        with flags_spelt(self._word_for):
+            return method(self, *args, **kwargs)
+
+    return advised

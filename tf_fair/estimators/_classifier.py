@@ -11,11 +11,12 @@ from sklearn.utils.validation import column_or_1d
 
 from tf_fair.budgets import Budget
 from tf_fair.data import Schema
+from tf_fair.data._frames import is_table
 from tf_fair.data._messages import listing
 from tf_fair.data.schema._label import encode_label
 from tf_fair.data.schema._task import Value
 from tf_fair.errors import InputError
-from tf_fair.estimators._base import FairEstimator
+from tf_fair.estimators._base import FairEstimator, in_own_words
 from tf_fair.estimators._tables import as_column
 
 
@@ -54,11 +55,12 @@ class FairClassifier(ClassifierMixin, FairEstimator):
         self.protected, self.positive = protected, positive
         self.high_is_bad, self.random_state = high_is_bad, random_state
 
+    @in_own_words
     def fit(self, X: Any, y: Any, *, sensitive_features: Any = None, sample_weight: Any = None) -> Self:
         """Trains as `FairRanker.fit` does, on one list."""
         labels = column_or_1d(y, warn=True)
         check_classification_targets(labels)
-        y = y if isinstance(y, pd.Series | pd.DataFrame) else labels
+        y = y if is_table(y) or hasattr(y, "name") else labels
         classes, positive = np.unique(labels), self.positive
         # Only the impact ratio depends on which class is the positive one, so nothing else need ask.
         if positive is None and len(classes) == 2 and not getattr(self.budget, "min_impact_ratio", None):
@@ -76,6 +78,7 @@ class FairClassifier(ClassifierMixin, FairEstimator):
         self.classes_ = classes
         return self._train(table, schema, "classifier", k=500)
 
+    @in_own_words
     def predict_proba(self, X: Any) -> np.ndarray:
         """One column for each of `classes_`."""
         features = self._features(X)

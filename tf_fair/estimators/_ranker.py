@@ -14,7 +14,7 @@ from tf_fair.data.schema._ranks import Ranker
 from tf_fair.data.schema._targets import encode_queries
 from tf_fair.data.schema._task import Gain, Value
 from tf_fair.errors import InputError
-from tf_fair.estimators._base import FairEstimator
+from tf_fair.estimators._base import FairEstimator, in_own_words
 from tf_fair.estimators._tables import as_column
 from tf_fair.metrics import ndcg
 from tf_fair.metrics._arrays import check_same_rows
@@ -74,6 +74,7 @@ class FairRanker(FairEstimator):
         self.protected, self.positive, self.gain = protected, positive, gain
         self.high_is_bad, self.random_state = high_is_bad, random_state
 
+    @in_own_words
     def fit(
         self,
         X: Any,
@@ -83,10 +84,10 @@ class FairRanker(FairEstimator):
         queries: Any = None,
         sample_weight: Any = None,
     ) -> Self:
-        """Trains on an array or a DataFrame, which may hold categories, dates, text and gaps.
+        """Trains on an array, or a table of pandas, polars or Arrow with categories, dates, text and gaps.
 
         Args:
-            X: The features. A column that is also given under its name in another argument is left out.
+            X: The features. A column of a table that is the group, the label or the query is left out.
             y: Higher labels rank first.
             sensitive_features: Each row's group. Several columns cross. It is required.
             queries: Which rows compete in one list. Without it they all do.
@@ -103,6 +104,7 @@ class FairRanker(FairEstimator):
         method = self.method or default_method(schema, self.budget, Selection.of(self.top_share, self.top_k))
         return self._train(table, schema, method, k=self.k, top_share=self.top_share, top_k=self.top_k)
 
+    @in_own_words
     def predict(self, X: Any) -> np.ndarray:
         """One score per row. A higher score ranks earlier."""
         features = self._features(X)
@@ -121,6 +123,7 @@ class FairRanker(FairEstimator):
         ranker.add(pd.DataFrame({"list": lists}), scores)
         return ranker.ranks() <= model.selection.places(np.bincount(lists))[0][lists]
 
+    @in_own_words
     def score(self, X: Any, y: Any, *, queries: Any = None, sample_weight: Any = None) -> float:
         """nDCG at `k`. It says nothing of fairness, so a search on it needs a `budget`."""
         scores, label = self.predict(X), self.model_.schema.label

@@ -9,7 +9,7 @@ from tf_fair.data._messages import listing, notify
 from tf_fair.errors import InputError
 from tf_fair.serving._layout import EXTRA_ASSETS, as_base_path, require_versions
 from tf_fair.serving._manifest import read_manifest
-from tf_fair.serving._staging import promote, staging_folder
+from tf_fair.serving._staging import next_number, promote, staging_folder
 
 _ROLLBACK_FILE = EXTRA_ASSETS / "rollback.json"
 
@@ -25,10 +25,12 @@ def rollback(base_path: str | Path, *, to: int | None = None) -> Path:
             one before its original, so that a second rollback goes further back.
 
     Raises:
-        InputError: There is no such version, it is in service already, or it does not load.
+        InputError: There is no such version, it is in service already, it does not load, or another
+            version was published while it was being checked.
     """
     base_path = as_base_path(base_path)
-    versions = require_versions(base_path)
+    # In this order, so that no version can land unseen between the two.
+    own_number, versions = next_number(base_path), require_versions(base_path)
     newest = max(versions)
     serving = original_of(versions[newest])
     if to is None:
@@ -45,7 +47,7 @@ def rollback(base_path: str | Path, *, to: int | None = None) -> Path:
         _copy(versions[to], folder)
         _check_loads(to, folder)
         write_json(folder / _ROLLBACK_FILE, {"format_version": 1, "copy_of": original, "replaces": newest})
-        return promote(folder)
+        return promote(folder, only_as=own_number)
 
 
 def original_of(version: Path) -> int:

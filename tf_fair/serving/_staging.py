@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from tf_fair.errors import InputError
 from tf_fair.serving._layout import list_versions
 
 _PREFIX = ".staging-"
@@ -30,15 +31,24 @@ def staging_folder(base_path: Path) -> Iterator[Path]:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def promote(folder: Path) -> Path:
-    """Renames the folder to the next version number."""
+def next_number(base_path: Path) -> int:
+    return max([0, *list_versions(base_path), *list_versions(base_path / _ISSUED)]) + 1
+
+
+def promote(folder: Path, *, only_as: int | None = None) -> Path:
+    """Renames the folder to the next version number, unless that is no longer `only_as`."""
     for file in filter(Path.is_file, folder.rglob("*")):
         with file.open("rb+") as stream:
             os.fsync(stream.fileno())
     base_path, issued = folder.parent, folder.with_name(_ISSUED)
     issued.mkdir(exist_ok=True)
     while True:
-        number = max([0, *list_versions(base_path), *list_versions(issued)]) + 1
+        number = next_number(base_path)
+        if only_as not in (None, number):
+            raise InputError(
+                f"Version {number - 1} was published meanwhile, and this would have replaced it, so nothing "
+                "was changed. If it should go too, roll back again and name the version with --to."
+            )
         # Only one can create the file, so the loser of a race takes the next number.
         with suppress(FileExistsError):
             (issued / str(number)).touch(exist_ok=False)
