@@ -4,7 +4,7 @@
 
 A population is a large fixed table, and a sample is drawn from it with replacement, so the population's
 figure is exactly the table's. The first table has fixed scorers just past each limit and well within it. The
-second runs the whole procedure: solve on some rows, then choose the shifts' strength on the proof's own.
+second runs the whole procedure: solve on some rows, then choose the shifts' strength on others.
 """
 
 import sys
@@ -16,11 +16,13 @@ from scipy import optimize, special
 
 from tf_fair import metrics
 from tf_fair.budgets import Budget, Sample
-from tf_fair.budgets._proof import errors_to_spare, is_proven, least_proven_strength
+from tf_fair.budgets._proof import Candidates, Scored, is_proven
+from tf_fair.budgets._rows_needed import errors_to_spare
 from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.samples._population import Partition, Population
 from tf_fair.budgets.solver._problem import Problem
+from tf_fair.budgets.solver._shifts import STRENGTHS, scales
 
 ROWS, PAGE = 200_000, 10
 
@@ -149,53 +151,84 @@ def cases() -> list[Case]:
     ]
 
 
-def whole_procedure(draws: int, rows: int = 4000, share: float = 0.25) -> dict[str, float]:
-    """A blind scorer, in a population where `proxy` partly reveals the group."""
-    random = np.random.default_rng(0)
-    groups = (random.random(ROWS) < 0.35).astype(int)
-    proxy = random.normal(2.0 * groups)
-    logits = (random.normal(size=ROWS) - 0.5 * proxy)[:, None]
-    chances = special.expit(2 * proxy - 2 + special.logit(0.35))
-    propensities, gains = np.stack([1 - chances, chances], 1), special.expit(logits[:, 0])
-    budget, selection = Budget(min_impact_ratio=0.8), Selection((share,))
-    spare = errors_to_spare(budget.proof_confidence, rows, rows)
+@dataclass
+class Procedure:
+    """`adjust` on `rows` new people: solve on some, and test a path of the shifts on the others.
 
-    def one_run() -> tuple[bool, float]:
-        training, proof = random.integers(ROWS, size=(2, rows))
-        people = [Population.of(Partition.of(groups[part], "ab")) for part in (training, proof)]
-        problem = Problem(
-            logits=logits[training],
-            propensities=propensities[training],
-            population=people[0],
-            targets=gains[training],
-            limits=budget.rules,
-            selection=selection,
-        )
-        shifts = problem.solve(spare=spare).shifts
+    Each group but the first is held back, and a proxy reveals the groups by `clarity` standard deviations.
+    Without one the shifts read the group, and then `held_out` may be None: all rows do both jobs.
+    """
 
-        def scores(strength: float, part: np.ndarray | slice) -> np.ndarray:
-            return shifts.scaled(strength).apply(logits[part], propensities[part])[:, 0]
+    name: str
+    rows: int
+    shares: tuple[float, ...] = (0.85, 0.15)
+    cut: float = 0.1
+    clarity: float | None = 3.0
+    held_out: float | None = 0.4
+    bias: float = 0.5
 
-        def passes(strength: float) -> bool:
-            if strength < 1 and not problem.is_kept_by(shifts.scaled(strength)):
-                return False
-            rule = Rule.fit(selection, scores(strength, training))
-            sample = Sample.of(people[1], scores(strength, proof), resamples=1)
-            return is_proven(budget, rule.cut(sample))
+    def draw(self, random: np.random.Generator, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Groups, scores and each group's chance."""
+        groups = random.choice(len(self.shares), rows, p=self.shares)
+        chances = np.eye(len(self.shares))[groups]
+        if self.clarity is not None:
+            apart = self.clarity / 2**0.5
+            proxies = random.normal(apart * chances)
+            chances = special.softmax(apart * proxies + np.log(self.shares), axis=1)
+        return groups, random.normal(size=rows) - self.bias * (groups > 0), chances
 
-        strength = least_proven_strength(passes)
-        selected = (
-            scores(strength, slice(None)) >= Rule.fit(selection, scores(strength, training)).thresholds[0]
-        )
-        return passes(strength), metrics.impact_ratio(selected, groups)
+    def run(self, draws: int) -> dict[str, float]:
+        random, budget = np.random.default_rng(0), Budget(min_impact_ratio=0.8)
+        selection, everyone = Selection((self.cut,)), self.draw(random, 2_000_000 if draws > 50 else ROWS)
+        held_rows = self.rows if self.held_out is None else round(self.held_out * self.rows)
+        seen_rows = self.rows - held_rows or self.rows
 
-    found = [one_run() for _ in range(draws)]
-    proven, ratios = np.array(found).T
-    return {
-        "false proofs": np.mean(proven * (ratios < 0.8)),
-        "true proofs": np.mean(proven * (ratios >= 0.8)),
-        "mean true ratio": ratios.mean(),
-    }
+        def people(groups: np.ndarray) -> Population:
+            return Population.of(Partition.of(groups, "abcde"[: len(self.shares)]))
+
+        def one_run() -> tuple[bool, float]:
+            groups, scores, chances = rows = self.draw(random, seen_rows)
+            problem = Problem(
+                logits=scores[:, None],
+                propensities=chances,
+                population=people(groups),
+                targets=special.expit(scores - 1),
+                limits=budget.rules,
+                selection=selection,
+                reads_group=self.clarity is None,
+            )
+            spare = errors_to_spare(budget.proof_confidence, seen_rows, held_rows, len(self.shares) - 1)
+            shifts = problem.solve(spare=spare).shifts
+
+            def scored(groups: np.ndarray, scores: np.ndarray, chances: np.ndarray) -> Scored:
+                # One shift for each group, which spares the population's many rows the broken lines.
+                plain, full = scales(scores[:, None], shifts.link)[0][:, 0], chances @ shifts.lines[:, 0, 0]
+                return Scored(people(groups), lambda step: plain + STRENGTHS[step] * full)
+
+            seen = scored(*rows)
+            candidates = Candidates(budget=budget, length=len(STRENGTHS), seen=seen, selection=selection)
+            held_out = seen if self.held_out is None else scored(*self.draw(random, held_rows))
+            step, proven = candidates.prove(held_out)
+            selected = scored(*everyone).scores(step) >= Rule.fit(selection, seen.scores(step)).thresholds[0]
+            rates = np.bincount(everyone[0], selected) / np.bincount(everyone[0])
+            return proven, rates.min() / rates.max()
+
+        proven, ratios = np.array([one_run() for _ in range(draws)]).T
+        return {
+            "false proofs": np.mean(proven * (ratios < 0.8)),
+            "proven": proven.mean(),
+            "mean true ratio": ratios.mean(),
+        }
+
+
+def procedures() -> list[Procedure]:
+    return [
+        Procedure("Top 10%, a group of 15%, a good proxy", 22_000),
+        Procedure("The same with too few rows", 14_000),
+        Procedure("The same with many rows", 200_000),
+        Procedure("The same, reading the group, on all rows", 8000, clarity=None, held_out=None),
+        Procedure("Top 30%, four groups", 30_000, (0.4, 0.3, 0.2, 0.1), 0.3),
+    ]
 
 
 def main() -> None:
@@ -208,7 +241,10 @@ def main() -> None:
             case.share_proven(case.bias_for(1 / 3), draws // 5),
         )
         print(f"| {case.name} | {case.rows:,} | {false:.1%} | {true:.0%} |", flush=True)
-    print({name: round(float(value), 3) for name, value in whole_procedure(draws // 2).items()})
+    print("\n| Whole procedure | Rows | Proven | Falsely proven | Mean true ratio |\n|---|---|---|---|---|")
+    for one in procedures():
+        false, proven, ratio = one.run(draws // (5 if one.rows > 50_000 else 2)).values()
+        print(f"| {one.name} | {one.rows:,} | {proven:.1%} | {false:.1%} | {ratio:.3f} |", flush=True)
 
 
 if __name__ == "__main__":

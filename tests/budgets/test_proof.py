@@ -1,5 +1,6 @@
 """The promise of "proven", against populations whose truth is known. `benchmarks/proofs.py` draws more."""
 
+import re
 import runpy
 from pathlib import Path
 
@@ -9,8 +10,10 @@ import pytest
 
 from tf_fair.audit import ModelEvidence, audit_scores
 from tf_fair.budgets import Budget, Sample
-from tf_fair.budgets._proof import errors_to_spare, is_proven, least_proven_strength, rows_needed
+from tf_fair.budgets._proof import Candidates, Scored, is_proven
+from tf_fair.budgets._rows_needed import errors_to_spare, even_scores, rows_needed
 from tf_fair.budgets._rule import Rule
+from tf_fair.budgets.samples._decisions import Decisions
 from tf_fair.budgets.samples._population import Partition, Population
 from tf_fair.data import Schema, Task
 
@@ -56,9 +59,9 @@ def test_the_rows_needed_prove_several_gaps_together_four_times_in_five():
 
 
 def test_more_gaps_share_the_risk_of_failing_the_first_test():
-    # With as many proof rows as training rows: z(0.95) + sqrt(2) z(1 - 0.0968 / gaps).
+    # With as many proof rows as training rows: z(0.95) + sqrt(2) z(1 - 0.0107 / gaps).
     assert [errors_to_spare(0.95, 500, 500, gaps) for gaps in (1, 4)] == pytest.approx(
-        [3.483, 4.436], abs=0.002
+        [4.898, 5.583], abs=0.002
     )
 
 
@@ -78,9 +81,64 @@ def test_a_group_that_training_saw_and_the_audit_lacks_stops_a_proof():
     assert '"c"' in found["verdict"]
 
 
-def test_the_sequence_stops_at_its_first_failure():
-    assert least_proven_strength(lambda strength: not 0.5 < strength < 0.59) == pytest.approx(0.6)
-    assert least_proven_strength(lambda strength: strength < 1) == 1
+def step_chosen(seen_rates, held_out_rates, rows=20_000):
+    """Group a is selected at 0.5 throughout, and b at each step's rate."""
+    people = Population.of(Partition.of(np.repeat([0, 1], rows), "ab"))
+
+    def scored(rates):
+        def selected(step):
+            return np.concatenate([np.arange(rows) < rate * rows for rate in (0.5, rates[step])])
+
+        return Scored(
+            people,
+            lambda step: selected(step).astype(float),
+            lambda step: Decisions.selecting(people, selected(step), ""),
+        )
+
+    candidates = Candidates(
+        budget=Budget(min_impact_ratio=0.8), length=len(seen_rates), seen=scored(seen_rates)
+    )
+    return tuple(candidates.prove(scored(held_out_rates)))
+
+
+def test_the_least_step_that_both_sequences_reach_is_chosen():
+    rates = [0.3, 0.39, 0.405, 0.415, 0.42, 0.425, 0.5, 0.7]
+    assert step_chosen(rates, rates) == (3, True)  # 0.81 is within luck of the limit, and 0.83 is not.
+
+
+def test_a_sequence_stops_at_its_first_failure():
+    rates = [0.3, 0.405, 0.41, 0.415, 0.42, 0.425]
+    assert step_chosen(rates, [0.3, 0.45, 0.45, 0.4, 0.45, 0.45]) == (4, True)
+    assert not step_chosen(rates, [0.3, 0.45, 0.45, 0.45, 0.45, 0.4])[1]
+
+
+def test_a_step_that_hands_the_cut_to_the_other_group_is_never_proven():
+    assert not step_chosen([0.3, 0.42, 0.45, 0.5], [0.3, 0.7, 0.75, 0.8])[1]
+
+
+def test_a_step_that_the_seen_rows_fail_is_not_taken_on_the_held_out_rows_word():
+    assert step_chosen([0.3, 0.38, 0.45], [0.5, 0.5, 0.5]) == (2, True)
+
+
+def test_the_forecast_gives_each_group_its_due_and_not_one_lotterys_luck():
+    groups = (np.arange(1000) < 300).astype(int)
+    top = np.argsort(-even_scores(Population.of(Partition.of(groups, "ab"))))[:10]
+    assert groups[top].sum() == 3
+
+
+def test_more_rows_at_the_same_top_k_are_not_advised():
+    frame = pd.DataFrame({"group": list("ab") * 2000, "score": np.arange(4000.0)})
+    options = {
+        "score": "score",
+        "sensitive": "group",
+        "budget": Budget(min_impact_ratio=0.8),
+        "resamples": 20,
+    }
+    found = audit_scores(frame, top_k=40, **options).to_dict()["budget"]
+    # Two groups of k / 2 selected: 2.487^2 * 4 / k = ln(0.8)^2 gives k = 497.
+    assert 450 <= int(re.search(r"--top-k of about (\d+)", found["verdict"])[1]) <= 520
+    low, high = found["rows_needed_range"]
+    assert low <= found["rows_needed"] and high is None
 
 
 @pytest.mark.parametrize(
@@ -98,10 +156,16 @@ def test_false_proofs_are_rare_just_past_the_limit_and_true_ones_common_within_i
 
 
 def test_choosing_the_strength_on_the_proofs_own_rows_keeps_the_promise():
-    found = PROOFS["whole_procedure"](25)
+    found = PROOFS["Procedure"]("", 10_000, (0.65, 0.35), 0.25).run(25)
     assert found["false proofs"] <= 0.12
-    assert found["true proofs"] >= 0.8
+    assert found["proven"] >= 0.92
     assert found["mean true ratio"] < 0.92  # It does not stop at the fairest model.
+
+
+def test_cutting_two_known_groups_proves_from_all_of_few_rows():
+    found = PROOFS["Procedure"]("", 8000, clarity=None, held_out=None).run(25)
+    assert found["false proofs"] <= 0.12
+    assert found["proven"] >= 0.9
 
 
 def test_a_few_wholly_unfair_lists_are_seldom_proven_away():

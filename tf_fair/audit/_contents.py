@@ -73,6 +73,7 @@ def build_report(
             collapse=collapse,
             obstacle=population.obstacle or evidence.unproven,
             advice=evidence.advice,
+            top_k=(evidence.model_card or {}).get("selected", setup).get("top_k"),
             before=rivals["baseline"].values if "baseline" in rivals else {},
             baseline_title=baseline_title({"model_card": evidence.model_card}),
         )

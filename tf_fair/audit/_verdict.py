@@ -1,12 +1,12 @@
 """Whether a budget held, in figures and in words."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tf_fair.audit._measure import Measurement
 from tf_fair.budgets import Budget, Sample
-from tf_fair.budgets._proof import ROUNDING, rows_needed
+from tf_fair.budgets._proof import ROUNDING
+from tf_fair.budgets._rows_needed import how_to_prove
 from tf_fair.budgets.limits._figure import Figure
 from tf_fair.budgets.samples._bootstrap import Estimate
 from tf_fair.data._messages import quote
@@ -30,7 +30,6 @@ _OPENINGS = {
     "proven": "The budget is proven: with {confidence} confidence, every limit holds in the population that "
     "these rows came from.",
 }
-_LEAST_GROWTH = 1.2
 
 
 def collapse_cause(
@@ -65,6 +64,7 @@ def judge_budget(
     advice: Sequence[str],
     before: Mapping[str, float | None],
     baseline_title: str,
+    top_k: int | None,
 ) -> dict[str, Any]:
     """The report's `budget` entry. Estimates decide if it was missed, and bounds if it is proven.
 
@@ -80,12 +80,12 @@ def judge_budget(
     asked = [limit_words(one["metric"], one["limit"], one["at_least"]) for one in limits]
     sentences.insert(0, f"A budget is the limits that you set, here {joined(asked)}.")
 
-    status, needed, advice = "missed", None, list(advice)
+    status, needed, span, advice = "missed", None, None, list(advice)
     if collapse is None and all(limit["met"] for limit in limits):
         is_proven = all(limit["proven"] for limit in limits) and obstacle is None
         status = "met" if confidence is None else "proven" if is_proven else "not proven"
     if status == "not proven":
-        needed, how = (None, obstacle) if obstacle else _how_to_prove(budget, sample)
+        needed, span, how = (None, None, obstacle) if obstacle else how_to_prove(budget, sample, top_k)
         advice.insert(0, how)
     if collapse is not None:
         sentences.insert(0, f"A scorer that is no better than chance cannot meet it: {collapse}.")
@@ -96,28 +96,13 @@ def judge_budget(
         "proven": None if confidence is None else status == "proven",
         "confidence": confidence,
         "rows_needed": needed,
+        "rows_needed_range": span,
         "separately": budget.separately,
         "collapsed": collapse is not None,
         "limits": limits,
         "verdict": " ".join([opening, *sentences, *advice[: status == "not proven"]]),
         "advice": [] if status in ("met", "proven") else advice,
     }
-
-
-def _how_to_prove(budget: Budget, sample: Sample) -> tuple[int | None, str]:
-    need, rows = rows_needed(budget, sample), len(sample.rows)
-    assert need is not None
-    if not math.isfinite(need.rows):
-        return None, (
-            f"For {quote(need.group)} a figure is undefined or at its very limit, so more rows like these "
-            "would not prove it. Loosen the limit, or merge small groups."
-        )
-    needed = int(max(need.rows, math.ceil(_LEAST_GROWTH * rows)))
-    more = "lists" if sample.has_queries else "rows"
-    return needed, (
-        f"About {needed:,} rows would likely prove it, against {rows:,} now. More {more} with "
-        f"{quote(need.group)} help most."
-    )
 
 
 def _judge_limit(

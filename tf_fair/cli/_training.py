@@ -20,6 +20,10 @@ _METHODS = (
     "constrained or quantized. By default adversarial, or direct-ranker for clicks; under a budget, "
     "constrained or classifier."
 )
+_REMEDY = (
+    "What the model may do with the group: inputs (weigh inputs down), training (a fairness term) or "
+    "estimate (shift scores by an estimate of it). By default the method's own."
+)
 
 
 def train(
@@ -27,6 +31,7 @@ def train(
     *,
     job: Job,
     method: Annotated[str | None, flag(_METHODS, metavar="NAME")] = None,
+    remedy: Annotated[str | None, flag(_REMEDY, metavar="NAME")] = None,
     like: Annotated[
         Path | None, flag("Take this run's task, inputs, limits and settings. Flags win.", metavar="RUN")
     ] = None,
@@ -38,7 +43,13 @@ def train(
         arguments = arguments_for(context, job, settings, like=earlier, needs_label=like is None)
         from tf_fair import runs
 
-        run = runs.train(**arguments, method=method and _method_name(method), like=earlier, progress=progress)
+        run = runs.train(
+            **arguments,
+            method=method and _name(method),
+            remedy=remedy and _name(remedy),
+            like=earlier,
+            progress=progress,
+        )
     conclude(run, run.model.method, job)
 
 
@@ -49,6 +60,7 @@ def tune(
     method: Annotated[
         list[str] | None, flag(f"{_METHODS} Repeat it to search several.", metavar="NAME")
     ] = None,
+    remedy: Annotated[str | None, flag(_REMEDY, metavar="NAME")] = None,
     trials: Annotated[
         int | None, flag("How many models to try. By default 30, or 10 under a budget.", metavar="N")
     ] = None,
@@ -84,7 +96,8 @@ def tune(
 
         run = runs.tune(
             **arguments,
-            methods=list(map(_method_name, method or ())),
+            methods=list(map(_name, method or ())),
+            remedy=remedy and _name(remedy),
             space=varied or space.lower(),
             weights=weights or None,
             trials=trials,
@@ -121,7 +134,7 @@ def adjust(
     conclude(run, "adjusted", job)
 
 
-def _method_name(typed: str) -> str:
+def _name(typed: str) -> str:
     return typed.strip().lower().replace("_", "-")
 
 

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from tf_fair._checks import check_number
 from tf_fair.budgets import Budget, Limit
+from tf_fair.budgets.solver._other_depths import guard_other_depths
 from tf_fair.budgets.solver._problem import TOO_BLIND, Problem
 from tf_fair.data._messages import notify
 from tf_fair.layers._table_input import Prepared
@@ -84,12 +85,13 @@ class BudgetedModel(FairModel):
         logs, adjustment = super().settle(rows, is_last=is_last), self.adjustment
         if adjustment is None:
             return logs
-        solution = self.problem(rows).solve(
+        problem = self.problem(rows)
+        solution = problem.solve(
             spare=_ERRORS_PER_MARGIN * float(adjustment.margin.numpy()),
             start=adjustment.read(),
             rounds=_ROUNDS_AT_THE_END if is_last else _ROUNDS_PER_EPOCH,
         )
-        adjustment.write(solution.shifts)
+        adjustment.write(guard_other_depths(problem, solution.shifts) if is_last else solution.shifts)
         if is_last and solution.is_too_blind and not self.use_group:
             notify(TOO_BLIND)
         return logs | solution.figures

@@ -18,6 +18,7 @@ from tf_fair.budgets._selection import Selection
 from tf_fair.models import FairModel
 from tf_fair.runs._parts import Parts, Splits
 from tf_fair.runs._tables import Table
+from tf_fair.runs.remedies._remedy import Remedy
 
 BUDGET_OPTIONS = ("separately", "confidence")
 # A model keeps neither how it was fitted nor the file that its word vectors came from.
@@ -29,14 +30,6 @@ _LIMITS = [
     "Groups that the table does not name were not measured.",
 ]
 _BLIND = "The model never reads the sensitive columns, but its inputs may stand in for them."
-_USES_GROUP = (
-    "The model reads each person's group when it scores, and shifts the score by it. Check that this is "
-    "lawful for your use."
-)
-_PROPENSITY_LIMIT = (
-    "To meet its limits, the model estimates each person's group from the inputs and shifts scores by that "
-    "estimate. Check that this is lawful for your use."
-)
 
 
 def describe_origin(data: Table, splits: Splits, parts: Parts) -> dict[str, Any]:
@@ -72,15 +65,18 @@ def name_of(table: Table) -> str:
     return f"A DataFrame of {len(table):,} rows"
 
 
-def model_card(model: FairModel, budget: Budget | None, settings: Mapping[str, Any]) -> dict[str, Any]:
+def model_card(
+    model: FairModel, budget: Budget | None, settings: Mapping[str, Any], remedy: Remedy | None = None
+) -> dict[str, Any]:
     schema, budget = model.schema, budget or Budget()
     shown = {name: value for name, value in model.settings.items() if name not in _SHOWN_ELSEWHERE}
     shown |= {name: settings[name] for name in FIT_SETTINGS if name in settings}
     if shown.get("loss") is not None:
         shown["loss"] = keras.saving.serialize_keras_object(shown["loss"])
-    adjusts = any(term.name == "propensity" for term in model.terms)
     return {
         "method": model.method,
+        "remedy": remedy and remedy.name,
+        "remedy_sentence": remedy and remedy.sentence,
         "label": schema.task.label,
         "sensitive": list(schema.task.sensitive),
         "groups": list(schema.groups),
@@ -97,7 +93,8 @@ def model_card(model: FairModel, budget: Budget | None, settings: Mapping[str, A
             "tensorflow": tf.__version__,
         },
         "limits": [
-            *([_USES_GROUP] if shown.get("use_group") else [_BLIND, *[_PROPENSITY_LIMIT] * adjusts]),
+            *([] if shown.get("use_group") else [_BLIND]),
+            *([] if remedy is None else [remedy.sentence]),
             *_LIMITS,
         ],
     }

@@ -2,8 +2,8 @@
 
 import dataclasses
 import os
+import pathlib
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import keras
@@ -11,17 +11,27 @@ import pandas as pd
 
 from tf_fair._checks import check_count
 from tf_fair._files import RUN_MARKER, check_new_folder
+from tf_fair.audit import Report
 from tf_fair.data._messages import notify
 from tf_fair.models import FairModel
-from tf_fair.models._building import Method, build_baseline, build_model, default_settings, fit_options
+from tf_fair.models._building import (
+    Method,
+    build_baseline,
+    build_model,
+    default_method,
+    default_settings,
+    fit_options,
+)
 from tf_fair.runs._card import describe_origin, describe_selection, model_card
 from tf_fair.runs._evidence import Baseline, audit_run
 from tf_fair.runs._parts import USUAL_SHARE, Parts, Splits, divide
 from tf_fair.runs._plan import Plan
-from tf_fair.runs._proving import held_out_share, prove
+from tf_fair.runs._proving import held_out_share, settle_on
 from tf_fair.runs._rival import rival_with_group
 from tf_fair.runs._run import Run, load_run, write_run
 from tf_fair.runs._tables import Table
+from tf_fair.runs.remedies._choice import check_methods, remedy_of
+from tf_fair.runs.remedies._remedy import Aim, Path
 from tf_fair.tuning import SearchResult
 from tf_fair.tuning._search import Progress
 
@@ -34,7 +44,7 @@ class Job:
 
     plan: Plan
     parts: Parts
-    folder: Path
+    folder: pathlib.Path
     overwrite: bool
     progress: Progress
     facts: Mapping[str, Any]
@@ -52,7 +62,7 @@ class Job:
         facts: Mapping[str, Any],
     ) -> "Job":
         """Finds what is wrong with the path or the table before anything is trained."""
-        check_new_folder(Path(out), marker=RUN_MARKER, overwrite=overwrite)
+        check_new_folder(pathlib.Path(out), marker=RUN_MARKER, overwrite=overwrite)
 
         def share_for(rows: pd.DataFrame) -> float:
             if plan.budget is None or not plan.needs_proof:
@@ -69,7 +79,9 @@ class Job:
             share_for=share_for,
         )
         facts = describe_origin(data, splits, parts) | describe_selection(plan.selection) | dict(facts)
-        return cls(plan, parts, Path(out).expanduser().resolve(), overwrite, progress or _ignore, facts)
+        return cls(
+            plan, parts, pathlib.Path(out).expanduser().resolve(), overwrite, progress or _ignore, facts
+        )
 
     def train(
         self,
@@ -105,6 +117,15 @@ class Job:
             return aims | {"top_k": selection.top_k}
         return aims | {"top_share": selection.as_shares(self.parts.table_rows)}
 
+    def methods(self, named: Sequence[Method]) -> list[Method]:
+        """The named methods, if the remedy allows them, or else the one for this job."""
+        plan, schema = self.plan, self.parts.schema
+        if plan.remedy is None or plan.budget is None:
+            return list(named) or [default_method(schema, plan.budget, plan.selection)]
+        methods = list(named) or [plan.remedy.default_method(schema, plan.budget, plan.selection)]
+        check_methods(plan.remedy, methods)
+        return methods
+
     def finish(
         self,
         model: FairModel,
@@ -114,34 +135,46 @@ class Job:
         search: SearchResult | None = None,
         folds: pd.DataFrame | None = None,
     ) -> Run:
-        """Audits the model beside its baseline, and writes the run."""
-        if len(model.thresholds) and len(self.parts.unlabelled):
-            model.set_thresholds(self.parts.seen)
-        baseline = baseline or self._baseline(model, settings)
-        proof: dict[str, Any] = {}
-        if budget := self.plan.budget:
-            self.progress("Testing the budget", 0, 1)
-            proof["advice"] = prove(model, self.parts, budget)
-            proof |= rival_with_group(model, baseline.model or model, self.parts, budget)
-        self.progress("Auditing the held-out rows", 0, 1)
-        card = {**self.facts, **model_card(model, self.plan.budget, settings)}
-        report = audit_run(
-            model,
-            baseline,
-            self.parts.test,
-            budget=self.plan.budget,
-            card=card,
-            search=search,
-            folds=folds,
-            proof=proof,
+        """Holds the model to the budget, audits it beside its baseline, and writes the run."""
+        return self.write(
+            model, self.judge(model, settings, baseline=baseline, search=search, folds=folds), search
         )
-        if (report.metrics["auc"] or 0) >= _SUSPECT_AUC and len(self.parts.test) >= _LEAST_ROWS_TO_SUSPECT:
+
+    def judge(
+        self,
+        model: FairModel,
+        settings: Mapping[str, Any],
+        *,
+        baseline: Baseline | None = None,
+        search: SearchResult | None = None,
+        folds: pd.DataFrame | None = None,
+    ) -> Report:
+        """Leaves the model as it is shipped."""
+        baseline, budget, parts = baseline or self.baseline(model, settings), self.plan.budget, self.parts
+        remedy, proof = self.plan.remedy or remedy_of(model, budget), {}
+        if budget:
+            aim = Aim(budget, parts, settings, baseline.model, self.progress)
+            path = Path(model, [_no_remedy(model)]) if remedy is None else remedy.path(model, aim)
+            self.progress("Testing the budget", 0, 1)
+            proof = {"unproven": settle_on(path, parts, budget, model.selection), "advice": path.advice}
+            proof |= rival_with_group(model, baseline.model or model, parts, budget)
+        elif len(model.thresholds) and len(parts.unlabelled):
+            model.set_thresholds(parts.seen)
+        self.progress("Auditing the held-out rows", 0, 1)
+        card = {**self.facts, **model_card(model, budget, settings, remedy)}
+        report = audit_run(
+            model, baseline, parts.test, budget=budget, card=card, search=search, folds=folds, proof=proof
+        )
+        if (report.metrics["auc"] or 0) >= _SUSPECT_AUC and len(parts.test) >= _LEAST_ROWS_TO_SUSPECT:
             notify("The held-out AUC is nearly 1. If an input is known only after the outcome, `--drop` it.")
+        return report
+
+    def write(self, model: FairModel, report: Report, search: SearchResult | None = None) -> Run:
         self.progress("Exporting and checking", 0, 1)
         write_run(self.folder, model, report, search, overwrite=self.overwrite)
         return load_run(self.folder)
 
-    def _baseline(self, model: FairModel, settings: Mapping[str, Any]) -> Baseline:
+    def baseline(self, model: FairModel, settings: Mapping[str, Any]) -> Baseline:
         twin = build_baseline(model, settings)
         if twin is None:
             return Baseline()
@@ -165,6 +198,10 @@ class Job:
         )
         validation = self.parts.validation if callbacks else None
         model.fit(self.parts.training_data(model.seed), validation_data=validation, **options)
+
+
+def _no_remedy(model: FairModel) -> str:
+    return f"`{model.method}` is judged by the budget but does not solve for it. Choose a --remedy that does."
 
 
 def _ignore(doing: str, done: int, total: int) -> None:

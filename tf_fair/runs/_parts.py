@@ -12,15 +12,17 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_fair.data import Schema, Task, fingerprint, split, usable_rows
-from tf_fair.data._names import find_columns, name_key
+from tf_fair.data._names import find_columns, get_column, name_key
 from tf_fair.data.files._reading import is_streamed, row_count
 from tf_fair.data.schema._splits import is_labelled
+from tf_fair.data.schema._targets import encode_queries
 from tf_fair.errors import InputError
 from tf_fair.runs._overlap import check_apart, check_no_copy
 from tf_fair.runs._tables import Table, load, sample
 from tf_fair.training import stream_parquet
 
 USUAL_SHARE = 0.2
+_MOST_SOLVED_ROWS = 200_000
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -83,6 +85,15 @@ class Parts:
     def seen(self) -> pd.DataFrame:
         """Every row that is not held out."""
         return pd.concat([self.training, self.validation, self.unlabelled], ignore_index=True)
+
+    def seen_sample(self, most: int = _MOST_SOLVED_ROWS) -> pd.DataFrame:
+        """`seen`, or about `most` of its rows in whole queries."""
+        rows, query = self.seen, self.schema.task.query
+        if len(rows) <= most:
+            return rows
+        units = np.arange(len(rows)) if query is None else encode_queries(get_column(rows, query))
+        turns = np.random.default_rng(0).permutation(units.max() + 1)[units]
+        return rows[turns <= np.partition(turns, most)[most]]
 
     def training_data(self, seed: int) -> pd.DataFrame | tf.data.Dataset:
         if self.streamed_file is None:

@@ -16,6 +16,8 @@ from tf_fair.models._adjusted import AdjustedScores
 from tf_fair.models._building import Method, check_budget_type, method_class, settings_of
 from tf_fair.runs._card import FIT_SETTINGS
 from tf_fair.runs._run import Run
+from tf_fair.runs.remedies._choice import REMEDIES, remedy_named
+from tf_fair.runs.remedies._remedy import Remedy
 
 _USUAL_K = 500
 
@@ -32,6 +34,7 @@ class Plan:
     k: int
     seed: int
     inputs: Sequence[str] | None = None
+    remedy: Remedy | None = None
 
     @classmethod
     def of(
@@ -46,6 +49,7 @@ class Plan:
         k: int | None,
         seed: int,
         like: Run | None = None,
+        remedy: str | None = None,
     ) -> "Plan":
         """Takes a model card's `settings` as they are: with `k`, and with a layer or loss as plain data."""
         check_budget_type(budget)
@@ -57,11 +61,16 @@ class Plan:
         if like is not None:
             model = like.model
             task, budget, k = task or model.schema.task, budget or like.budget, model.k if k is None else k
-            method, inputs = method or type(model), [column.name for column in model.schema.features]
+            inputs = [column.name for column in model.schema.features]
             with reading(like.path / "report.json"):
                 card = like.report.to_dict()["model_card"]
-                selection = selection or Selection.of(**card.get("selected", {}))
-                settings = _settings_of_run(like, card["settings"], method, settings)
+                if method is None and remedy in (None, card.get("remedy")):
+                    method, remedy = (
+                        type(model),
+                        card.get("remedy") if card.get("remedy") in REMEDIES else None,
+                    )
+                selection = selection or _selection_of_run(like, card)
+                settings = _settings_of_run(like, card["settings"], method, settings) if method else settings
         if not isinstance(task, Task):
             raise InputError(f'`task` must be a Task, such as Task("hired", "sex"), not {task!r}.')
         if task.label is None and method is not AdjustedScores:
@@ -78,11 +87,24 @@ class Plan:
             k=_USUAL_K if k is None else k,
             seed=seed,
             inputs=inputs,
+            remedy=None if remedy is None else remedy_named(remedy, budget),
         )
 
     @property
     def needs_proof(self) -> bool:
         return self.budget is not None and self.budget.needs_proof
+
+
+def _selection_of_run(run: Run, card: Mapping[str, Any]) -> Selection | None:
+    """A top k or a threshold is kept as the share that it selected, since the new table is another."""
+    asked, stored = Selection.of(**card.get("selected", {})), run.model.selection
+    if asked is None or asked.top_k is None or stored is None or stored.top_k is not None:
+        return asked
+    notify(
+        f"{run.path} selected its {asked.titles[0]}, which was the {stored.titles[0]} of its table. This run "
+        "selects that share. Give --top-k to select a number of rows."
+    )
+    return dataclasses.replace(stored, is_of_rows=True)
 
 
 def _settings_of_run(

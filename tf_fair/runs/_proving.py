@@ -1,5 +1,7 @@
-"""How many rows a run's proof needs, and the choice of its final shifts on them."""
+"""How many rows a run's proof needs, and the choice of its final model on them."""
 
+import dataclasses
+import functools
 import math
 
 import numpy as np
@@ -8,24 +10,29 @@ import pandas as pd
 from tf_fair.audit.inputs._population import Audited, read_population
 from tf_fair.audit.inputs._rule import given_decisions
 from tf_fair.budgets import Budget, Sample
-from tf_fair.budgets._proof import errors_to_spare, is_proven, least_proven_strength, rows_needed
+from tf_fair.budgets._proof import PROOF_RESAMPLES, Candidates, Scored, is_proven
+from tf_fair.budgets._rows_needed import even_scores, rows_needed
 from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
-from tf_fair.budgets.solver._problem import TOO_BLIND
+from tf_fair.budgets.samples._decisions import Decisions
 from tf_fair.data import Task
 from tf_fair.data._messages import notify, quote
-from tf_fair.data._names import get_column
 from tf_fair.data.cells._missing import blank_table
-from tf_fair.data.schema._targets import encode_queries
-from tf_fair.models import FairModel, QuantizedRanker
-from tf_fair.models._budgeted import BudgetedModel
+from tf_fair.models import FairModel
 from tf_fair.runs._parts import USUAL_SHARE, Parts, as_far_as_in
+from tf_fair.runs.remedies._remedy import Path
 
 _LARGEST_SHARE = 0.4
 # The proof is sized for a model that uses this share of what each limit allows.
 _SHARE_OF_LIMIT = 0.25
 _HOPELESS = 3.0
-_MOST_SOLVED_ROWS, _MOST_CHECKED_ROWS = 200_000, 30_000
+# Testing a path from both ends takes about this share of the rows that one fixed, even scorer would.
+_GAIN_OF_A_PATH = 0.75
+_MOST_CHECKED_ROWS = 30_000
+_NEAR_MISS = (
+    "The same rows chose this model among others, which takes a somewhat stricter bound than one model alone "
+    "would, and it falls just short of that. More rows would help."
+)
 
 
 def held_out_share(
@@ -33,16 +40,16 @@ def held_out_share(
 ) -> float:
     """The share of the rows that a proof needs. Says so if no model is likely to be proven."""
     if selection is not None and task.query is None:
-        selection = Selection(selection.as_shares(len(frame)))
-    lottery = np.random.default_rng(0).random(len(frame))
-    sample = Sample.of(_population(frame, task, budget), lottery, k=k, resamples=30)
+        selection = selection.among(len(frame))
+    people = _population(frame, task, budget)
+    sample = Sample.of(people, even_scores(people), k=k, resamples=30)
     # A classifier's own rate is not known yet. That of the positive label stands in for it.
     positive = float(np.clip(np.mean(sample.population.yes_or_no == 1), 0.05, 0.5))
     sample = Rule(selection or Selection((positive,))).cut(sample)
     usual, least = (rows_needed(budget, sample, share_of_limit=share) for share in (_SHARE_OF_LIMIT, 0))
     if usual is None or least is None:
         return USUAL_SHARE
-    if least.rows > _LARGEST_SHARE * len(frame):
+    if _GAIN_OF_A_PATH * least.rows > _LARGEST_SHARE * len(frame):
         needed = f"about {least.rows:,.0f}" if math.isfinite(least.rows) else "any number of"
         notify(
             f"A proof is unlikely: the group {quote(least.group)} is so small that even a model which treats "
@@ -55,57 +62,52 @@ def held_out_share(
     return round(float(np.clip(usual.rows / len(frame), USUAL_SHARE, _LARGEST_SHARE)), 2)
 
 
-def prove(model: FairModel, parts: Parts, budget: Budget) -> list[str]:
-    """Sets the final shifts and thresholds, and returns advice for the case that the budget does not hold.
+def settle_on(path: Path, parts: Parts, budget: Budget, selection: Selection | None) -> str | None:
+    """Moves the model to the step that is shipped. Returns any reason why its own bounds are no proof.
 
-    The shifts are solved for on every row that is not held out. The held-out rows only choose their strength.
+    The audit then judges the stored model's own scores, as the last check.
     """
-    seen = seen_rows(parts, _MOST_SOLVED_ROWS if budget.needs_proof else _MOST_CHECKED_ROWS)
-    if not isinstance(model, BudgetedModel) or isinstance(model, QuantizedRanker) or model.adjustment is None:
-        return [
-            f"`{model.method}` is judged by the budget but does not solve for it. Try `--method constrained`."
-        ]
-    adjustment, problem = model.adjustment, model.problem(seen)
+    model = path.model
+    seen = parts.seen_sample() if budget.needs_proof else parts.seen_sample(_MOST_CHECKED_ROWS)
+    if path.length == 1:
+        _ship(path, 0, parts.seen)
+        return None
+    candidates = Candidates(
+        budget=budget,
+        length=path.length,
+        seen=_scored(path, seen, budget),
+        selection=selection,
+        k=model.k,
+        seed=model.seed,
+    )
     if not budget.needs_proof:
-        return [
-            "Train again with a higher `margin`, or with --confidence 0.95, and judge it on new rows."
-            if problem.is_kept_by(adjustment.read()) or model.use_group
-            else TOO_BLIND
-        ]
-
-    gaps = sum(len(partition.names) - 1 for partition in problem.population.held)
-    spare = errors_to_spare(budget.proof_confidence, len(seen), len(parts.test), gaps)
-    solution = problem.solve(spare=spare, start=adjustment.read())
-    population = _population(parts.test, model.schema.task, budget, model)
-
-    def passes(strength: float) -> bool:
-        adjustment.write(shifts := solution.shifts.scaled(strength))
-        if len(model.thresholds):
-            model.set_thresholds(seen)
-        if strength < 1 and not problem.is_kept_by(shifts):
-            return False  # Held-out rows that pass here would most likely be lucky.
-        scores = model.predict(parts.test)[population.usable].astype(np.float64)
-        sample = Sample.of(population, scores, k=model.k, seed=model.seed).as_served()
-        if model.is_classifier:
-            classes = model.schema.label.encode(model.predict_labels(parts.test))
-            sample = sample.deciding(given_decisions(population, classes, "decisions"))
-        elif model.selection is not None:
-            sample = Rule.stored(model.selection, model.thresholds).cut(sample)
-        return is_proven(budget, sample)
-
-    passes(least_proven_strength(passes))  # Leaves the model at that strength.
-    return [TOO_BLIND] * (solution.is_too_blind and not model.use_group)
+        _ship(path, candidates.choose(), parts.seen)
+        return None
+    held_out = _scored(path, parts.test, budget)
+    step, is_shown = candidates.prove(held_out)
+    # A little laxer than the audit, so that rounding cannot let its verdict pass where this one fails.
+    laxer = dataclasses.replace(budget, confidence=max(1 - 1.2 * (1 - budget.proof_confidence), 0.5))
+    is_near_miss = not is_shown and is_proven(laxer, candidates.sample(step, held_out, PROOF_RESAMPLES))
+    _ship(path, step, seen)
+    return _NEAR_MISS if is_near_miss else None
 
 
-def seen_rows(parts: Parts, most: int) -> pd.DataFrame:
-    """The rows that are not held out, or about `most` of them in whole queries."""
-    rows = parts.seen
-    query = parts.schema.task.query
-    if len(rows) <= most:
-        return rows
-    units = np.arange(len(rows)) if query is None else encode_queries(get_column(rows, query))
-    turns = np.random.default_rng(0).permutation(units.max() + 1)[units]
-    return rows[turns <= np.partition(turns, most)[most]]
+def _ship(path: Path, step: int, seen: pd.DataFrame) -> None:
+    path.move(step)
+    if len(path.model.thresholds):
+        path.model.set_thresholds(seen)
+
+
+def _scored(path: Path, frame: pd.DataFrame, budget: Budget) -> Scored:
+    model, scorer = path.model, path.scorer(frame)
+    people = _population(frame, model.schema.task, budget, model)
+
+    def decisions(step: int) -> Decisions:
+        path.move(step)
+        return given_decisions(people, model.schema.label.encode(model.predict_labels(frame)), "decisions")
+
+    scores = functools.cache(lambda step: people.align(scorer(step), "scores"))
+    return Scored(people, scores, decisions if model.is_classifier else None)
 
 
 def _population(frame: pd.DataFrame, task: Task, budget: Budget, model: FairModel | None = None) -> Audited:

@@ -11,7 +11,6 @@ from tf_fair.budgets.solver._problem import Problem
 from tf_fair.models import FairModel, QuantizedRanker
 from tf_fair.models._budgeted import BudgetedModel
 from tf_fair.runs._parts import Parts
-from tf_fair.runs._proving import seen_rows
 
 _MOST_ROWS = 30_000
 
@@ -35,7 +34,7 @@ def rival_with_group(model: FairModel, baseline: FairModel, parts: Parts, budget
         aims = {"limits": limits, "selection": model.selection, "k": model.k, "reads_group": True}
         return Problem.of(schema, targets, unshifted, membership, separately=budget.separately, **aims)
 
-    seen = seen_rows(parts, _MOST_ROWS)
+    seen = parts.seen_sample(_MOST_ROWS)
     problem, held_out = problem_of(seen), problem_of(parts.test)
     reached = problem.figures(_outputs(model, seen))
     as_fair = {

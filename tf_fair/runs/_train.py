@@ -9,7 +9,7 @@ import keras
 from tf_fair.budgets import Budget
 from tf_fair.data import Task
 from tf_fair.models._adjusted import AdjustedScores
-from tf_fair.models._building import Method, check_settings, default_method
+from tf_fair.models._building import Method, check_settings
 from tf_fair.runs._adjust import run_adjustment
 from tf_fair.runs._job import Job
 from tf_fair.runs._parts import Splits
@@ -26,6 +26,7 @@ def train(
     out: str | os.PathLike[str],
     like: Run | str | os.PathLike[str] | None = None,
     method: Method | None = None,
+    remedy: str | None = None,
     budget: Budget | None = None,
     top_share: float | Sequence[float] | None = None,
     top_k: int | None = None,
@@ -54,6 +55,8 @@ def train(
         method: One of `tf_fair.models.METHODS`, or your own subclass of `FairModel`. By default `constrained`
             under a budget, `classifier` for a limit on its decisions or for classes without an order, and
             otherwise `adversarial`, or `direct-ranker` for clicks.
+        remedy: What the model may do with the group to meet the budget: `"inputs"`, `"training"` or
+            `"estimate"`. It chooses the default method. Without it, the method's own is used.
         budget: The limits that the held-out rows are judged by.
         top_share: The share that is selected, or several. The model stores a threshold for each.
         top_k: How many are selected from each list. Without queries, that share of `data`'s rows.
@@ -76,6 +79,7 @@ def train(
         task,
         method=method,
         like=like,
+        remedy=remedy,
         budget=budget,
         top_share=top_share,
         top_k=top_k,
@@ -91,6 +95,6 @@ def train(
     if plan.method is AdjustedScores:
         return run_adjustment(data, plan, splits, callbacks=callbacks, **options)
     job = Job.start(data, plan, splits, **options)
-    method = plan.method or default_method(job.parts.schema, plan.budget, plan.selection)
+    (method,) = job.methods([plan.method] if plan.method else [])
     check_settings([method], plan.settings)
     return job.finish(*job.train(method, callbacks=callbacks))

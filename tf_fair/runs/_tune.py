@@ -29,6 +29,7 @@ def tune(
     *,
     out: str | os.PathLike[str],
     methods: Method | Sequence[Method] = (),
+    remedy: str | None = None,
     budget: Budget | None = None,
     top_share: float | Sequence[float] | None = None,
     top_k: int | None = None,
@@ -64,7 +65,16 @@ def tune(
     """
     if outer_folds is not None:
         check_count("outer_folds", outer_folds, least=2, most=20)
-    plan = Plan.of(task, budget=budget, top_share=top_share, top_k=top_k, settings=settings, k=k, seed=seed)
+    plan = Plan.of(
+        task,
+        budget=budget,
+        top_share=top_share,
+        top_k=top_k,
+        settings=settings,
+        k=k,
+        seed=seed,
+        remedy=remedy,
+    )
     job = Job.start(
         data,
         plan,
@@ -74,6 +84,8 @@ def tune(
         progress=progress,
         facts={"command": "tf_fair.tune", **(model_card or {})},
     )
+    if remedy is not None:
+        methods = job.methods([methods] if isinstance(methods, str | type) else methods)
     parts, workplace = job.parts, job.folder.with_name(f"{job.folder.name}.search")
     what: dict[str, Any] = {"weights": weights, "space": space, "settings": plan.settings, **job.aims}
     how: dict[str, Any] = {

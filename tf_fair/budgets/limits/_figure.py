@@ -91,14 +91,18 @@ class Figure:
         least = self._all(lambda gaps: np.where(gaps.is_sound, gaps.bounds(tail)[0] - gaps.chance, 0))
         return float(self.limit.as_figure(np.nanmax(least, initial=0)))
 
-    def growth_needed(self, limit: float, confidence: float, gap: float | None = None) -> tuple[float, str]:
+    def growth_needed(
+        self, limit: float, confidence: float, gap: float | None = None, errors_worse: float = 0.0
+    ) -> tuple[float, str]:
         """How many times these rows would likely prove the limit, and which group asks for the most.
 
-        The population's gaps are taken to be those of the sample, or all to be `gap`.
+        The population's gaps are taken to be those of the sample, `errors_worse` standard errors wider, or
+        all to be `gap`.
         """
         reach, needs, alone = special.ndtri(confidence) + special.ndtri(_CHANCE_OF_A_PROOF), [], []
         for gaps, partition in self.blocks:
             sizes = np.where(gaps.counted, gaps.sizes, self._replicates[0]) if gap is None else gap
+            sizes = np.maximum(sizes + errors_worse * gaps.errors, 0) if errors_worse else sizes
             room = np.broadcast_to(self.limit.as_gap(limit) - sizes, gaps.errors.shape)
             doubt = reach * gaps.errors + (0 if gap is None else gaps.chance)
             alone.append(divide(doubt, room) ** 2)

@@ -35,16 +35,18 @@ class Solution(NamedTuple):
         figures: Each limited metric, by its key in logs.
         kept: The share of the unshifted scorer's lead over a random order that is left. 1 for a classifier.
         is_within_limits: Whether every gap is within its limit, or as near it as its noise allows.
+        was_needed: Whether the unshifted rows break a limit. If not, the shifts only make room for a proof.
     """
 
     shifts: Shifts
     figures: dict[str, float]
     kept: float
     is_within_limits: bool
+    was_needed: bool
 
     @property
     def is_too_blind(self) -> bool:
-        return not self.is_within_limits or self.kept < _LEAST_KEPT
+        return self.was_needed and (not self.is_within_limits or self.kept < _LEAST_KEPT)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,14 +132,16 @@ class Problem:
         knots = place_knots(level)
         unknowns, patterns = zip(*self._unknowns(level, knots), strict=True)
         basis = np.array(patterns).reshape(len(patterns), -1)
-        earlier = np.zeros(basis.shape[1]) if start is None else start.lines.ravel()
+        earlier = np.zeros_like(patterns[0]) if start is None else start.lines
+        # What all groups' lines share changes no decision of a ranker's.
+        apart = [(one - one.mean(axis=0) if self.is_ranker else one).ravel() for one in (*patterns, earlier)]
+        first = np.linalg.lstsq(np.array(apart[:-1]).T, apart[-1], rcond=None)[0]
 
         gauge = Gauge(self, expected)
-        first = np.linalg.lstsq(basis.T, earlier, rcond=None)[0]
         slopes = (np.diff(patterns) / np.diff(knots)).reshape(len(patterns), -1).T
         guarded = slopes if self.reads_group and self.is_ranker else slopes[:0]
         found = search(gauge, base, unknowns, guarded, spare=spare, start=first, rounds=rounds)
-        sample = gauge.sample(found.outputs)
+        sample, unshifted = gauge.sample(found.outputs), gauge.sample(base)
         return Solution(
             Shifts(link, knots, (found.values @ basis).reshape(patterns[0].shape)),
             {limit.key(sample.k): limit.measure(sample).value for limit in self.limits},
@@ -146,6 +150,7 @@ class Problem:
                 (sizes(gaps) <= _NEAR * np.maximum(check.allowed, room)).all()
                 for check, gaps, room in zip(gauge.checks, found.gaps, found.room, strict=True)
             ),
+            any(check.worst(unshifted) > check.allowed for check in gauge.checks),
         )
 
     def _unknowns(self, level: np.ndarray, knots: np.ndarray) -> Iterator[tuple[Unknown, np.ndarray]]:

@@ -18,6 +18,8 @@ KNOT_COUNT = len(_KNOT_QUANTILES)
 # Expected gains crowd near 0 and 1. Some of their logit keeps people apart there, for shifts to pass.
 LOGIT_SHARE = 0.1
 _LEAST_KNOT_SPACING = 1e-3
+# The path of a proof. At 1 the solver's rows keep the limits with room. Others may need less, or more.
+STRENGTHS = np.linspace(0, 1.5, 76)
 
 
 class Shifts(NamedTuple):

@@ -1,0 +1,1 @@
+"""What a model may do with the group to meet a limit."""
