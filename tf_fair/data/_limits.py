@@ -8,6 +8,8 @@ MAX_NUMERIC_GROUPS = 30  # A sensitive column with more distinct numbers is a me
 MAX_CLASSES = 100
 MAX_POSITION = 10_000
 MAX_CELL_CHARACTERS = 10_000_000
+MAX_VECTOR_LENGTH = 8_192
+MAX_SCORE = 1e150  # Sums of squares stay finite.
 
 # Training streams a Parquet file with more rows.
 MAX_LOADED_ROWS = 500_000
@@ -19,9 +21,10 @@ MAX_UNCOUNTED_ROWS = 1_000_000
 MAX_WORKSHEET_ROWS = 1_048_575
 MAX_WORKSHEET_CHARACTERS = 32_767
 
-# Past these two nothing is refused: rarer values encode as unseen.
+# Past these nothing is refused: rarer values encode as unseen, and later words are not read.
 MAX_CATEGORIES = 300
 MAX_VOCABULARY = 20_000
+MAX_WORDS = 100
 
 
 def check_width(column_count: int, source: str = "The table") -> None:

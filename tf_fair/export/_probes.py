@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from tf_fair.budgets import rerank
 from tf_fair.budgets._rerank import shares_by_group
-from tf_fair.data import CategoricalColumn, NumericColumn, Schema
+from tf_fair.data import CategoricalColumn, NumericColumn, Schema, VectorColumn
 from tf_fair.data.schema._columns import Column
 from tf_fair.export._servable import Servable
 from tf_fair.serving._manifest import Manifest
@@ -52,6 +52,8 @@ def _made_up_values(feature: Column, random: np.random.Generator) -> list[Any]:
         if feature.is_date:
             return [*(str(np.datetime64(int(day), "D")) for day in numbers), ""]
         return [*(numbers.round() if feature.whole else numbers), np.nan]
+    if isinstance(feature, VectorColumn):
+        return [*random.normal(feature.mean, feature.std, (_ROWS - 1, feature.length)), None]
     if isinstance(feature, CategoricalColumn):
         values, unseen = list(feature.categories[:_ROWS]), "an unseen category"
     else:
@@ -80,7 +82,6 @@ def make_probes(model: Servable, manifest: Manifest) -> list[Probe]:
         Probe(
             "serving_default", {name: values[:1] for name, values in inputs.items()}, {"score": scores[:1]}
         ),
-        Probe("represent", inputs, {"representation": expected["representation"]}),
         *_list_probes(inputs, scores, manifest),
         Probe("score_examples", {"examples": _serialised_examples(columns)}, {"score": scores}),
         Probe(
@@ -89,15 +90,19 @@ def make_probes(model: Servable, manifest: Manifest) -> list[Probe]:
             {"schema": np.array([manifest.to_json()], object)},
         ),
     ]
-    optional = [name for name in ("probabilities", "corrections") if name in expected]
-    return probes + [Probe(name, inputs, {name: expected[name]}) for name in optional]
+    optional = {"represent": "representation", "probabilities": "probabilities", "corrections": "corrections"}
+    return probes + [
+        Probe(signature, inputs, {name: expected[name]})
+        for signature, name in optional.items()
+        if name in expected
+    ]
 
 
 def _list_probes(inputs: Arrays, scores: np.ndarray, manifest: Manifest) -> list[Probe]:
     items = _ROWS // 2
     lengths = np.array([items - 3, items], np.int32)
     mask = np.arange(items) < lengths[:, None]
-    lists = {name: values.reshape(2, items) for name, values in inputs.items()}
+    lists = {name: values.reshape(2, items, *values.shape[1:]) for name, values in inputs.items()}
     expected = {"score": np.where(mask, scores.reshape(2, items), np.float32(0))}
     probes = [
         Probe("rank", {**lists, manifest.length_input: lengths}, expected),
@@ -129,8 +134,8 @@ def _serialised_examples(columns: dict[str, np.ndarray]) -> np.ndarray:
     examples = [tf.train.Example() for _ in range(_ROWS)]
     for name, values in columns.items():
         for example, value in zip(examples, values.tolist(), strict=True):
-            if isinstance(value, str):
-                example.features.feature[name].bytes_list.value.append(value.encode())
-            elif not np.isnan(value):
-                example.features.feature[name].float_list.value.append(value)
+            if values.dtype != np.float32:
+                example.features.feature[name].bytes_list.value.append(str(value).encode())
+            elif not np.isnan(value).all():
+                example.features.feature[name].float_list.value.extend(np.ravel(value))
     return np.array([example.SerializeToString() for example in examples], object)

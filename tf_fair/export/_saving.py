@@ -28,6 +28,11 @@ class Block(NamedTuple):
     names: Sequence[str]
     dtype: tf.DType
     axes: int
+    cell: tuple[int, ...] = ()  # The shape of one value, which follows those axes.
+
+    @property
+    def shape(self) -> tf.TensorShape:
+        return tf.TensorShape([*[None] * self.axes, *self.cell])
 
 
 class Signature(NamedTuple):
@@ -81,7 +86,7 @@ def _by_column(by_block: Any, signature: Signature) -> Any:
     specs: dict[str, tf.TensorSpec] = {}
     for part in signature.inputs:
         if isinstance(part, Block):
-            specs |= {name: tf.TensorSpec([None] * part.axes, part.dtype, name) for name in part.names}
+            specs |= {name: tf.TensorSpec(part.shape, part.dtype, name) for name in part.names}
         else:
             specs[part.name] = part
     return trace(call, **specs)
@@ -101,7 +106,7 @@ def _feed_by_column(meta_graph: MetaGraphDef, signatures: Mapping[str, Signature
             if isinstance(part, Block)
         ]
         for stack, block in stacks:
-            dtype, shape = block.dtype.as_datatype_enum, tf.TensorShape([None] * block.axes).as_proto()
+            dtype, shape = block.dtype.as_datatype_enum, block.shape.as_proto()
             stack.op = "Pack"
             stack.attr.clear()
             stack.attr["T"].type, stack.attr["N"].i = dtype, len(block.names)

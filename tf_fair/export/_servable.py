@@ -32,7 +32,7 @@ class Servable(Protocol):
     def selection(self) -> Selection | None: ...
 
     def serve(self, inputs: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        """Raw `[rows]` columns to `score`, `representation` and whatever else the model gives."""
+        """Raw `[rows]` columns to `score` and whatever else the model gives."""
 
 
 def describe(model: Servable, min_shares: Mapping[Any, float] | None = None) -> Manifest:

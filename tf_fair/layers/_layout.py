@@ -6,24 +6,32 @@ import numpy as np
 import pandas as pd
 
 from tf_fair._checks import check_choice
-from tf_fair.data import CategoricalColumn, NumericColumn, Schema, TextColumn
+from tf_fair.data import CategoricalColumn, NumericColumn, Schema, ScoreColumn, TextColumn, VectorColumn
+from tf_fair.layers._score_ranks import as_log_odds
 
 # Of a column's 129 quantiles, every fourth is enough for a smooth curve.
 _QUANTILES_PER_KNOT = 4
 
 
 class Layout:
-    """The order is: scaled numbers, category indicators, missing flags, ranks, averaged words.
+    """The order is: scaled numbers, category indicators, missing flags, ranks, averaged words, vectors.
 
     The first two parts are the *readable* features, which map back to the user's columns. A number's rank
     is its quantile under the scaling `"quantile"`, and its place among the column's knots under `"knots"`.
+    Among `numeric`, a column of scores is described by the log-odds of its ranks, which take its place.
     """
 
     def __init__(self, schema: Schema, scaling: str) -> None:
         check_choice("scaling", scaling, ("quantile", "knots", "standard", "minmax"))
         self.schema, self.scaling = schema, scaling
         self.has_ranks = scaling in ("quantile", "knots")
-        self.numeric = [column for column in schema.features if isinstance(column, NumericColumn)]
+        self.scores = {column.name: column for column in schema.features if isinstance(column, ScoreColumn)}
+        self.numeric = [
+            as_log_odds(column) if isinstance(column, ScoreColumn) else column
+            for column in schema.features
+            if isinstance(column, NumericColumn)
+        ]
+        self.vectors = [column for column in schema.features if isinstance(column, VectorColumn)]
         self.categorical = [column for column in schema.features if isinstance(column, CategoricalColumn)]
         self.text = [column for column in schema.features if isinstance(column, TextColumn)]
         self.flagged = [index for index, column in enumerate(self.numeric) if column.has_missing]

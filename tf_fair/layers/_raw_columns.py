@@ -8,6 +8,7 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_fair.data import Schema
+from tf_fair.data._limits import MAX_WORDS
 from tf_fair.data.cells._distinct import MISSING_TOKENS
 from tf_fair.layers._raw_texts import (
     composed,
@@ -18,8 +19,6 @@ from tf_fair.layers._raw_texts import (
     loosened,
     trimmed,
 )
-
-MAX_WORDS = 100
 
 _TIME = r"((t|,? +)\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|[-+]\d\d(:?\d\d)?)?)?"
 _DATE = rf"^(\d{{4}})[-/.](\d\d?)[-/.](\d\d?){_TIME}$"
@@ -44,11 +43,22 @@ def read_numbers(values: tf.Tensor, names: Sequence[str], missing: Collection[fl
     """NaN where missing. Infinity is refused, which is also what a number too large for float32 becomes."""
     if missing:
         with np.errstate(over="ignore"):
-            declared = np.array(sorted(missing), np.float32)
+            declared = np.array(sorted(missing), values.dtype.as_numpy_dtype)
         values = tf.where(tf.reduce_any(values[..., None] == declared, -1), np.nan, values)
-    problem = "holds a number that is infinite or too large for 32-bit arithmetic. Send NaN if it is missing."
+    bits = 8 * values.dtype.size
+    problem = (
+        f"holds a number that is infinite or too large for {bits}-bit arithmetic. Send NaN if it is missing."
+    )
     with tf.control_dependencies([_refuse(tf.math.is_inf(values), names, problem)]):
         return tf.identity(values)
+
+
+def read_vectors(values: tf.Tensor, name: str, length: int) -> tf.Tensor:
+    """`[rows, length]`, NaN where missing. Another length and infinity are refused."""
+    values = tf.cast(values, tf.float32)
+    is_misshapen = tf.reshape(tf.shape(values)[-1] != length, [1, 1])
+    with tf.control_dependencies([_refuse(is_misshapen, [name], f"takes vectors of {length} numbers.")]):
+        return tf.reshape(read_numbers(tf.reshape(values, [1, -1]), [name], ()), [-1, length])
 
 
 def read_dates(values: tf.Tensor, names: Sequence[str], missing: Collection[str]) -> tf.Tensor:

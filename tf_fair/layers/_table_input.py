@@ -8,22 +8,26 @@ import numpy as np
 import tensorflow as tf
 
 from tf_fair._checks import check_count
-from tf_fair.data import Schema
+from tf_fair.data import Schema, VectorColumn
+from tf_fair.data._limits import MAX_WORDS
 from tf_fair.data.schema._columns import Column
 from tf_fair.layers._layout import Layout
 from tf_fair.layers._raw_columns import (
-    MAX_WORDS,
     CategoryReader,
     Missing,
     WordReader,
     read_dates,
     read_numbers,
+    read_vectors,
 )
+from tf_fair.layers._score_ranks import rank_log_odds
 from tf_fair.layers._weights import add_weight, register
 
 # Keeps a wild value from making a score NaN.
 _SCALED_LIMIT = 50.0
 _COLUMNS_PER_MATMUL = 32
+# A long vector starts with the weight of so many numbers, lest it drown out the other columns.
+_VECTOR_WEIGHT = 16
 
 
 class Prepared(NamedTuple):
@@ -33,6 +37,7 @@ class Prepared(NamedTuple):
     quantiles: tf.Tensor  # the same shape, from 0 to 1
     categories: tf.Tensor  # [rows, categorical columns], -1 where unseen
     words: tf.Tensor  # [rows, text columns * MAX_WORDS], padded with 0
+    vectors: tuple[tf.Tensor, ...] = ()  # for each column of vectors, its features
 
 
 @register
@@ -41,8 +46,9 @@ class TableInput(keras.layers.Layer):
 
     A value that the task declares missing is missing here too. A missing number becomes the median, with a
     flag if training rows had missing numbers too. A category is one-hot, however `schema.inputs` would let it
-    be spelt; an unseen one is all zeros. A text is the mean vector of its first 100 known words. Infinity,
-    and a date that is not one, raise an error that names the column.
+    be spelt; an unseen one is all zeros. A text is the mean vector of its first 100 known words. A column of
+    vectors is `[rows, length]`, and is standardised. A `ScoreColumn` becomes the log-odds of its rank.
+    Infinity, a date that is not one and a vector of another length raise an error that names the column.
 
     Args:
         schema: Describes the columns.
@@ -108,7 +114,20 @@ class TableInput(keras.layers.Layer):
         if self._words:
             words = tf.transpose(self._words(_stack_strings(inputs, layout.text)), [1, 0, 2])
             words = tf.reshape(words, [-1, len(layout.text) * MAX_WORDS])
-        return Prepared(numbers, quantiles, categories, words)
+        vectors = tuple(_vector_features(column, inputs[column.name]) for column in layout.vectors)
+        return Prepared(numbers, quantiles, categories, words, vectors)
+
+    def blank_row(self) -> Prepared:
+        """One prepared row of zeros, on which the layers after this one can be built."""
+        layout = self.layout
+        numbers = tf.zeros([1, len(layout.numeric)])
+        return Prepared(
+            numbers,
+            numbers,
+            tf.zeros([1, len(layout.categorical)], tf.int32),
+            tf.zeros([1, len(layout.text) * MAX_WORDS], tf.int32),
+            tuple(tf.zeros([1, column.length + column.has_missing]) for column in layout.vectors),
+        )
 
     def expand(self, prepared: Prepared) -> tf.Tensor:
         """The second half of `call`: numeric ops only."""
@@ -129,23 +148,26 @@ class TableInput(keras.layers.Layer):
             total = tf.reduce_sum(tf.gather(self.word_vectors, ids) * present, 1)
             means = total / tf.maximum(tf.reduce_sum(present, 1), 1.0)
             parts.append(tf.reshape(means, [-1, len(layout.text) * self.word_dimensions]))
-        return tf.concat(parts, 1)
+        return tf.concat([*parts, *prepared.vectors], 1)
 
     def _filled(self, numbers: tf.Tensor) -> tf.Tensor:
         return tf.where(tf.math.is_nan(numbers), self.layout.statistic("median"), numbers)
 
     def _numbers(self, inputs: Mapping[str, tf.Tensor]) -> tf.Tensor:
-        """`[numeric columns, rows]`, with dates as days."""
-        is_date = [column.is_date for column in self.layout.numeric]
-        parts = []
-        if names := [column.name for column in self.layout.numeric if not column.is_date]:
-            values = _stack([tf.cast(inputs[name], tf.float32) for name in names])
-            parts.append(read_numbers(values, names, self._missing.numbers))
-        if names := [column.name for column in self.layout.numeric if column.is_date]:
-            parts.append(read_dates(_stack([inputs[name] for name in names]), names, self._missing.texts))
+        """`[numeric columns, rows]`, with dates as days and scores as the log-odds of their ranks."""
+        numeric, scores, parts = self.layout.numeric, self.layout.scores, []
+        if plain := [column.name for column in numeric if not column.is_date and column.name not in scores]:
+            values = _stack([tf.cast(inputs[name], tf.float32) for name in plain])
+            parts.append(read_numbers(values, plain, self._missing.numbers))
+        if dates := [column.name for column in numeric if column.is_date]:
+            parts.append(read_dates(_stack([inputs[name] for name in dates]), dates, self._missing.texts))
+        for name, column in scores.items():
+            values = read_numbers(tf.cast(inputs[name], column.dtype)[None], [name], self._missing.numbers)
+            parts.append(rank_log_odds(column, values))
         if len(parts) == 1:
             return parts[0]
-        return tf.gather(tf.concat(parts, 0), np.argsort(np.argsort(is_date, kind="stable")))
+        places = {name: place for place, name in enumerate([*plain, *dates, *scores])}
+        return tf.gather(tf.concat(parts, 0), [places[column.name] for column in numeric])
 
     def get_config(self) -> dict[str, Any]:
         config = {key: value for key, value in super().get_config().items() if key != "autocast"}
@@ -178,6 +200,18 @@ def _as_strings(values: tf.Tensor) -> tf.Tensor:
         whole = tf.strings.as_string(values, precision=0)
         return tf.where(values == tf.round(values), whole, tf.strings.as_string(values, shortest=True))
     return values if values.dtype == tf.string else tf.strings.as_string(values)
+
+
+def _vector_features(column: VectorColumn, values: tf.Tensor) -> tf.Tensor:
+    """Standardised, with the mean for what is missing, and a flag if training rows had no vector too."""
+    vectors = read_vectors(values, column.name, column.length)
+    is_missing = tf.math.is_nan(vectors)
+    scaled = (vectors - np.array(column.mean, np.float32)) / np.array(column.std, np.float32)
+    scaled = tf.clip_by_value(tf.where(is_missing, 0.0, scaled), -_SCALED_LIMIT, _SCALED_LIMIT)
+    scaled *= min(1.0, _VECTOR_WEIGHT / column.length) ** 0.5
+    if not column.has_missing:
+        return scaled
+    return tf.concat([scaled, tf.cast(tf.reduce_all(is_missing, 1, keepdims=True), tf.float32)], 1)
 
 
 def _indicators(slots: tf.Tensor, sizes: list[int]) -> tf.Tensor:

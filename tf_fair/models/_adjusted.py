@@ -72,7 +72,7 @@ class AdjustedScores(BudgetedModel):
     columns it learns each person's chance of being in each group, and the shifts follow those chances.
 
     Args:
-        score: The column of scores.
+        score: The column of scores. Name it to `Schema.infer` too, so that only their order counts.
         budget: Any limits. Those on decisions need `top_share` or `top_k`.
         use_group: The shifts follow the group itself. The schema must come from `reading_groups`. A person
             whose group is unknown gets the mean shift.

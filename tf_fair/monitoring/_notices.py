@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tf_fair.data import NumericColumn, Schema
+from tf_fair.data import NumericColumn, Schema, VectorColumn
 from tf_fair.data._messages import notify, quote
 from tf_fair.monitoring._references import compare_inputs
 
@@ -28,6 +28,13 @@ def notify_drift(schema: Schema, frame: pd.DataFrame) -> None:
             is_empty or (len(frame) >= _FEWEST_ROWS and 1 - present / len(frame) > usual + _GROSS)
         ):
             notify(f"Column {quote(column.name)} is empty far more often than in training. {_ADVICE}")
+        if isinstance(column, VectorColumn) and present:
+            distances = by_aspect["values"]
+            if distances.distance(slice(None)) > _GROSS + distances.luck(int(present), _CHANCE):
+                notify(
+                    f"The vectors in {quote(column.name)} are unlike those of training. Check that the same "
+                    f"encoder made them. {_ADVICE}"
+                )
         if isinstance(column, NumericColumn) and present:
             values, span = by_aspect["values"], column.maximum - column.minimum
             is_far = np.abs(values.values - (column.minimum + span / 2)) > 1.5 * span + 1e-6 * abs(

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tf_fair.data import CategoricalColumn, NumericColumn, Schema
+from tf_fair.data import CategoricalColumn, NumericColumn, Schema, VectorColumn
 from tf_fair.data.cells._values import to_days
 from tf_fair.data.schema._columns import Column
 from tf_fair.metrics._arrays import divide
@@ -69,6 +69,8 @@ def compare_inputs(schema: Schema, frame: pd.DataFrame) -> Iterator[list[Compari
 
 
 def _compare(column: Column, values: np.ndarray, rows: int) -> Iterator[Comparison]:
+    if isinstance(column, VectorColumn):
+        column, values = column.as_distance(), column.distance(values)
     if isinstance(column, NumericColumn):
         codes = to_days(pd.Series(values)) if column.is_date else values
         is_missing = np.isnan(codes)
@@ -103,7 +105,7 @@ def _compare(column: Column, values: np.ndarray, rows: int) -> Iterator[Comparis
 
 def _compare_numbers(column: NumericColumn, numbers: np.ndarray, rows: float) -> Comparison:
     """Bins lie between the stored quantiles and on each of them, since many rows may share a value."""
-    knots = np.array(column.quantiles, np.float32)
+    knots = np.array(column.quantiles, column.dtype)
     edges, steps = np.unique(knots), len(knots) - 1
     bins = np.searchsorted(edges, numbers, "left") + np.searchsorted(edges, numbers, "right")
     # So many quantiles lie in each bin or before it.

@@ -16,7 +16,7 @@ from tf_fair.data import Task
 from tf_fair.data._messages import listing, notify, quote, spell_number
 from tf_fair.data._names import find_column, get_column, name_key
 from tf_fair.data.cells._missing import blank, blank_table
-from tf_fair.data.cells._values import to_numbers
+from tf_fair.data.cells._values import to_scores
 from tf_fair.data.schema._groups import encode_groups
 from tf_fair.errors import InputError
 from tf_fair.models import FairModel
@@ -144,7 +144,7 @@ def _original(model: FairModel, settings: Mapping[str, Any], parts: Parts) -> Ba
 
 
 def _scores(frame: pd.DataFrame, score: str, task: Task) -> np.ndarray:
-    return to_numbers(blank(get_column(frame, score), task.missing))
+    return to_scores(blank(get_column(frame, score), task.missing))
 
 
 def _scored_rows(frame: pd.DataFrame, score: str, task: Task) -> pd.DataFrame:

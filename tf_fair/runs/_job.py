@@ -75,6 +75,7 @@ class Job:
             splits,
             plan.seed,
             inputs=plan.inputs,
+            score=plan.settings.get("score"),
             keep_unlabelled=plan.needs_proof or plan.selection is not None,
             share_for=share_for,
         )

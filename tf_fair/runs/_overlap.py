@@ -9,6 +9,7 @@ from tf_fair.data import Schema
 from tf_fair.data._messages import notify, quote
 from tf_fair.data._names import get_column
 from tf_fair.data.cells._distinct import Distinct
+from tf_fair.data.cells._vectors import as_cells, hashable
 from tf_fair.errors import InputError
 
 _STANDARD_ERRORS = 5
@@ -46,7 +47,7 @@ def check_no_copy(main: pd.DataFrame, new: pd.DataFrame, name: str) -> None:
     if not shared:
         return
     old_keys, new_keys = (
-        pd.util.hash_pandas_object(frame[shared].astype(str), index=False) for frame in (main, new)
+        pd.util.hash_pandas_object(hashable(frame[shared]).astype(str), index=False) for frame in (main, new)
     )
     copies = int(new_keys.isin(old_keys).sum())
     is_same = np.array_equal(np.sort(old_keys), np.sort(new_keys))
@@ -59,4 +60,5 @@ def check_no_copy(main: pd.DataFrame, new: pd.DataFrame, name: str) -> None:
 
 def _keys(schema: Schema, frame: pd.DataFrame) -> pd.Series:
     """Of the inputs as the model reads them, so that a file's format or another id hides no copy."""
-    return pd.util.hash_pandas_object(pd.DataFrame(schema.inputs(frame)), index=False)
+    inputs = {name: as_cells(one) if one.ndim > 1 else one for name, one in schema.inputs(frame).items()}
+    return pd.util.hash_pandas_object(hashable(pd.DataFrame(inputs)), index=False)

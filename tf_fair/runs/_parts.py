@@ -123,6 +123,7 @@ def divide(
     seed: int,
     *,
     inputs: Sequence[str] | None = None,
+    score: str | None = None,
     keep_unlabelled: bool = False,
     share_for: Callable[[pd.DataFrame], float] = lambda _: USUAL_SHARE,
 ) -> Parts:
@@ -130,6 +131,7 @@ def divide(
 
     Args:
         inputs: If given, the only columns that may be features, beside any that the task declares.
+        score: The feature that holds another system's scores, if any does.
         keep_unlabelled: Keeps the rows without a label, for thresholds and the proof.
         share_for: Sizes the held-out part from the usable rows, unless the user has.
     """
@@ -149,7 +151,7 @@ def divide(
     fractions = (1 - sum(shares.values()), *shares.values())
     divided = split(rows, task, fractions=fractions, seed=seed, by=splits.by) if shares else (rows,)
     frames = dict(zip(("training", *shares), divided, strict=True))
-    schema = Schema.infer(frames["training"][_teaches(frames["training"], task)], task)
+    schema = Schema.infer(frames["training"][_teaches(frames["training"], task)], task, score=score)
 
     own = {name: getattr(splits, name) for name in ("validation", "test") if name not in shares}
     for name, table in own.items():

@@ -17,7 +17,7 @@ from tf_fair.data import CategoricalColumn, Schema
 from tf_fair.data._messages import notify, quote
 from tf_fair.data._names import find_columns, get_column
 from tf_fair.data.cells._missing import blank
-from tf_fair.data.cells._values import to_numbers
+from tf_fair.data.cells._values import to_scores
 from tf_fair.data.schema._columns import notify_unseen
 from tf_fair.data.schema._ranks import Ranker
 from tf_fair.errors import InputError
@@ -93,7 +93,7 @@ def with_columns(frame: pd.DataFrame, names: Sequence[str], result: pd.DataFrame
 
 
 def _notify_unscored(piece: pd.DataFrame, score: str, schema: Schema) -> None:
-    if np.isnan(to_numbers(blank(get_column(piece, score), schema.task.missing))).any():
+    if np.isnan(to_scores(blank(get_column(piece, score), schema.task.missing))).any():
         notify(f"Some rows have no {quote(score)}. Each is taken to have the training rows' median.")
 
 

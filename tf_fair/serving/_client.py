@@ -108,7 +108,7 @@ class Client(Scorer):
         if rows == 0:
             # An empty JSON reply would not show the output's width, so a blank row is sent and dropped.
             inputs = {
-                name: np.full(1, "" if values.dtype == object else 0, values.dtype)
+                name: np.full((1, *values.shape[1:]), "" if values.dtype == object else 0, values.dtype)
                 for name, values in inputs.items()
             }
         parts = []

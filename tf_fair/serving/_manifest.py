@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import pandas as pd
 
 from tf_fair._files import check_format_version, read_versioned_json, reading
 from tf_fair.budgets._selection import Selection
-from tf_fair.data import Schema
+from tf_fair.data import Schema, ScoreColumn
 from tf_fair.data._messages import listing
 from tf_fair.errors import InputError
 from tf_fair.serving._layout import SCHEMA_FILE
@@ -84,7 +84,7 @@ class Manifest:
             "selection": cuts and {"top_share": cuts.shares, "top_k": cuts.top_k},
             "min_shares": self.min_shares,
             "group_inputs": self.group_inputs,
-            "schema": self.schema.to_dict(),
+            "schema": _without_knots(self.schema).to_dict(),
         }
         return json.dumps(contents, allow_nan=False)
 
@@ -105,6 +105,14 @@ class Manifest:
             contents.get("min_shares", {}),
             contents.get("group_inputs", {}),
         )
+
+
+def _without_knots(schema: Schema) -> Schema:
+    """To a client a score is a number like any other, which a client of any release can send."""
+    features = [
+        column.as_numeric() if isinstance(column, ScoreColumn) else column for column in schema.features
+    ]
+    return replace(schema, features=tuple(features))
 
 
 def read_manifest(version: Path) -> Manifest:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from tf_fair.data import NumericColumn, Schema, TextColumn
+from tf_fair.data import NumericColumn, Schema, ScoreColumn, TextColumn, VectorColumn
 from tf_fair.data._names import find_columns
 from tf_fair.data.cells._distinct import Distinct
 from tf_fair.data.cells._values import to_days, to_numbers
@@ -36,6 +36,10 @@ def encode_columns(frame: pd.DataFrame, schema: Schema | None, names: Sequence[s
 
 
 def _encode(column: Column, series: pd.Series) -> np.ndarray:
+    if isinstance(column, VectorColumn):
+        return column.standardised(column.read(series)).astype(np.float64)
+    if isinstance(column, ScoreColumn):
+        return pd.DataFrame(column.filled(series)).rank(pct=True).to_numpy()
     if isinstance(column, NumericColumn):
         values = to_days(series) if column.is_date else to_numbers(series)
         missing = np.isnan(values)

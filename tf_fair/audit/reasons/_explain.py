@@ -63,7 +63,9 @@ def explain_scores(
     people, typical = schema.inputs(frame), schema.inputs(reference)
     names = list(people)
     coalitions, weights = _design(len(names), permutations, seed)
-    per_call = int(np.clip(_CELLS_PER_CALL // len(names), 1, _MOST_ROWS_PER_CALL))
+    per_call = int(
+        np.clip(_CELLS_PER_CALL // sum(one.size for one in typical.values()), 1, _MOST_ROWS_PER_CALL)
+    )
 
     def score(inputs: _Inputs) -> np.ndarray:
         return _checked_scores(score_function(inputs), len(inputs[names[0]]))
@@ -130,7 +132,7 @@ def _design(count: int, permutations: int, seed: int) -> tuple[np.ndarray, spars
 
 def _mix(people: _Inputs, typical: _Inputs, rows: np.ndarray, coalitions: np.ndarray) -> _Inputs:
     return {
-        name: np.where(own, values[rows], typical[name])
+        name: np.where(own if values.ndim == 1 else own[:, None], values[rows], typical[name])
         for (name, values), own in zip(people.items(), coalitions.T, strict=True)
     }
 
@@ -151,7 +153,8 @@ def _checked_scores(result: ArrayLike, rows: int) -> np.ndarray:
 def _settle_rounding(attributions: np.ndarray, totals: np.ndarray, people: _Inputs, typical: _Inputs) -> None:
     """Clears the dust that float32 models leave on columns that equal the reference's, keeping the sums."""
     for column, (name, values) in zip(attributions.T, people.items(), strict=True):
-        column[(values == typical[name]) | (pd.isna(values) & pd.isna(typical[name]))] = 0
+        is_same = (values == typical[name]) | (pd.isna(values) & pd.isna(typical[name]))
+        column[is_same if values.ndim == 1 else is_same.all(axis=1)] = 0
     attributions[np.abs(attributions) < 1e-12 * np.abs(attributions).max(axis=1, keepdims=True)] = 0
     largest = np.abs(attributions).argmax(axis=1)
     attributions[np.arange(len(totals)), largest] += totals - attributions.sum(axis=1)

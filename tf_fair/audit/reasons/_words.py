@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from tf_fair.data import NumericColumn, Schema
+from tf_fair.data import NumericColumn, Schema, VectorColumn
 from tf_fair.data._messages import quote, spell_number
 from tf_fair.data._names import find_columns
-from tf_fair.data.cells._values import to_numbers
+from tf_fair.data.cells._values import to_scores
 from tf_fair.data.schema._columns import Column
 
 
@@ -24,6 +24,8 @@ def reasons_in_words(
     )
 
     def phrase(row: int, column: int) -> str:
+        if isinstance(schema.features[column], VectorColumn):
+            return f"{names[column]}: {attributions[row, column]:+.3g}"
         values = f"{_show(own[column][row])} (reference {_show(typical[column][0])})"
         return f"{names[column]} is {values}: {attributions[row, column]:+.3g}"
 
@@ -39,7 +41,7 @@ def reasons_in_words(
 
 def _read(column: Column, series: pd.Series) -> np.ndarray:
     if isinstance(column, NumericColumn) and not column.is_date and series.dtype != np.float32:
-        return to_numbers(series)  # The model's float32 would show 123456789 as 123456792.
+        return to_scores(series)  # The model's float32 would show 123456789 as 123456792.
     return column.read(series)
 
 

@@ -40,7 +40,7 @@ def blank(series: pd.Series, missing: Collection[str]) -> pd.Series:
         try:
             codes, values = pd.factorize(series)
         except (TypeError, pa.ArrowNotImplementedError):
-            return series  # Lists and records, which only a dropped column may hold.
+            return series  # Vectors, or the lists and records of a dropped column.
         spellings = {spelling_of(value).lower() for value in missing}
         flagged = np.array([*(spelling_of(value).lower() in spellings for value in values), False])[codes]
     if not flagged.any():

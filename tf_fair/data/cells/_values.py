@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from tf_fair.data._limits import MAX_SCORE
 from tf_fair.data._messages import first_cell, notify, quote
 from tf_fair.data.cells._dates import days_since_1970, parse_dates, times_of_day
 from tf_fair.data.cells._distinct import BOOLEANS, Distinct
@@ -38,6 +39,15 @@ def _note_doubtful_comma(name: object, cells: Distinct, values: np.ndarray) -> N
 
 def to_numbers(series: pd.Series, *, advice: str = "") -> np.ndarray:
     """The column as float64, NaN where missing, durations in days. Refuses stray text and infinity."""
+    return _read_numbers(series, advice, float(np.finfo(np.float32).max), "too large for 32-bit arithmetic")
+
+
+def to_scores(series: pd.Series) -> np.ndarray:
+    """As `to_numbers`, for another system's scores, which need not fit 32 bits."""
+    return _read_numbers(series, "", MAX_SCORE, f"beyond {MAX_SCORE:g}")
+
+
+def _read_numbers(series: pd.Series, advice: str, largest: float, past_it: str) -> np.ndarray:
     if holds_numbers(series):
         numbers = series.to_numpy(dtype=np.float64, na_value=np.nan)
     elif series.dtype.kind == "m":
@@ -50,10 +60,10 @@ def to_numbers(series: pd.Series, *, advice: str = "") -> np.ndarray:
             values = np.array([BOOLEANS[text.lower()] for text in cells.texts])
         numbers = cells.per_row(values, np.nan)
         _refuse_strays(series, np.isnan(numbers) & (cells.codes >= 0), "a number", advice)
-    too_large = np.abs(numbers) > np.finfo(np.float32).max
+    too_large = np.abs(numbers) > largest
     if too_large.any():
         raise InputError(
-            f"{first_cell(series, too_large)}, which is infinite or too large for 32-bit arithmetic. "
+            f"{first_cell(series, too_large)}, which is infinite or {past_it}. "
             "Replace it with a finite number, or leave the cell empty."
         )
     return numbers

@@ -48,7 +48,7 @@ def from_arrow(table: pa.Table, spelling: Spelling) -> pd.DataFrame:
             continue
         values = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
         is_text = pa.types.is_string(values) or pa.types.is_large_string(values)
-        if spelling.keeps_text(name) or (is_text and parses_text):
+        if (spelling.keeps_text(name) and not pa.types.is_nested(values)) or (is_text and parses_text):
             columns |= convert_columns({name: cells.cast(pa.large_string())}, spelling, ".")
         else:
             series = cells.to_pandas(date_as_object=False)

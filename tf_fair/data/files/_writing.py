@@ -25,8 +25,17 @@ from tf_fair.errors import InputError
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
+def _as_list(value: object) -> object:
+    """An array's own text would round its numbers, and leave most of them out."""
+    if not isinstance(value, np.ndarray):
+        return value
+    return np.where(pd.isna(value), None, value).tolist()
+
+
 def _defuse(value: object) -> object:
     """Puts an apostrophe before text that a spreadsheet would take for a formula."""
+    if isinstance(value, np.ndarray):
+        return json.dumps(_as_list(value), ensure_ascii=False, default=str)
     return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value
 
 
@@ -54,7 +63,7 @@ def _write_parquet(frames: Iterator[pd.DataFrame], file: IO[bytes]) -> None:
 
 def _plain_rows(frame: pd.DataFrame) -> list[list]:
     """Rows of Python values, with None for what is missing."""
-    return frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    return [list(map(_as_list, row)) for row in frame.astype(object).where(frame.notna(), None).to_numpy()]
 
 
 def _write_json_lines(frames: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
@@ -62,7 +71,8 @@ def _write_json_lines(frames: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
     encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=str)
     for frame in frames:
         names = list(map(str, frame.columns))
-        for row in _plain_rows(frame.replace({np.inf: "inf", -np.inf: "-inf"})):
+        for row in _plain_rows(frame):
+            row = [str(cell) if isinstance(cell, float) and np.isinf(cell) else cell for cell in row]
             file.write(f"{encoder.encode(dict(zip(names, row, strict=True)))}\n".encode())
 
 

@@ -5,20 +5,24 @@ import pandas as pd
 
 from tf_fair.data._limits import MAX_CATEGORIES
 from tf_fair.data._messages import listing, notify, quote
-from tf_fair.data._names import IDENTIFIER_NAME, as_names, find_columns
+from tf_fair.data._names import IDENTIFIER_NAME, as_names, find_column, find_columns
 from tf_fair.data.cells._dates import parse_dates
 from tf_fair.data.cells._distinct import Distinct
 from tf_fair.data.cells._numbers import has_leading_zeros
-from tf_fair.data.cells._values import to_days, to_numbers
+from tf_fair.data.cells._values import to_days, to_numbers, to_scores
+from tf_fair.data.cells._vectors import holds_vectors, to_vectors
 from tf_fair.data.schema._columns import (
     CategoricalColumn,
     Column,
     NumericColumn,
+    VectorColumn,
     describe_categories,
     describe_numbers,
     describe_text,
+    describe_vectors,
 )
 from tf_fair.data.schema._leaks import Leaks
+from tf_fair.data.schema._scores import describe_scores
 from tf_fair.data.schema._task import Task
 from tf_fair.errors import InputError
 
@@ -63,6 +67,10 @@ def describe_column(name: str, series: pd.Series, declared: str | None) -> Colum
     """The column's description, or None if it is empty."""
     if series.isna().all():
         return None
+    if declared == "score":
+        return describe_scores(name, to_scores(series))
+    if declared is None and holds_vectors(series):
+        return describe_vectors(name, to_vectors(series))
     if declared in (None, "numeric"):
         if series.dtype.kind in "iufm":
             return describe_numbers(name, to_numbers(series))
@@ -106,7 +114,7 @@ def _is_identifier(name: str, series: pd.Series) -> bool:
         # A measurement this dense would have repeated some ten times by chance; a counter never does.
         is_counter = distinct == len(values) and distinct**2 > 20 * (np.ptp(values) + 1) and distinct >= 100
         return bool(is_counter or (IDENTIFIER_NAME.search(name) and distinct > len(values) / 2))
-    if series.dtype.kind in "Mm":
+    if series.dtype.kind in "Mm" or holds_vectors(series):
         return False
     cells = Distinct.of(series)
     rows, is_named_so = cells.counts.sum(), IDENTIFIER_NAME.search(name)
@@ -124,12 +132,16 @@ def _is_constant(column: Column) -> bool:
         return column.minimum == column.maximum and not column.has_missing
     if isinstance(column, CategoricalColumn):
         return len(column.categories) == 1 and not column.has_missing
+    if isinstance(column, VectorColumn):
+        return not any(column.distances)
     return not column.vocabulary
 
 
-def infer_features(frame: pd.DataFrame, task: Task, leaks: Leaks) -> tuple[Column, ...]:
+def infer_features(frame: pd.DataFrame, task: Task, leaks: Leaks, score: str | None) -> tuple[Column, ...]:
     """Describes every usable feature, and warns of those that give the label or the group away."""
     roles = column_roles(frame, task)
+    if score is not None:
+        roles[find_column(frame, score)] = "score"
     features, identifiers, constants = [], [], []
     for header in find_columns(frame, frame.columns):
         declared, name, series = roles.get(header), str(header).strip(), frame[header]
@@ -144,7 +156,8 @@ def infer_features(frame: pd.DataFrame, task: Task, leaks: Leaks) -> tuple[Colum
             constants.append(name)
             continue
         features.append(column)
-        leaks.check(name, column.read(series), is_ordered=isinstance(column, NumericColumn))
+        if not isinstance(column, VectorColumn):
+            leaks.check(name, column.read(series), is_ordered=isinstance(column, NumericColumn))
 
     if identifiers:
         notify(

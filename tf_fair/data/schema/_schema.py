@@ -15,11 +15,12 @@ from tf_fair.data._names import find_columns, get_column, name_key
 from tf_fair.data.cells._dates import iso_dates
 from tf_fair.data.cells._distinct import Distinct
 from tf_fair.data.cells._missing import blank, blank_table
-from tf_fair.data.schema._columns import CategoricalColumn, Column, NumericColumn, TextColumn
+from tf_fair.data.schema._columns import CategoricalColumn, Column, NumericColumn, TextColumn, VectorColumn
 from tf_fair.data.schema._groups import CROSS, GroupValues, Membership, find_groups, match_groups
 from tf_fair.data.schema._inference import column_roles, infer_features
 from tf_fair.data.schema._label import NO_LABEL, Label, encode_label
 from tf_fair.data.schema._leaks import Leaks
+from tf_fair.data.schema._scores import ScoreColumn
 from tf_fair.data.schema._targets import (
     Targets,
     encode_positions,
@@ -31,7 +32,13 @@ from tf_fair.data.schema._targets import (
 from tf_fair.data.schema._task import Task
 from tf_fair.errors import InputError
 
-_KINDS: dict[str, type] = {"numeric": NumericColumn, "categorical": CategoricalColumn, "text": TextColumn}
+_KINDS: dict[str, type] = {
+    "numeric": NumericColumn,
+    "categorical": CategoricalColumn,
+    "text": TextColumn,
+    "vector": VectorColumn,
+    "score": ScoreColumn,
+}
 _KIND_NAMES = {column_class: kind for kind, column_class in _KINDS.items()}
 
 
@@ -65,8 +72,11 @@ class Schema:
     literal_columns: tuple[str, ...] = ()
 
     @classmethod
-    def infer(cls, frame: Frame, task: Task) -> "Schema":
-        """Describes the training rows. Pass no others, or their statistics leak into the model."""
+    def infer(cls, frame: Frame, task: Task, *, score: str | None = None) -> "Schema":
+        """Describes the training rows. Pass no others, or their statistics leak into the model.
+
+        `score` names a column of another system's scores, which becomes a `ScoreColumn`.
+        """
         frame = as_frame(frame)
         column_roles(frame, task)
         check_width(frame.shape[1])
@@ -92,13 +102,14 @@ class Schema:
                 codes = Distinct.of(get_column(frame, name)).ignoring_case().codes
                 roles[f"the sensitive column {quote(name)}"] = codes
         leaks = Leaks(label.name, schema.targets(frame).labels, roles)
-        return replace(schema, features=infer_features(frame, task, leaks))
+        return replace(schema, features=infer_features(frame, task, leaks, score))
 
     def inputs(self, frame: Frame) -> dict[str, np.ndarray]:
         """One array per feature, with an entry for every row.
 
-        Numbers are float32, with NaN where missing. Categories, text and dates (`YYYY-MM-DD`) are strings,
-        with "" where missing. Columns may come in any order or case, and others are ignored.
+        Numbers are of their column's `dtype` and vectors float32 `[rows, length]`, with NaN where missing.
+        Categories, text and dates (`YYYY-MM-DD`) are strings, with "" where missing. Columns may come in any
+        order or case, and others are ignored.
         """
         frame = as_frame(frame)
         headers = find_columns(frame, [column.name for column in self.features])
@@ -178,7 +189,7 @@ class Schema:
         return {column.name: sign for column in self.features if (sign := signs.get(name_key(column.name)))}
 
     def reference_row(self) -> pd.DataFrame:
-        """One made-up row of medians, most frequent categories and empty text."""
+        """One made-up row of medians, mean vectors, most frequent categories and empty text."""
         return pd.DataFrame({column.name: [_typical(column)] for column in self.features})
 
     def summary(self) -> pd.DataFrame:
@@ -262,7 +273,9 @@ def _with_sequences(sequence: type, entries: Mapping[str, Any]) -> dict[str, Any
     }
 
 
-def _typical(column: Column) -> float | str:
+def _typical(column: Column) -> float | str | np.ndarray:
+    if isinstance(column, VectorColumn):
+        return np.array(column.mean, np.float32)
     if isinstance(column, NumericColumn):
         return iso_dates(np.array([column.median]))[0] if column.is_date else column.median
     return column.categories[0] if isinstance(column, CategoricalColumn) else ""
@@ -273,6 +286,8 @@ def _value_range(column: Column) -> str:
         return listing(column.categories, 3)
     if isinstance(column, TextColumn):
         return f"{len(column.vocabulary):,} words"
+    if isinstance(column, VectorColumn):
+        return f"{column.length:,} numbers"
     if column.is_date:
         return " to ".join(iso_dates(np.array([column.minimum, column.maximum])))
     return f"{spell_number(column.minimum)} to {spell_number(column.maximum)}"

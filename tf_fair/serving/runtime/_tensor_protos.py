@@ -60,7 +60,9 @@ def read_input(tensor: TensorProto) -> np.ndarray | TensorProto:
 def unpacked_bytes(tensor: TensorProto) -> int:
     """One value may stand for a whole tensor, so a message's own size does not bound the memory."""
     repeated = tensor.string_val[0] if len(tensor.string_val) == 1 else b""
-    return max(4, len(repeated)) * math.prod(max(dim.size, 1) for dim in tensor.tensor_shape.dim)
+    return max(8 if tensor.dtype == tf.float64.as_datatype_enum else 4, len(repeated)) * math.prod(
+        max(dim.size, 1) for dim in tensor.tensor_shape.dim
+    )
 
 
 def _shape(tensor: TensorProto) -> list[int]:
