@@ -131,14 +131,25 @@ def _clear_leftovers(path: Path) -> None:
             shutil.rmtree(staged.rename(_staged_name(path)))
 
 
-def write_text(path: Path, text: str) -> None:
-    """Replaces the file in one step, so that a failure leaves the old one."""
+@contextlib.contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    """Gives a file to write, which replaces `path` in one step, so that a failure leaves the old one."""
     staged = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
     try:
-        staged.write_text(text, encoding="utf-8", errors="replace")
+        yield staged
         staged.replace(path)
     finally:
         staged.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with _replacing(path) as staged:
+        staged.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    with _replacing(path) as staged:
+        staged.write_text(text, encoding="utf-8", errors="replace")
 
 
 def write_json(path: Path, content: Any) -> None:

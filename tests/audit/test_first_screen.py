@@ -52,7 +52,7 @@ def test_a_group_whose_rows_show_nothing_is_named_beside_the_headline(audit, sel
 def test_a_large_group_is_not_called_too_small_for_the_sake_of_a_small_reference(audit, selecting):
     report = audit(selecting(a=(250, 1000), b=(450, 1000), tiny=(3, 3)), label=None)
     assert report.metrics["impact_ratio"] == pytest.approx(0.25)
-    assert 'leaves out "tiny" against "b" (0.45, on 3 rows)' in report.summary[0]
+    assert 'leaves out "tiny" (0.45, on 3 rows)' in report.summary[0]
     assert not report.to_dict()["impact"][0]["groups"][1]["too_small"]
 
 
@@ -77,11 +77,17 @@ def test_the_cost_is_told_in_people_and_the_terminal_says_the_same(applicants, a
     assert f"{1000 - own} fewer than with a model that reads the group" in told(report, "cost")
     ratios = [metrics.impact_ratio(frame.score.rank(ascending=False) <= top, frame.sex) for top in (200, 500)]
     cuts = report.to_dict()["cuts"]
-    assert [cut["scores"]["impact_ratio"]["value"] for cut in cuts] == pytest.approx(ratios)
+    assert [cut["scores"]["impact_ratio"]["value"] for cut in cuts[:2]] == pytest.approx(ratios)
+    assert [(cut["title"], cut["is_chosen"]) for cut in cuts] == [
+        (f"top {depth}%", depth in (10, 25)) for depth in (10, 25, 1, 5, 20)
+    ]
     show_findings(report, "scores")
     printed = capsys.readouterr().out
-    assert all(sentence in printed for sentence in report.summary)
-    assert printed.index("Who is selected") < printed.index("What to do next") < printed.index("rND")
+    details = report.to_dict()["findings"]["details"]
+    assert all((sentence in printed) != (sentence in details) for sentence in report.summary)
+    assert printed.index("Who is selected") < printed.index("What to do next")
+    assert not re.search("nDCG|rND|GPA|NDKL|xposure", printed)
+    assert len(printed.splitlines()) <= 30
 
 
 def test_without_a_cut_a_low_ratio_at_the_top_keeps_the_badge_from_being_green(applicants, audit, tmp_path):

@@ -7,7 +7,13 @@ import numpy as np
 
 from tf_fair._version import __version__
 from tf_fair.audit._evidence import ModelEvidence
-from tf_fair.audit._measure import measure, measure_random_order, measure_selected, random_order_count
+from tf_fair.audit._measure import (
+    Measurement,
+    measure,
+    measure_random_order,
+    measure_selected,
+    random_order_count,
+)
 from tf_fair.audit._verdict import collapse_cause, judge_budget
 from tf_fair.audit.inputs._population import Audited
 from tf_fair.audit.sections._cautions import cautions
@@ -20,6 +26,10 @@ from tf_fair.audit.sections._groups import (
     top_depth,
 )
 from tf_fair.audit.sections._impact import impact_table
+from tf_fair.audit.sections._labels import missing_labels
+from tf_fair.audit.sections._non_answers import non_answers, without_non_answers
+from tf_fair.audit.sections._rates import ratios_in, share_interval
+from tf_fair.audit.sections._significance import why_untested
 from tf_fair.budgets import Budget, Sample
 from tf_fair.budgets.samples._bootstrap import CONFIDENCE, Estimate
 from tf_fair.data._messages import listing
@@ -81,7 +91,9 @@ def build_report(
         else None,
         "groups": group_rows(sample, top),
         "gpa_matrix": pair_matrix(sample),
-        "impact": [impact_table(sample.by(partition)) for partition in population.partitions],
+        **_tables(samples, {"scores": measured, **rivals}),
+        "non_answers": _non_answers(sample, budget),
+        "missing_labels": missing_labels(sample),
         "shares_by_position": {"scores": shares_by_position(sample), "baseline": None},
         "score_histogram": score_histogram(sample),
         "position_bias": population.position_bias and population.position_bias.to_dict(),
@@ -95,6 +107,7 @@ def build_report(
             "decision_rule": decisions and decisions.rule,
             "classifier": evidence.decisions is not None,
             "high_is_bad": population.high_is_bad,
+            "untested": why_untested(population),
             "confidence": CONFIDENCE,
             "random_orders": random_order_count(len(sample.rows)),
             "tf_fair_version": __version__,
@@ -106,10 +119,34 @@ def build_report(
         data[name], data[f"{name}_intervals"] = absent | found.values, absent | found.intervals
         data["selected_label"][name] = measure_selected(samples[name]).to_dict()
         data["shares_by_position"][name] = shares_by_position(samples[name])
-    data["cuts"] = cuts(samples, population.partitions)
-    data["first_page"] = first_page(samples, population.partitions)
     data = as_json_data(data)
     return Report(data | summarize(data))
+
+
+def _tables(samples: Mapping[str, Sample], measured: Mapping[str, Measurement]) -> dict[str, Any]:
+    """The report's `cuts`, `first_page` and `impact`. A figure that is also a metric has that interval."""
+    sample, partitions = samples["scores"], samples["scores"].population.partitions
+    every_cut, page = cuts(samples, partitions), first_page(samples, partitions)
+    chosen = [cut for cut in every_cut if cut["is_chosen"]]
+    for name, found in measured.items():
+        ratios = [ratio for cut in chosen if cut[name] for ratio in ratios_in(cut[name])]
+        share_interval(found.metrics["impact_ratio"], ratios)
+    impact = [
+        impact_table(
+            sample.by(one), samples.get("baseline"), chosen[0]["scores"]["tables"][index] if chosen else None
+        )
+        for index, one in enumerate(partitions)
+    ]
+    for key in ("statistical_parity", "equalized_odds"):
+        share_interval(measured["scores"].metrics[key], [table[key] for table in impact])
+    return {"cuts": every_cut, "first_page": page, "impact": impact}
+
+
+def _non_answers(sample: Sample, budget: Budget | None) -> dict[str, Any] | None:
+    values = non_answers(sample.population.partitions)
+    limits = budget.rules if budget else ()
+    without = {limit.key(sample.k): without_non_answers(sample, limit) for limit in limits}
+    return {"values": values, "without": without} if values else None
 
 
 def _certificate(population: Audited, evidence: ModelEvidence) -> dict[str, Estimate]:

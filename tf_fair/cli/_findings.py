@@ -1,4 +1,4 @@
-"""A report in the terminal. It says what the page's first screen does, and then gives the figures."""
+"""A report in the terminal. It says what the page's first screen does, and leaves the rest to the page."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -9,33 +9,45 @@ from rich.table import Table
 
 from tf_fair.audit import Report
 from tf_fair.cli._terminal import console, say
-from tf_fair.report._headline import badge, baseline_title, limits_of, opening_cut
+from tf_fair.report._headline import (
+    Data,
+    badge,
+    baseline_title,
+    behind,
+    chosen_cuts,
+    limits_of,
+    opening_cut,
+    other_cuts,
+    own_title,
+)
 from tf_fair.report._older import completed
 from tf_fair.report._summary import TOPICS
 from tf_fair.report._words import beside, metric_words, number
 
 _BUDGET_MISSED = 3
+_MOST_GROUPS, _MOST_WARNINGS = 8, 4
 
 
 def show_findings(report: Report, heading: str) -> None:
-    """Who is selected, the verdict, its cost and the next step; then the metrics and the warnings."""
+    """The first screen's sentences and tables. A ranking, which has no decision to tell, adds its metrics."""
     data = completed(report.to_dict())
     if verdict := badge(data):
         say(f"\n{verdict[1]}.")
     for topic, title in TOPICS.items():
-        if sentences := data["findings"].get(topic):
-            say(f"\n{title}")
-            if topic == "details":
-                _show_metrics(data, heading)
-            for sentence in sentences:
-                say(sentence)
-            if topic == "selection":
-                _show_groups(data)
+        if not (sentences := data["findings"].get(topic)) or (topic == "details" and chosen_cuts(data)):
+            continue
+        if topic == "details":
+            _show_metrics(data, heading)
+        say(f"\n{title}: {' '.join(sentences)}")
+        if topic == "selection":
+            _show_groups(data)
+            _show_other_cuts(data)
     say("")
-    for warning in report.warnings:
-        if warning not in report.summary:
-            say(f"Warning: {warning}")
-    say("")
+    warnings = [warning for warning in report.warnings if warning not in report.summary]
+    for warning in warnings[:_MOST_WARNINGS]:
+        say(f"Warning: {warning}")
+    if more := warnings[_MOST_WARNINGS:]:
+        say(f"The report has {len(more)} more.")
 
 
 def exit_if_missed(report: Report) -> None:
@@ -60,8 +72,38 @@ def _show_groups(data: dict[str, Any]) -> None:
     for tables in zip(*(cut[scorer]["tables"] for scorer in scorers), strict=True):
         if tables[0]["is_held"]:
             titles = [rate, *[baseline_title(data).split()[0]] * (len(scorers) - 1)]
-            rows = map(cells, *(table["groups"] for table in tables))
+            groups = list(zip(*(table["groups"] for table in tables), strict=True))
+            rows = [cells(*entries) for entries in _most_telling(groups)]
+            if more := len(groups) - len(rows):
+                rows.append([f"and {more:,} more"])
             _show_table([f"{cut['title']}, by {tables[0]['title']}", "rows", *titles, "ratio", ""], rows)
+
+
+def _most_telling(groups: list[tuple[Data, ...]]) -> list[tuple[Data, ...]]:
+    """As many as fit a screen: the reference, those that are flagged, and then the largest."""
+    if len(groups) <= _MOST_GROUPS:
+        return groups
+    ranked = sorted(
+        groups, key=lambda one: [one[0][key] for key in ("is_reference", "under_four_fifths", "rows")]
+    )
+    return ranked[::-1][:_MOST_GROUPS]
+
+
+def _show_other_cuts(data: dict[str, Any]) -> None:
+    cuts, limits = other_cuts(data), limits_of(data, "impact_ratio")
+    scorers = {"scores": own_title(data), "baseline": baseline_title(data)}
+
+    def cell(found: Data) -> str:
+        ratio, group = beside(found["impact_ratio"]["value"], *limits, digits=2), behind(found)
+        return f"{ratio} ({group})" if group else ratio
+
+    rows = [
+        [title, *(cell(cut[key]) for cut in cuts)]
+        for key, title in scorers.items()
+        if cuts and all(cut[key] for cut in cuts)
+    ]
+    if rows:
+        _show_table(["impact ratio", *(cut["title"] for cut in cuts)], rows)
 
 
 def _show_metrics(data: dict[str, Any], heading: str) -> None:
@@ -80,7 +122,6 @@ def _show_metrics(data: dict[str, Any], heading: str) -> None:
         if value is not None or key in limits
     ]
     _show_table(["", heading, "95% interval", *rivals, *["budget"] * bool(limits)], rows)
-    say("")
 
 
 def _show_table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

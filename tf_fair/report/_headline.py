@@ -7,18 +7,41 @@ from tf_fair.report._words import FOUR_FIFTHS
 
 Data = Mapping[str, Any]
 
+_GRAVE_GAP = 0.1
+
 
 class Comparison(NamedTuple):
-    """A group's entry in a table of rates, beside that of the group it is compared with."""
+    """A group's entry in a table of rates, beside that of the group it is compared with.
 
-    where: str
+    `before` is the same group's entry under the baseline, if there is one.
+    """
+
+    cut: Data
     table: Data
     own: Data
     highest: Data
+    before: Data | None
 
     @property
     def ratio(self) -> float:
         return self.own["impact_ratio"]["value"]
+
+    @property
+    def at_most(self) -> float:
+        return (self.own["impact_ratio"]["interval"] or [self.ratio])[-1]
+
+    @property
+    def ratio_before(self) -> float | None:
+        return self.before["impact_ratio"]["value"] if self.before else None
+
+    @property
+    def has_worsened(self) -> bool:
+        return self.ratio_before is not None and self.at_most < self.ratio_before
+
+    @property
+    def people(self) -> float:
+        """The fewest that the group is short of the highest rate. It grows with a gap's size and sureness."""
+        return max(1 - self.at_most, 0) * self.highest["rate"]["value"] * self.own["rows"]
 
 
 def chosen_cuts(data: Data) -> list[Data]:
@@ -33,13 +56,21 @@ def leading_cut(data: Data) -> Data | None:
         found = cut["scores"]["impact_ratio"]
         return found["interval"][1] if found["interval"] and not cut["is_chosen"] else found["value"]
 
-    cuts = [cut for cut in data["cuts"] if cut["scores"]["impact_ratio"]["value"] is not None]
+    cuts = [
+        cut for cut in chosen_cuts(data) or data["cuts"] if cut["scores"]["impact_ratio"]["value"] is not None
+    ]
     return min(cuts, key=lambda cut: (ratio(cut), cut["scores"]["impact_ratio"]["value"]), default=None)
 
 
 def opening_cut(data: Data) -> Data | None:
     """The first page or the cut whose groups stand beside the opening sentences."""
     return data["first_page"] if data["first_page"] and lowest(data["first_page"]) else leading_cut(data)
+
+
+def other_cuts(data: Data) -> list[Data]:
+    """Those whose ratios stand beside the opening sentences: all but a chosen one that these are about."""
+    opening = opening_cut(data)
+    return [cut for cut in data["cuts"] if not (cut is opening and cut["is_chosen"])]
 
 
 def judged_comparisons(cut: Data) -> list[Comparison]:
@@ -52,43 +83,85 @@ def lowest(cut: Data) -> Comparison | None:
     return next(iter(judged_comparisons(cut)), None)
 
 
-def lowest_flagged(data: Data) -> Comparison | None:
-    """The lowest ratio under four fifths, in any table of any cut. One that its rows can show comes first."""
+def behind(found: Data) -> str | None:
+    """The group that a scorer's ratio at some cut is flagged for, if it is."""
+    worst = lowest({"scores": found, "baseline": None}) if found["under_four_fifths"] else None
+    return worst.own["name"] if worst else None
+
+
+def gravest(cut: Data) -> Comparison | None:
+    """Of the ratios under four fifths, the one that surely costs the most people. Otherwise the lowest."""
+    return max(
+        judged_comparisons(cut), key=lambda one: one.own["under_four_fifths"] * one.people, default=None
+    )
+
+
+def flagged(data: Data) -> list[Comparison]:
+    """Every ratio that the page marks as under four fifths: the user's own cuts first, and the gravest."""
     cuts = [*filter(None, [data["first_page"]]), *data["cuts"]]
-    if not cuts or (data["cuts"] and not chosen_cuts(data)):
-        cuts.append(median_cut(data, "scoring" if data["cuts"] or not _selects(data) else "selection"))
-    flagged = (one for cut in cuts for one in _comparisons(cut) if one.own["under_four_fifths"])
-    return min(flagged, key=lambda one: (not one.own["is_judged"], one.ratio), default=None)
+    if _selects(data) and not data["cuts"]:
+        cuts.append(median_cut(data, "selection"))
+    cuts.append(median_cut(data))
+    found = (one for cut in cuts for one in _comparisons(cut) if one.own["under_four_fifths"])
+    return sorted(found, key=lambda one: (not one.cut.get("is_chosen", True), -one.people, one.ratio))
+
+
+def leading_harm(data: Data) -> tuple[Data, Data, Data] | None:
+    """The gravest `harm` of the impact tables, with the rows of the group that is worse off and the other."""
+    tables = [table for table in data["impact"] if table["harm"]]
+    if not tables:
+        return None
+    table = max(tables, key=lambda one: (bool(one["harm"]["has_widened"]), one["harm"]["people"]))
+    rows, harm = {row["name"]: row for row in table["groups"]}, table["harm"]
+    return harm, rows[harm["worse"]], rows[harm["better"]]
+
+
+def entries(table: Data, kind: str) -> list[Data]:
+    """An impact table's `scoring` or `selection` rates, as a cut's table holds them."""
+    return [
+        {
+            "name": row["name"],
+            "rows": row["rows"],
+            "is_judged": not row["too_small"],
+            "too_small": row["too_small"],
+        }
+        | row[kind]
+        for row in table["groups"]
+    ]
 
 
 def median_cut(data: Data, kind: str = "scoring") -> Data:
     """The impact tables' scoring or selection rates in the form of a cut."""
     tables = [
-        {
-            "title": table["title"],
-            "is_held": True,
-            "groups": [
-                {"name": row["name"], "rows": row["rows"], "is_judged": not row["too_small"], **row[kind]}
-                for row in table["groups"]
-            ],
-        }
-        for table in data["impact"]
+        {"title": one["title"], "is_held": True, "groups": entries(one, kind)} for one in data["impact"]
     ]
-    return {"title": "better half" if kind == "scoring" else "decisions", "scores": {"tables": tables}}
+    title = "better half" if kind == "scoring" else "decisions"
+    return {"title": title, "is_chosen": kind != "scoring", "scores": {"tables": tables}, "baseline": None}
 
 
 def badge(data: Data) -> tuple[str, str] | None:
-    """The verdict's tone and text. It is green only if no ratio that the report leads with is low."""
+    """The verdict's tone and text. It is green only if the page shows nothing that speaks against it."""
     budget = data["budget"]
     if budget is None:
         return None
+    text = f"Budget {budget['status']}"
     if not budget["met"]:
-        return "unsure" if budget["status"] == "not proven" else "missed", f"Budget {budget['status']}"
-    if lowest_flagged(data):
-        return "unsure", f"Budget {budget['status']}, but a ratio is under four fifths"
-    if any(_is_past(group["value"], one) for one in budget["limits"] for group in _left_out(data, one)):
-        return "unsure", f"Budget {budget['status']}, but a group too small to judge is past a limit"
-    return "met", f"Budget {budget['status']}"
+        return "unsure" if budget["status"] == "not proven" else "missed", text
+    doubt = next(_doubts(data), None)
+    return ("unsure", f"{text}, but {doubt}") if doubt else ("met", text)
+
+
+def _doubts(data: Data) -> Iterator[str]:
+    low, limits = flagged(data), data["budget"]["limits"]
+    if low and low[0].cut.get("is_chosen", True):
+        yield "a ratio is under four fifths"
+    if any(_is_past(group["value"], one) for one in limits for group in _left_out(data, one)):
+        yield "a group too small to judge is past a limit"
+    for harm in (table["harm"] for table in data["impact"] if table["harm"]):
+        if harm["gap"] >= _GRAVE_GAP and harm["has_widened"] is not False:
+            yield "one group bears more of the mistakes"
+    if low:
+        yield "a ratio at another depth is under four fifths"
 
 
 def _left_out(data: Data, limit: Data) -> list[Data]:
@@ -99,10 +172,18 @@ def _is_past(value: float | None, limit: Data) -> bool:
     return value is None or (value < limit["limit"] if limit["at_least"] else value > limit["limit"])
 
 
+def is_limited(data: Data, metric: str) -> bool:
+    return any(one["metric"] == metric for one in (data["budget"] or {}).get("limits", ()))
+
+
 def limits_of(data: Data, metric: str) -> list[float]:
     """The values that a metric's figures are held against, so that rounding does not carry one across."""
     limits = [one["limit"] for one in (data["budget"] or {}).get("limits", ()) if one["metric"] == metric]
     return [*limits, FOUR_FIFTHS] if metric.startswith(("impact_ratio", "exposure_ratio@")) else limits
+
+
+def own_title(data: Data) -> str:
+    return "this model" if data["baseline"] else "these scores"
 
 
 def baseline_title(data: Data) -> str:
@@ -116,8 +197,9 @@ def _selects(data: Data) -> bool:
 
 
 def _comparisons(cut: Data) -> Iterator[Comparison]:
-    for table in cut["scores"]["tables"]:
+    for index, table in enumerate(cut["scores"]["tables"]):
+        earlier = cut["baseline"]["tables"][index]["groups"] if cut["baseline"] else None
         for highest in (row for row in table["groups"] if row["is_reference"]):
-            for own in table["groups"]:
+            for place, own in enumerate(table["groups"]):
                 if own is not highest and own["impact_ratio"]["value"] is not None:
-                    yield Comparison(cut["title"], table, own, highest)
+                    yield Comparison(cut, table, own, highest, earlier[place] if earlier else None)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from tf_fair.report._words import beside, capitalized, counted, metric_words, number
+from tf_fair.report._words import beside, capitalized, chance, counted, metric_words, number
 
 if TYPE_CHECKING:
     import jinja2
@@ -34,6 +34,7 @@ def _environment(package: str) -> "jinja2.Environment":
         number=number,
         percent=lambda value: "undefined" if value is None else f"{value:.1%}",
         count=counted,
+        chance=chance,
         beside=beside,
         metric_title=lambda key: capitalized(metric_words(key).title),
         metric_meaning=lambda key: metric_words(key).meaning,

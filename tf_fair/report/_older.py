@@ -5,9 +5,10 @@ from typing import Any
 
 def completed(data: dict[str, Any]) -> dict[str, Any]:
     """Fills in what such a report lacks, for showing it. Its figures and sentences stay as they are."""
-    absent = ("first_page", "position_bias", "with_group", "with_group_intervals")
-    data = {"cuts": [], "left_out": {}, **dict.fromkeys(absent), **data}
-    data["setup"] = dict.fromkeys(("weight", "position", "propensity")) | data["setup"]
+    absent: tuple[str, ...] = ("first_page", "position_bias", "with_group", "with_group_intervals", "remedy")
+    absent += ("non_answers", "missing_labels")
+    data = {"cuts": [], "left_out": {}, "cautions": [], **dict.fromkeys(absent), **data}
+    data["setup"] = dict.fromkeys(("weight", "position", "propensity", "untested")) | data["setup"]
     verdict = []
     if budget := data["budget"]:
         data["budget"], verdict = (
@@ -16,8 +17,11 @@ def completed(data: dict[str, Any]) -> dict[str, Any]:
         )
     details = [sentence for sentence in data["summary"] if sentence not in verdict]
     data.setdefault("findings", {"verdict": verdict, "details": details})
-    for row in (row for table in data["impact"] for row in table["groups"]):
-        row.setdefault("false_negative_rate", complement(row["true_positive_rate"]))
+    for table in data["impact"]:
+        table.setdefault("harm", None)
+        for row in table["groups"]:
+            row.setdefault("false_negative_rate", complement(row["true_positive_rate"]))
+            row.setdefault("baseline", None)
     return data
 
 

@@ -5,7 +5,16 @@ from typing import Any
 
 from tf_fair.report import _plots
 from tf_fair.report._drawing import draw, wrapped
-from tf_fair.report._headline import badge, baseline_title, limits_of, opening_cut
+from tf_fair.report._headline import (
+    badge,
+    baseline_title,
+    behind,
+    entries,
+    limits_of,
+    opening_cut,
+    other_cuts,
+    own_title,
+)
 from tf_fair.report._html import render_html
 from tf_fair.report._older import completed
 from tf_fair.report._summary import TOPICS, error_meanings
@@ -19,7 +28,10 @@ def render_page(report: _plots.Findings) -> str:
         "topics": TOPICS,
         "badge": badge(data),
         "leading": opening_cut(data),
-        "own_title": "this model" if data["baseline"] else "these scores",
+        "other_cuts": other_cuts(data),
+        "entries": entries,
+        "behind": behind,
+        "own_title": own_title(data),
         "baseline_title": baseline_title(data),
         "limits_of": partial(limits_of, data),
         "error_meanings": error_meanings(data),

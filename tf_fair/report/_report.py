@@ -1,4 +1,4 @@
-"""An audit's findings, and their two files."""
+"""An audit's findings, and their files."""
 
 import copy
 import math
@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tf_fair._files import check_format_version, read_versioned_json, write_json, write_text
+from tf_fair._files import check_format_version, read_versioned_json, write_bytes, write_json, write_text
 from tf_fair.errors import InputError
+from tf_fair.report._older import completed
 from tf_fair.report._page import render_page
+from tf_fair.report._workbook import render_workbook
 
 FORMAT_VERSION = 1
+REPORT_FILES = ("report.json", "report.html", "report.xlsx")
 
 _NONE = type(None)
 _ENTRIES: dict[str, type | tuple[type, ...]] = {
@@ -95,11 +98,16 @@ class Report:
         return cls.from_dict(read_versioned_json(Path(directory) / "report.json", FORMAT_VERSION))
 
     def save(self, directory: str | os.PathLike[str]) -> None:
-        """Writes report.json and report.html. Each replaces an older file whole or not at all."""
-        page, folder = render_page(self), Path(directory)
+        """Writes report.json, report.html and report.xlsx. Each replaces an older one whole or not at all."""
+        page, workbook, folder = (
+            render_page(self),
+            render_workbook(completed(self.to_dict())),
+            Path(directory),
+        )
         try:
             folder.mkdir(parents=True, exist_ok=True)
             write_text(folder / "report.html", page)
+            write_bytes(folder / "report.xlsx", workbook)
             write_json(folder / "report.json", self._data)
         except OSError as error:
             raise InputError(f"Cannot write the report to {directory}: {error.strerror}.") from error

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tf_fair.report import _opening
+from tf_fair.report import _advice, _cost, _harms, _opening
 from tf_fair.report._headline import Data, baseline_title, chosen_cuts, limits_of, lowest, median_cut
 from tf_fair.report._words import (
     beside,
@@ -17,9 +17,11 @@ from tf_fair.report._words import (
 )
 
 TOPICS = {
+    "remedy": "What the remedy does",
     "notices": "Before you read on",
     "selection": "Who is selected",
     "verdict": "Whether that passes",
+    "harm": "Who is worse off",
     "cost": "What it costs",
     "next": "What to do next",
     "details": "The technical figures",
@@ -31,11 +33,13 @@ _MOST_METRICS_IN_A_SENTENCE = 2
 def summarize(data: Data) -> dict[str, Any]:
     """The report's `findings`, which are sentences by topic, and its `summary`, which is all of them."""
     writers = (
+        _opening.what_the_remedy_does,
         _opening.notices,
         _opening.who_is_selected,
-        _opening.whether_it_passes,
-        _opening.what_it_costs,
-        _opening.what_to_do,
+        _harms.whether_it_passes,
+        _harms.who_is_worse_off,
+        _cost.what_it_costs,
+        _advice.what_to_do,
         _details,
     )
     findings = {topic: list(filter(None, write(data))) for topic, write in zip(TOPICS, writers, strict=True)}

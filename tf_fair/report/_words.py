@@ -83,6 +83,11 @@ def change_words(before: float | None, after: float, title: str, *limits: float,
     return f", {'up' if after > before else 'down'} from {was} with the {title}"
 
 
+def chance(p: float) -> str:
+    """A p-value, which rounding never takes across 0.05."""
+    return "under 0.0001" if p < 1e-4 else beside(p, 0.05, digits=4)
+
+
 def counted(value: float) -> str:
     """A number of rows, which ties and weights can make a fraction."""
     return f"{value:,.1f}".removesuffix(".0")
