@@ -44,7 +44,7 @@ def test_a_small_group_whose_rows_show_a_gap_decides_the_headline(audit, selecti
 def test_a_group_whose_rows_show_nothing_is_named_beside_the_headline(audit, selecting):
     report = audit(selecting(a=(450, 1000), b=(500, 1000), tiny=(3, 3)), label=None)
     assert "is 0.90 (95%" in report.summary[0]
-    assert 'leaves out "tiny" (0.50, on 3 rows)' in report.summary[0]
+    assert 'leaves out "tiny" (0.45, on 3 rows)' in report.summary[0]
     a, b, tiny = report.to_dict()["impact"][0]["groups"]
     assert (a["too_small"], b["selection"]["is_reference"], tiny["too_small"]) == (False, True, True)
 

@@ -27,6 +27,7 @@ def test_tune_writes_the_run_and_shows_the_winner_beside_the_unconstrained_model
         "search",
         "report.html",
         "report.json",
+        "report.xlsx",
         "run.json",
     }
     assert report["metrics"]["rnd"] <= 0.3 < report["baseline"]["rnd"]
