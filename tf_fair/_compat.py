@@ -8,6 +8,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tf_fair.errors import InputError
+
 KERAS_3 = not keras.__version__.startswith("2.")
 
 # Lets every replica of a `tf.distribute` strategy assign to a weight.
@@ -25,26 +27,34 @@ def ndcg_metric(k: int) -> keras.metrics.Metric:
     return tensorflow_ranking.keras.metrics.NDCGMetric(topn=k, gain_fn=tf.identity)
 
 
-def takes_lists(measure: Any) -> bool:
+def takes_lists(measure: object) -> bool:
     """Whether a loss or metric is made for `[lists, items]` tensors, with the label -1 for padding."""
     homes = ("tensorflow_ranking.", "keras_rs.")
     return any(kind.__module__.startswith(homes) for kind in type(measure).__mro__)
 
 
-def takes_item_weights(loss: Any) -> bool:
+def takes_item_weights(loss: object) -> bool:
     """TF-Ranking's losses all do. KerasRS's do only if they give a loss for each item."""
     return not KERAS_3 and takes_lists(loss)
 
 
-def is_inside_a_layer() -> bool:
-    """Whether some layer's `call` is running in this thread. Neither Keras has a public way to tell."""
+def takes_logits(measure: object) -> bool:
+    """Whether a loss or metric was made with `from_logits=True`, which each kind keeps in its own place."""
+    arguments = vars(measure) | getattr(measure, "_fn_kwargs", {})
+    return bool(arguments.get("from_logits") or arguments.get("_from_logits"))
+
+
+def outer_training() -> bool | None:
+    """Whether the layer whose `call` is running trains; None outside any. Neither Keras makes it public."""
     if KERAS_3:
         from keras.src.backend.common import global_state
 
-        return global_state.get_global_attribute("current_call_ctx") is not None
+        context = global_state.get_global_attribute("current_call_ctx")
+        return None if context is None else bool(getattr(context, "training", False))
     from keras.src.engine import base_layer_utils
 
-    return base_layer_utils.call_context().in_call
+    context = base_layer_utils.call_context()
+    return context.training is True if context.in_call else None
 
 
 def deserialized(config: Any) -> Any:
@@ -104,11 +114,36 @@ def _renumbered(parts: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
 
 def build_optimizer(model: keras.Model) -> None:
     """Creates the optimiser's slots, which cannot be created inside a compiled loop."""
+    if not isinstance(model.optimizer, keras.optimizers.Optimizer):
+        raise InputError("Use an optimiser from `keras.optimizers`, and not from its `legacy` module.")
     if not (KERAS_3 and model.optimizer.built):
         model.optimizer.build(model.trainable_weights)
 
 
-def begin_training(model: keras.Model, hooks: Any, initial_epoch: int, steps_per_epoch: int) -> int:
+def minimize(
+    optimizer: keras.optimizers.Optimizer, loss: tf.Tensor, weights: list[tf.Variable], tape: tf.GradientTape
+) -> None:
+    """One update of the weights that `loss` depends on, with any scaling of it that the optimiser asks for."""
+    if KERAS_3:
+        with tape:
+            loss = optimizer.scale_loss(loss)
+        pairs = zip(tape.gradient(loss, list(map(tf_variable, weights))), weights, strict=True)
+    else:
+        pairs = optimizer.compute_gradients(loss, weights, tape)
+    # Word vectors have sparse gradients, which XLA's updates cannot take.
+    optimizer.apply_gradients([(tf.convert_to_tensor(one), weight) for one, weight in pairs if one is not None])
+
+
+def batches_seen(optimizer: keras.optimizers.Optimizer) -> tf.Variable:
+    """Keras 3's `iterations` counts updates, of which gradient accumulation makes fewer than batches."""
+    return getattr(optimizer, "inner_optimizer", optimizer)._iterations if KERAS_3 else optimizer.iterations
+
+
+def swaps_weights(callback: keras.callbacks.Callback) -> bool:
+    return KERAS_3 and isinstance(callback, keras.callbacks.SwapEMAWeights)
+
+
+def begin_training(model: keras.Model, hooks: keras.callbacks.CallbackList, initial_epoch: int, steps_per_epoch: int) -> int:
     """Calls `on_train_begin` and returns the first epoch, which `BackupAndRestore` may have moved."""
     setattr(model, "_initial_epoch" if KERAS_3 else "_training_state", None)  # Left over from the last fit.
     hooks.on_train_begin()
@@ -123,7 +158,7 @@ def count_training_steps(model: keras.Model, steps: int) -> None:
         model._train_counter.assign_add(steps)
 
 
-def untracked(model: keras.layers.Layer, name: str, value: Any) -> None:
+def untracked(model: keras.layers.Layer, name: str, value: object) -> None:
     """Sets an attribute that Keras neither wraps nor saves."""
     object.__setattr__(model, name, value)
 

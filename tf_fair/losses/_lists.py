@@ -39,6 +39,19 @@ def equal_group_weights(groups: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
     return tf.reduce_sum(members / tf.maximum(tf.reduce_sum(members, [0, 1]), 1e-12), -1)
 
 
+def resampled(weights: tf.Tensor, seed: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor]:
+    """Items' places, drawn within each list in proportion to their weights, and each list's mean weight.
+
+    An item stays where it is as often as it can, so padding and lists of even weights do not change.
+    """
+    draws = tf.random.stateless_uniform([2, *weights.shape], [0, 0] if seed is None else seed + 1)
+    stays = (weights == 0) | (draws[0] * tf.reduce_max(weights, 1, keepdims=True) < weights)
+    ends = tf.cumsum(weights, 1)
+    drawn = tf.searchsorted(ends, (1 - draws[1]) * ends[:, -1:])
+    mean_weights = tf.math.divide_no_nan(ends[:, -1], tf.reduce_sum(tf.sign(weights), 1))
+    return tf.where(stays, tf.range(weights.shape[1]), drawn), mean_weights
+
+
 def _pair_sides(values: tf.Tensor) -> list[np.ndarray] | None:
     """Two `[items, pairs]` matrices that pick each pair's items. In XLA, matmuls beat gathers by far."""
     items = values.shape[-1]

@@ -1,7 +1,7 @@
 """The methods, as Keras models, and the parts from which to build another."""
 
 from tf_fair.models._adjusted import AdjustedScores
-from tf_fair.models._base import FairModel
+from tf_fair.models._base import FairModel, ModelOptions
 from tf_fair.models._classifier import AdversarialClassifier
 from tf_fair.models._constrained import ConstrainedRanker
 from tf_fair.models._corrections import CorrectionRanker
@@ -36,6 +36,7 @@ __all__ = [
     "FlippedRanker",
     "Head",
     "ListwiseHead",
+    "ModelOptions",
     "PairwiseHead",
     "QuantizedRanker",
     "load_model",

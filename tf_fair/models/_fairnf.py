@@ -17,11 +17,10 @@ from tf_fair.losses._adversary import adversary_loss
 from tf_fair.losses._lists import weighted_mean
 from tf_fair.models._base import FairModel, Space
 from tf_fair.models._heads import ClassificationHead, Head, PairwiseHead
-from tf_fair.models._scoring import index_of
 from tf_fair.models._share_gap import add_share_gap
 from tf_fair.models._terms import Adversary, WeightedTerm
 from tf_fair.training import Batch, Outputs
-from tf_fair.training._inputs import Data, as_prepared
+from tf_fair.training._inputs import Data, as_prepared, index_of
 
 # A row teaches a density about every feature, so a part of each batch is enough.
 _LIKELIHOOD_SHARE, _LEAST_LIKELIHOOD_ROWS = 0.25, 64

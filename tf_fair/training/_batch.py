@@ -1,8 +1,12 @@
-"""What one training step hands to a head and to each fairness term."""
+"""What one training step hands to the model, its head and each fairness term."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import tensorflow as tf
+
+from tf_fair.layers._table_input import Prepared
 
 
 class Batch(NamedTuple):
@@ -19,13 +23,23 @@ class Batch(NamedTuple):
     weights: tf.Tensor  # 0 for the padding of a short query
 
 
-class Step(NamedTuple):
+@dataclass
+class Step:
     """The `x` in a `train_step`'s `(x, y)`. Call the model on it, and pass it on to `compute_loss`."""
 
-    inputs: Any  # lists * items rows: raw columns if `call` is overridden, and otherwise `Prepared`
-    batch: Batch | None
-    seed: tf.Tensor | None
+    inputs: Prepared | Mapping[str, tf.Tensor]  # lists * items rows; raw columns if `call` is overridden
+    batch: Batch | None = None
+    seed: tf.Tensor | None = None
     propensities: tf.Tensor | None = None  # [lists, items]; for clicks, each row's chance of being seen
+    # The model's call fills in the next two, and `compute_loss` the last.
+    training: bool = False
+    activations: tuple[tf.Tensor, tf.Tensor, tf.Tensor] | None = None  # features, representation, logits
+    penalties: dict[str, tf.Tensor] = field(default_factory=dict)
+
+    @property
+    def sample_weight(self) -> tf.Tensor | None:
+        """The batch's `weights`, in the shape of `y`."""
+        return None if self.batch is None else tf.reshape(self.batch.weights, [-1])
 
 
 class Outputs(NamedTuple):

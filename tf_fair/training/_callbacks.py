@@ -1,43 +1,63 @@
 """Callbacks that go with tf_fair's layers and models."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import keras
+import numpy as np
 
 from tf_fair import _compat
-from tf_fair._checks import check_number
+from tf_fair._checks import check_count, check_number
 from tf_fair.errors import InputError
 from tf_fair.layers import GradientReversal
 from tf_fair.training._rows import Rows
 
 
-class Settle(keras.callbacks.Callback):
-    """After an epoch, has the model set what gradients cannot: shifts, cuts and thresholds.
+def callback_list(
+    model: keras.Model, callbacks: Iterable[keras.callbacks.Callback], verbose: int | str, **params: object
+) -> keras.callbacks.CallbackList:
+    verbose = 1 if verbose == "auto" else int(verbose)
+    params = {"epochs": 1, "verbose": verbose} | params
+    return keras.callbacks.CallbackList(list(callbacks), add_progbar=verbose > 0, model=model, **params)
 
-    `fit` adds it, and tells it the epoch's `rows` and whether validation awaits the result.
+
+class Settle(keras.callbacks.Callback):
+    """Has the model set what gradients cannot, so that shifts, cuts and thresholds suit its weights.
+
+    `fit` runs it after an epoch. As a callback, it follows one that swaps the weights for others.
 
     Args:
         settle: Takes the rows and whether this is the last time, and returns logs.
-        frequency: Every how many epochs it runs, if nothing awaits it. It always runs after the last.
+        frequency: Every how many epochs it runs, besides before validation and after the last.
     """
 
     def __init__(self, settle: Callable[[Rows, bool], dict[str, float]], frequency: int) -> None:
         super().__init__()
+        check_count("settle_freq", frequency)
         self.settle, self.frequency = settle, frequency
-        self.rows: Rows | None = None
-        self.is_awaited = False
+        self.rows: Rows | None = None  # The latest epoch's; None if it diverged.
+        self._weights: list[np.ndarray] = []
+        self._was_last = False
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        is_last = epoch + 1 == self.params["epochs"] or self.model.stop_training
-        if self.rows is not None and (is_last or self.is_awaited or (epoch + 1) % self.frequency == 0):
-            logs.update(self.settle(self.rows, is_last))
+    def run(self, *, is_last: bool) -> dict[str, float]:
+        logs = {} if self.rows is None else self.settle(self.rows, is_last)
+        self._weights, self._was_last = [weight.numpy() for weight in self.model.trainable_weights], is_last
+        return logs
 
-    def on_train_end(self, logs: Any = None) -> None:
-        # A callback that ends the fit may put earlier weights back. A budget still gets its full solve.
-        if self.rows is not None and self.model.stop_training:
-            self.settle(self.rows, True)
+    def refresh(self, *, is_last: bool = False) -> None:
+        """Runs again if the weights have changed since, or if the last run's full solve is still due."""
+        pairs = zip(self._weights, self.model.trainable_weights, strict=False)
+        if (is_last and not self._was_last) or not all(np.array_equal(old, new.numpy()) for old, new in pairs):
+            self.run(is_last=is_last)
+
+    def on_test_begin(self, logs: object = None) -> None:
+        self.refresh()
+
+    def on_test_end(self, logs: object = None) -> None:
+        self.refresh()
+
+    def on_epoch_end(self, epoch: int, logs: object = None) -> None:
+        self.refresh()
 
 
 class ReversalSchedule(keras.callbacks.Callback):
@@ -52,7 +72,7 @@ class ReversalSchedule(keras.callbacks.Callback):
         super().__init__()
         self.schedule = schedule
 
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_begin(self, epoch: int, logs: object = None) -> None:
         layers = [layer for layer in _compat.nested_layers(self.model) if isinstance(layer, GradientReversal)]
         if not layers:
             raise InputError("`ReversalSchedule` needs a model with a `GradientReversal` layer.")
@@ -73,10 +93,12 @@ class CosineDecay(keras.callbacks.Callback):
         check_number("learning_rate", learning_rate)
         self.learning_rate = learning_rate
 
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_begin(self, epoch: int, logs: object = None) -> None:
         self._epoch = epoch
 
-    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+    def on_train_batch_begin(self, batch: int, logs: object = None) -> None:
         epochs = self._epoch + batch / (self.params["steps"] or math.inf)
         remaining = (1 + math.cos(math.pi * epochs / self.params["epochs"])) / 2
-        self.model.optimizer.learning_rate.assign(self.learning_rate * remaining)
+        if not hasattr(rate := self.model.optimizer.learning_rate, "assign"):
+            raise InputError("The optimiser has a schedule of its own, so leave `CosineDecay` out.")
+        rate.assign(self.learning_rate * remaining)

@@ -1,49 +1,74 @@
-"""The losses and metrics that a user gives to `compile`, fed with lists or with rows as each expects."""
+"""The losses and metrics that a user gives to `compile`, fed with lists, rows or classes as each expects."""
 
 import copy
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import keras
 import numpy as np
+import scipy.stats
 import tensorflow as tf
 
 from tf_fair import _compat
-from tf_fair._checks import check_count
+from tf_fair._checks import check_count, check_number
+from tf_fair.data import Label
 from tf_fair.errors import InputError
 from tf_fair.losses import with_groups
-from tf_fair.losses._lists import weighted_mean
+from tf_fair.losses._lists import resampled, weighted_mean
 from tf_fair.losses._metrics import GroupMetric
 from tf_fair.losses._targets import GroupLoss
+from tf_fair.training._batch import Step
 from tf_fair.training._padding import padded_lists
 from tf_fair.training._rows import Rows
 
+Measure: TypeAlias = Callable[..., tf.Tensor]  # A loss, a metric or a function of labels and scores.
+Loss: TypeAlias = str | Measure
+Metrics: TypeAlias = str | Measure | Iterable[str | Measure]
 
-@dataclass
+_SHORT_NAMES = {
+    **dict.fromkeys(["accuracy", "acc"], "sparse_categorical_accuracy"),
+    **dict.fromkeys(["crossentropy", "ce"], "sparse_categorical_crossentropy"),
+}
+
+
 class Compiled:
-    """The arguments of `compile`, apart from the optimiser."""
+    """The arguments of `compile`, apart from the optimiser. `label` is a classifier's, and None for a ranker."""
 
-    loss: Any = None
-    metrics: list[Any] = field(default_factory=list)
-    weighted_metrics: list[Any] = field(default_factory=list)
-    steps_per_execution: int = 128
-    jit_compile: bool = True
-
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        label: Label | None = None,
+        *,
+        loss: Loss | None = None,
+        loss_weights: float | Sequence[float] | None = None,
+        metrics: Metrics | None = None,
+        weighted_metrics: Metrics | None = None,
+        steps_per_execution: int | None = None,
+        jit_compile: bool | str | None = None,
+    ) -> None:
+        self.label, self.jit_compile = label, jit_compile not in (False, 0)
+        self.steps_per_execution = 128 if steps_per_execution is None else steps_per_execution
         check_count("steps_per_execution", self.steps_per_execution)
-        self.loss = None if self.loss is None else keras.losses.get(self.loss)
+        self.loss = None if loss is None else keras.losses.get(_only("loss", loss))
         if isinstance(self.loss, GroupLoss):
             raise InputError("`loss` replaces the loss of relevance. The method brings the fairness terms.")
-        self.metrics, self.weighted_metrics = _as_metrics(self.metrics), _as_metrics(self.weighted_metrics)
-
-    @property
-    def named_metrics(self) -> dict[str, tuple[keras.metrics.Metric, bool]]:
-        """Each metric by its key in the logs, and whether it takes weights."""
-        named = {metric.name: (metric, False) for metric in self.metrics}
-        for metric in self.weighted_metrics:
-            named["weighted_" * (metric.name in named) + metric.name] = (metric, True)
-        return named
+        self.loss_weight = 1.0 if loss_weights is None else _only("loss_weights", loss_weights)
+        check_number("loss_weights", self.loss_weight)
+        plain = [self._metric(one) for one in _listed("metrics", metrics)]
+        weighted = [self._metric(one) for one in _listed("weighted_metrics", weighted_metrics)]
+        # Each metric by its key in the logs, and whether it takes weights.
+        self.named_metrics: dict[str, tuple[keras.metrics.Metric, bool]] = {}
+        for is_weighted, metric in [(False, one) for one in plain] + [(True, one) for one in weighted]:
+            name = f"weighted_{metric.name}" if is_weighted and metric.name in self.named_metrics else metric.name
+            if name in self.named_metrics:
+                name += f"_{sum(other.startswith(name) for other in self.named_metrics)}"
+            self.named_metrics[name] = metric, is_weighted
+        self.arguments = {
+            "loss": self.loss,
+            "metrics": plain,
+            "weighted_metrics": weighted,
+            "steps_per_execution": self.steps_per_execution,
+            "jit_compile": self.jit_compile,
+        } | ({} if loss_weights is None else {"loss_weights": self.loss_weight})
 
     def measure(self, rows: Rows, scores: np.ndarray, probabilities: np.ndarray | None) -> dict[str, float]:
         """Each metric over all rows. One for rankings gets whole lists, padded with the label -1."""
@@ -55,73 +80,107 @@ class Compiled:
             if isinstance(metric, GroupMetric) or _compat.takes_lists(metric):
                 for index in padded_lists(rows.targets.queries, len(rows)):
                     truth = np.where(index < 0, -1, labels[index] - min(labels.min(), 0))
-                    metric.update_state(
-                        with_groups(truth, rows.targets.groups[index])
-                        if isinstance(metric, GroupMetric)
-                        else truth,
-                        scores[index],
-                        None if weights is None else weights[index] * (index >= 0),
-                    )
-            elif probabilities is not None and _takes_classes(metric):
-                metric.update_state(rows.classes, probabilities, weights)
+                    if isinstance(metric, GroupMetric):
+                        truth = with_groups(truth, rows.targets.groups[index])
+                    metric.update_state(truth, scores[index], None if weights is None else weights[index] * (index >= 0))
             else:
-                options = {} if weights is None else {"sample_weight": weights}
-                metric.update_state(labels[:, None], scores[:, None], **options)
-            measured[name] = float(metric.result())
+                logits = None if probabilities is None else np.log(np.maximum(probabilities, 1e-30))
+                truth, predicted = self._by_row(metric, labels, scores, rows.classes, logits)
+                if self.label is None and isinstance(metric, keras.metrics.AUC):
+                    # It only tells values from 0 to 1 apart, and ranks have the AUC of their scores.
+                    ranks = (scipy.stats.rankdata(scores)[:, None] - 0.5) / len(scores)
+                    predicted = predicted if _compat.takes_logits(metric) else ranks.astype(np.float32)
+                metric.update_state(truth, predicted, **{} if weights is None else {"sample_weight": weights})
+            if np.size(result := np.asarray(metric.result())) != 1:
+                raise InputError(f"The logs need one number of the metric `{name}`. Give it an `average`.")
+            measured[name] = float(result.item())
         return measured
 
     def task_loss(
-        self,
-        labels: tf.Tensor,
-        scores: tf.Tensor,
-        weights: tf.Tensor,
-        propensities: tf.Tensor | None,
-        classified: tuple[tf.Tensor, tf.Tensor] | None,
+        self, step: Step, weights: tf.Tensor, labels: tf.Tensor, scores: tf.Tensor, logits: tf.Tensor
     ) -> tf.Tensor:
-        """The loss of `[lists, items]` tensors. `classified` has a classifier's classes and probabilities."""
-        loss = self.loss
+        """The user's loss of a step's lists, whose items have these `weights`."""
+        assert self.loss is not None and step.batch is not None
+        loss, seen = self.loss, step.propensities
+        labels, scores = tf.reshape(labels, weights.shape), tf.reshape(scores, weights.shape)
         if getattr(loss, "reduction", "sum") != "sum":
             # Keras's own mean would refuse a strategy, or divide by its replicas a second time.
             loss = copy.copy(loss)
             loss.reduction = "none"
-        if classified is not None and _takes_classes(loss):
-            return weighted_mean(loss(*classified), weights)
-        if _is_pointwise(loss):
-            labels = labels if propensities is None else labels / propensities
-            return weighted_mean(loss(labels[..., None], scores[..., None]), weights)
-        lowest = tf.minimum(tf.reduce_min(labels), 0.0)
-        padded = tf.where(weights > 0, labels - lowest, -1.0)
-        if propensities is not None:
-            weights = tf.where(labels > 0, weights / propensities, weights)
+        # Keras's own losses know nothing of padding, and would average over it.
+        if _takes_classes(loss) or loss.__module__.startswith("keras."):
+            labels = labels if seen is None else labels / seen
+            return weighted_mean(loss(*self._by_row(loss, labels, scores, step.batch.classes, logits)), weights)
+        padded = tf.where(weights > 0, labels - tf.minimum(tf.reduce_min(labels), 0.0), -1.0)
+        for_clicks = tf.ones_like(weights) if seen is None else tf.where(labels > 0, 1 / seen, 1.0)
+        if (losses := loss(padded, scores)).shape == weights.shape:
+            if _compat.takes_item_weights(loss):
+                return tf.reduce_mean(loss(padded, scores, weights * for_clicks))
+            return tf.reduce_mean(losses * weights * for_clicks)
+        # A loss of whole lists has no place for an item's weight, so heavier items are repeated instead.
+        items, list_weights = resampled(weights, step.seed)
+        padded, scores, for_clicks = (tf.gather(one, items, batch_dims=1) for one in (padded, scores, for_clicks))
         if _compat.takes_item_weights(loss):
-            return tf.reduce_mean(loss(padded, scores, weights))
-        losses = loss(padded, scores)
-        if losses.shape == weights.shape:
-            return tf.reduce_mean(losses * weights)
-        if propensities is not None:
+            return tf.reduce_mean(loss(padded, scores, for_clicks * list_weights[:, None]))
+        if seen is not None:
+            raise InputError("This `loss` cannot weigh single clicks, so it would learn position bias. Use another.")
+        return tf.reduce_mean(tf.reshape(loss(padded, scores), [-1]) * list_weights)
+
+    def _by_row(
+        self, measure: Measure, labels: tf.Tensor, scores: tf.Tensor, classes: tf.Tensor, logits: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The `y_true` and `y_pred` that a stock model made for this loss or metric would give it."""
+        if self.label is None:
+            if _takes_classes(measure):
+                raise InputError(f"A ranker has no classes, which `{_name_of(measure)}` needs. Use a classifier.")
+            return labels[..., None], scores[..., None]
+        if isinstance(measure, keras.metrics.Accuracy):
+            return classes, tf.argmax(logits, -1)
+        if _takes_classes(measure) or self.label.kind == "nominal":
+            is_sparse = "sparse" in _name_of(measure).lower()
+            truth = classes if is_sparse else tf.one_hot(classes, len(self.label.classes))
+            return truth, logits if _compat.takes_logits(measure) else tf.nn.softmax(logits)
+        if _compat.takes_logits(measure):
+            scores = tf.math.log(scores + 1e-7) - tf.math.log(1 - scores + 1e-7)
+        return labels[..., None], scores[..., None]
+
+    def _metric(self, identifier: str | Measure) -> keras.metrics.Metric:
+        """As in Keras, one that is asked for by name is logged under that name."""
+        if not isinstance(identifier, str):
+            metric, name = keras.metrics.get(identifier), None
+        elif identifier.lower() not in _SHORT_NAMES:
+            metric, name = keras.metrics.get(identifier), identifier if identifier.islower() else None
+        elif self.label is not None:
+            metric, name = keras.metrics.get(_SHORT_NAMES[identifier.lower()]), identifier
+        else:
             raise InputError(
-                "This `loss` cannot weigh single clicks, so it would learn position bias. Use another."
+                f"A ranker has no classes, so it has no `{identifier}`. Its logs hold `auc`, and with "
+                "`top_share` the `selected_label`. For classes, use `AdversarialClassifier`."
             )
-        return tf.reduce_mean(losses)
+        if not isinstance(metric, keras.metrics.Metric):
+            return keras.metrics.MeanMetricWrapper(metric, name=name or metric.__name__)
+        return metric if name is None else metric.from_config(metric.get_config() | {"name": name})
 
 
-def _as_metrics(identifiers: Any) -> list[keras.metrics.Metric]:
-    """Metric objects, from one or several of them, of their names or of functions of labels and scores."""
-    several = isinstance(identifiers, Iterable) and not isinstance(identifiers, str)
-    metrics = map(keras.metrics.get, identifiers if several else [identifiers])
-    return [
-        metric
-        if isinstance(metric, keras.metrics.Metric)
-        else keras.metrics.MeanMetricWrapper(metric, name=metric.__name__)
-        for metric in metrics
-    ]
+def _listed(argument: str, value: object) -> list[Any]:
+    if isinstance(value, Mapping):
+        raise InputError(f"The model has one output and it has no name, so give `{argument}` without a dict.")
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [one for part in value for one in _listed(argument, part)]
+    return [] if value is None else [value]
 
 
-def _is_pointwise(loss: Any) -> bool:
-    """Keras's own losses know nothing of padding, and would average over it."""
-    return loss.__module__.startswith("keras.")
+def _only(argument: str, value: object) -> Any:
+    if len(values := _listed(argument, value)) != 1:
+        raise InputError(f"The model has one output, so `{argument}` takes one value. Terms have `fairness_weight`.")
+    return values[0]
 
 
-def _takes_classes(measure: Any) -> bool:
-    name = getattr(measure, "name", None) or measure.__name__
-    return "sparse" in f"{name} {type(measure).__name__}".lower()
+def _name_of(measure: Measure) -> str:
+    """That of its function or its class, which a user's `name=` does not change."""
+    inner = getattr(measure, "_fn", measure)
+    return getattr(inner, "__name__", type(inner).__name__)
+
+
+def _takes_classes(measure: Measure) -> bool:
+    return any(word in _name_of(measure).lower() for word in ("sparse", "categorical"))

@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 import keras
 
 from tf_fair import _compat
+from tf_fair._checks import check_count
 from tf_fair.errors import DivergedError
-from tf_fair.training._callbacks import Settle
+from tf_fair.training._callbacks import Settle, callback_list
 from tf_fair.training._loop import CompiledLoop, Trainable
 from tf_fair.training._rows import Rows
 from tf_fair.training._sampling import Drawing
@@ -27,33 +28,37 @@ def run_epochs(
     steps_per_epoch: int | None,
     settle: Settle,
     validate: Callable[[], dict[str, float]] | None,
-    validation_freq: int,
+    validation_freq: int | Collection[int],
     callbacks: Iterable[keras.callbacks.Callback],
-    verbose: int,
+    verbose: int | str,
 ) -> keras.callbacks.History:
-    """The body of `FairModel.fit`. `settle` runs before validation, and once more after all others."""
-    model = loop.model
-    if isinstance(source, Rows) and steps_per_epoch is None:
+    """The body of `FairModel.fit`."""
+    model, logs = loop.model, {}
+    if steps_per_epoch is not None:
+        check_count("steps_per_epoch", steps_per_epoch)
+    elif isinstance(source, Rows):
         steps_per_epoch = max(math.ceil(len(source) / drawing.batch_size), _LEAST_STEPS_PER_EPOCH)
-    params = {"model": model, "verbose": verbose, "epochs": epochs.stop, "steps": steps_per_epoch}
-    hooks = keras.callbacks.CallbackList(list(callbacks), add_history=True, add_progbar=verbose > 0, **params)
+    if not isinstance(validation_freq, Collection):
+        check_count("validation_freq", validation_freq)
+        validation_freq = range(0, epochs.stop + 1, validation_freq)
+    ordered = []
+    for callback in getattr(callbacks, "callbacks", callbacks):  # A `CallbackList` has them there.
+        ordered += [callback, settle] if _compat.swaps_weights(callback) else [callback]
+    hooks = callback_list(model, ordered, verbose, add_history=True, epochs=epochs.stop, steps=steps_per_epoch)
     settle.set_model(model)
-    settle.set_params({"epochs": epochs.stop})
     model.stop_training = False
-    logs: dict[str, float] = {}
     for epoch in range(_compat.begin_training(model, hooks, epochs.start, steps_per_epoch or 0), epochs.stop):
         model.reset_metrics()
         hooks.on_epoch_begin(epoch)
-        logs, rows = _train_epoch(
-            loop, _calls(source, steps_per_epoch, drawing, loop.most_steps), drawing, hooks
-        )
-        if rows is None:
+        calls = _calls(source, steps_per_epoch, drawing, loop.most_steps)
+        logs, settle.rows = _train_epoch(loop, calls, drawing, hooks)
+        if settle.rows is None:
             _end_diverged(model, hooks, epoch, logs)
-            settle.rows = None
             break
-        is_validated = validate is not None and (epoch + 1) % validation_freq == 0
-        settle.rows, settle.is_awaited = rows, is_validated
-        settle.on_epoch_end(epoch, logs)
+        is_last = epoch + 1 == epochs.stop or model.stop_training
+        is_validated = validate is not None and epoch + 1 in validation_freq
+        if is_last or is_validated or (epoch + 1) % settle.frequency == 0:
+            logs |= settle.run(is_last=is_last)
         if validate is not None and is_validated:
             hooks.on_test_begin()
             measured = validate()
@@ -62,8 +67,11 @@ def run_epochs(
         hooks.on_epoch_end(epoch, logs)
         if model.stop_training:
             break
+    if settle.rows is not None:
+        model.optimizer.finalize_variable_values(model.trainable_weights)  # The averages, with `use_ema`.
+        settle.refresh(is_last=not model.stop_training)
     hooks.on_train_end(logs)
-    settle.on_train_end(logs)
+    settle.refresh(is_last=True)  # A callback may have put earlier weights back.
     return model.history
 
 

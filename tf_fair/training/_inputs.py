@@ -76,6 +76,16 @@ def as_prepared(table_input: TableInput, x: Data) -> Prepared:
     return table_input.prepare(read_features(table_input.schema, x)[0])
 
 
+def index_of(x: Data) -> pd.Index | None:
+    return x.index if isinstance(x, pd.DataFrame) else None
+
+
+def first_batches(x: Any, steps: int | None) -> Any:
+    if steps is not None and not isinstance(x, tf.data.Dataset):
+        raise InputError("`steps` counts a dataset's batches. To use part of a table, pass that part.")
+    return x if steps is None else x.take(steps)
+
+
 def refuse_beside_dataset(**arguments: Any) -> None:
     for name, values in arguments.items():
         if values is not None:

@@ -28,7 +28,7 @@ class Trainable(Protocol):
     history: keras.callbacks.History
     optimizer: keras.optimizers.Optimizer
     distribute_strategy: tf.distribute.Strategy
-    trainable_weights: list[Any]
+    trainable_weights: list[tf.Variable]
     metrics: list[keras.metrics.Metric]
 
     def train_step(self, data: tuple[Step, tf.Tensor]) -> dict[str, tf.Tensor]: ...
@@ -44,7 +44,7 @@ def any_length(structure: Any) -> Any:
 
 
 def with_autograph(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Lets a user's own step say `if` and `for` on tensors, as in stock Keras. Ours is spared the seconds."""
+    """Lets a user's own step say `if` and `for` on tensors, as in stock Keras. It slows tracing down."""
 
     def call(*arguments: Any) -> Any:
         return function(*arguments)
@@ -116,7 +116,7 @@ class CompiledLoop:
 
     def _seed(self, model_seed: tf.Tensor) -> tf.Tensor:
         """Tied to the optimiser's step count, so that a restored fit goes on as the first would have."""
-        return tf.stack([model_seed, tf.cast(self.model.optimizer.iterations, tf.int64)])
+        return tf.stack([model_seed, tf.cast(_compat.batches_seen(self.model.optimizer), tf.int64)])
 
     def _run_alone(self, tensors: Tensors, sampler: Sampler, steps: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
         seed = self._seed(seed)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
+from tf_fair.data import Schema
 from tf_fair.errors import InputError
 
 MASK = "mask"
@@ -72,13 +73,27 @@ def spread_over_items(columns: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
     }
 
 
+def as_items(schema: Schema, inputs: Mapping[str, tf.Tensor]) -> tuple[dict[str, tf.Tensor], tf.Tensor | None]:
+    """In the graph: `[rows]` columns and, if they came with two axes, which places in them hold an item."""
+    inputs = in_one_form(inputs)
+    columns = {column.name: tf.convert_to_tensor(inputs[column.name]) for column in schema.features}
+    if all(values.shape.rank != 2 for values in columns.values()):
+        return columns, None
+    if any(map(is_padded, columns.values())):
+        columns = spread_over_items(columns)
+    is_item = tf.ones(tf.shape(next(iter(columns.values()))), tf.bool)
+    if MASK in inputs and MASK not in columns:
+        is_item &= tf.cast(inputs[MASK], tf.bool)
+    return {name: tf.reshape(values, [-1]) for name, values in columns.items()}, is_item
+
+
 def padded_lists(queries: np.ndarray | None, rows: int) -> Iterator[np.ndarray]:
     """Row numbers as `[lists, items]` with -1 for padding, in blocks of bounded size."""
     lists = np.zeros(rows, int) if queries is None else np.unique(queries, return_inverse=True)[1]
     sizes, order = np.bincount(lists), np.argsort(lists, kind="stable")
     starts, left = np.cumsum(sizes) - sizes, np.argsort(-sizes, kind="stable")
     while len(left):
-        places = np.arange(sizes[left[0]])
+        places = np.arange(max(sizes[left[0]], 2))  # Lists of one item would pass for pointwise rows.
         block, left = np.split(left, [max(1, _MOST_PADDED_VALUES // len(places))])
         yield np.where(places < sizes[block, None], order.take(starts[block, None] + places, mode="clip"), -1)
 

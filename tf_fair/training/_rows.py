@@ -180,7 +180,7 @@ class Rows:
             notify(f"The training rows hold one group of {sensitive} alone, so they teach no fairness.")
 
     def for_drawing(self, drawing: Drawing) -> tuple[Tensors, Sampler]:
-        key = (drawing.by_query, drawing.favours_small_cells, drawing.class_weights)
+        key = (drawing.by_query, drawing.oversamples, drawing.class_weights)
         if key not in self._samplers:
             (labels, groups, queries), weights = self.targets, self.targets.weights
             if drawing.class_weights:
@@ -192,7 +192,7 @@ class Rows:
                 groups,
                 queries if drawing.by_query else None,
                 weights,
-                favours_small_cells=drawing.favours_small_cells,
+                oversamples=drawing.oversamples,
             )
         tensors = self.tensors._replace(inputs=self.columns) if drawing.raw_columns else self.tensors
         return tensors, self._samplers[key]

@@ -19,8 +19,7 @@ class Drawing(NamedTuple):
     batch_size: int
     list_size: int
     by_query: bool
-    # Other people's losses take no importance weights, so they get rows as often as they occur.
-    favours_small_cells: bool = True
+    oversamples: bool = True  # small groups and rare labels, for a loss that minds the weights which undo it
     in_order: bool = False
     class_weights: tuple[float, ...] = ()
     raw_columns: bool = False
@@ -48,7 +47,7 @@ def make_sampler(
     queries: np.ndarray | None,
     row_weights: np.ndarray | None = None,
     *,
-    favours_small_cells: bool = True,
+    oversamples: bool = True,
 ) -> Sampler:
     queries = np.zeros(len(labels), int) if queries is None else np.unique(queries, return_inverse=True)[1]
     levels, strata = np.unique(labels, return_inverse=True)
@@ -59,7 +58,7 @@ def make_sampler(
     sizes, query_sizes = cell_sizes[cell_of_row], np.bincount(queries)
     largest = np.zeros(len(query_sizes), int)
     np.maximum.at(largest, queries, sizes)
-    most_tickets = _MOST_TICKETS_PER_ROW if favours_small_cells else 1
+    most_tickets = _MOST_TICKETS_PER_ROW if oversamples else 1
     tickets = np.minimum(np.sqrt(largest[queries] / sizes).round().astype(int), most_tickets)
     query_tickets = np.bincount(queries, tickets).astype(int)
     weights = (query_tickets / query_sizes)[queries] / tickets

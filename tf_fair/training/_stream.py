@@ -18,7 +18,7 @@ from tf_fair.errors import InputError
 from tf_fair.layers import TableInput
 from tf_fair.metrics import PositionBias
 from tf_fair.training._datasets import join_rows, pieces, read_pieces
-from tf_fair.training._inputs import as_rows, refuse_beside_dataset
+from tf_fair.training._inputs import as_rows, first_batches, refuse_beside_dataset
 from tf_fair.training._rows import Columns, NoLabelledRowsError, Rows
 from tf_fair.training._tables import optional_names, target_names
 
@@ -161,3 +161,17 @@ def training_source(table_input: TableInput, x: Any, y: Any, sample_weight: Any)
     refuse_beside_dataset(y=y, sample_weight=sample_weight)
     windows = Windows(table_input, x)
     return windows.first if windows.is_whole else windows
+
+
+def with_validation(
+    table_input: TableInput, source: Rows | Windows, given: object, split: float, steps: int | None
+) -> tuple[Rows | Windows, Rows | None]:
+    """What trains and what validates, by `fit`'s `validation_data`, `validation_split` and `validation_steps`."""
+    if given is not None:
+        x, *beside = given if isinstance(given, tuple | list) else [given]
+        return source, as_rows(table_input, first_batches(x, steps), *beside)
+    if not split:
+        return source, None
+    if not isinstance(source, Rows):
+        raise InputError("`validation_split` needs all rows in memory. Pass `validation_data`.")
+    return source.split(split)
