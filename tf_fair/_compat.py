@@ -123,7 +123,7 @@ def build_optimizer(model: keras.Model) -> None:
 def minimize(
     optimizer: keras.optimizers.Optimizer, loss: tf.Tensor, weights: list[tf.Variable], tape: tf.GradientTape
 ) -> None:
-    """One update of the weights that `loss` depends on, with any scaling of it that the optimiser asks for."""
+    """One update of the weights that `loss` depends on, with any loss scaling that the optimiser asks for."""
     if KERAS_3:
         with tape:
             loss = optimizer.scale_loss(loss)
@@ -131,7 +131,9 @@ def minimize(
     else:
         pairs = optimizer.compute_gradients(loss, weights, tape)
     # Word vectors have sparse gradients, which XLA's updates cannot take.
-    optimizer.apply_gradients([(tf.convert_to_tensor(one), weight) for one, weight in pairs if one is not None])
+    optimizer.apply_gradients(
+        [(tf.convert_to_tensor(one), weight) for one, weight in pairs if one is not None]
+    )
 
 
 def batches_seen(optimizer: keras.optimizers.Optimizer) -> tf.Variable:
@@ -143,7 +145,9 @@ def swaps_weights(callback: keras.callbacks.Callback) -> bool:
     return KERAS_3 and isinstance(callback, keras.callbacks.SwapEMAWeights)
 
 
-def begin_training(model: keras.Model, hooks: keras.callbacks.CallbackList, initial_epoch: int, steps_per_epoch: int) -> int:
+def begin_training(
+    model: keras.Model, hooks: keras.callbacks.CallbackList, initial_epoch: int, steps_per_epoch: int
+) -> int:
     """Calls `on_train_begin` and returns the first epoch, which `BackupAndRestore` may have moved."""
     setattr(model, "_initial_epoch" if KERAS_3 else "_training_state", None)  # Left over from the last fit.
     hooks.on_train_begin()

@@ -11,6 +11,7 @@ from tf_fair.models._direct_ranker import (
     AdversarialRanker,
     DirectRanker,
     FlippedRanker,
+    RankerOptions,
 )
 from tf_fair.models._fairnf import FairNF
 from tf_fair.models._heads import ClassificationHead, Head, ListwiseHead, PairwiseHead
@@ -39,6 +40,7 @@ __all__ = [
     "ModelOptions",
     "PairwiseHead",
     "QuantizedRanker",
+    "RankerOptions",
     "load_model",
     "save_model",
 ]

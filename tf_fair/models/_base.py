@@ -26,7 +26,7 @@ from tf_fair.data._frames import Frame, as_frame
 from tf_fair.errors import InputError
 from tf_fair.layers import CorrectionEncoder, NoiseLayer, QuantizedEncoder
 from tf_fair.layers._schema_encoder import SchemaEncoder
-from tf_fair.layers._table_input import MAX_WORDS, Prepared
+from tf_fair.layers._table_input import Prepared
 from tf_fair.layers._weights import add_weight
 from tf_fair.metrics import PositionBias
 from tf_fair.models._heads import ClassificationHead, Head
@@ -129,7 +129,9 @@ class FairModel(keras.Model):
         self.position_bias: PositionBias | None = None
         self.budget: Budget | None = None
 
-        self.table_input = words = input_layer(schema, encoder, word_vectors, word_dimensions, train_words, seed)
+        self.table_input = words = input_layer(
+            schema, encoder, word_vectors, word_dimensions, train_words, seed
+        )
         self.noise_layer = None if noise is None else NoiseLayer(noise, seed=seed, name="noise")
         self.encoder, self.head = encoder, head
         self.terms: list[FairnessTerm] = []
@@ -139,7 +141,9 @@ class FairModel(keras.Model):
         if self.selection is not None and self.is_classifier:
             raise InputError("A classifier makes its own decisions. Leave out --top-share and --top-k.")
         if self.selection is not None and schema.task.query is None:
-            self._thresholds = add_weight(self, "thresholds", np.zeros(len(self.selection.titles)), trainable=False)
+            self._thresholds = add_weight(
+                self, "thresholds", np.zeros(len(self.selection.titles)), trainable=False
+            )
 
         _compat.untracked(self, "_predictor", Predictor(self, self._results))
         _compat.untracked(self, "_trainer", Trainer(self, self._predictor, Compiled()))
@@ -200,23 +204,28 @@ class FairModel(keras.Model):
 
     # The forward pass.
 
-    def __call__(self, inputs: Step | Prepared | Mapping[str, tf.Tensor], *args: Any, **kwargs: Any) -> tf.Tensor:
+    def __call__(
+        self, inputs: Step | Prepared | Mapping[str, tf.Tensor], *args: Any, **kwargs: Any
+    ) -> tf.Tensor:
         """Scores raw columns or a `Step`, in which it notes what the loss will need."""
         step = self._trainer.latest_step = inputs if isinstance(inputs, Step) else Step(inputs)
         training = args[0] if args else kwargs.get("training")
-        step.training, step.activations = bool(_compat.outer_training() if training is None else training), None
+        step.training, step.activations = (
+            bool(_compat.outer_training() if training is None else training),
+            None,
+        )
         if step.training and step.batch is None:
             self._check_training_outside_fit()
             step.training = self.trainable
         if isinstance(step.inputs, Prepared):  # Keras's wrapping would double the time to trace this.
-            return self._score(step.inputs, step)
+            return self._score(step.inputs, step, step.training)
         token = _overriding_call.set((self, step))
         try:
             scores = super().__call__(step.inputs, *args, **kwargs)
         finally:
             _overriding_call.reset(token)
         if step.activations is None and step is inputs:  # An override that does without the inherited `call`.
-            self._score(step.inputs, step)
+            self._score(step.inputs, step, step.training)
         return scores
 
     def call(self, inputs: Mapping[str, tf.Tensor], training: bool | None = None) -> tf.Tensor:
@@ -226,18 +235,16 @@ class FairModel(keras.Model):
         """
         model, step = _overriding_call.get() or (None, None)
         if model is not self or step is None:
-            step = Step(inputs, training=bool(training))
-        elif training is False:
-            step.training = False
-        return self._score(inputs, step)
+            step = Step(inputs)
+        return self._score(inputs, step, step.training if training is None else training and self.trainable)
 
     @tf.autograph.experimental.do_not_convert
-    def _score(self, inputs: Prepared | Mapping[str, tf.Tensor], step: Step) -> tf.Tensor:
+    def _score(self, inputs: Prepared | Mapping[str, tf.Tensor], step: Step, training: bool) -> tf.Tensor:
         is_item = None
         if not isinstance(inputs, Prepared):
             columns, is_item = as_items(self.schema, inputs)
             inputs = self.table_input.prepare(columns)
-        step.activations = self._forward(inputs, training=step.training, seed=step.seed)
+        step.activations = self._forward(inputs, training=training, seed=step.seed)
         scores = self.head.results(step.activations[2])["score"]
         return scores if is_item is None else tf.where(is_item, tf.reshape(scores, tf.shape(is_item)), 0.0)
 
@@ -310,7 +317,9 @@ class FairModel(keras.Model):
         `sample_weight` weighs the task's loss, and is by default `x.sample_weight`. As in Keras, each
         replica of a strategy gets its share of the loss.
         """
-        return self._trainer.loss(x if isinstance(x, Step) else self._trainer.latest_step, y, y_pred, sample_weight)
+        return self._trainer.loss(
+            x if isinstance(x, Step) else self._trainer.latest_step, y, y_pred, sample_weight
+        )
 
     def compute_metrics(
         self, x: Step | None, y: tf.Tensor, y_pred: tf.Tensor, sample_weight: tf.Tensor | None = None
@@ -418,7 +427,9 @@ class FairModel(keras.Model):
         if not self._has_optimizer:
             self.compile(run_eagerly=self.run_eagerly)
         source = training_source(self.table_input, x, y, sample_weight)
-        source, held_out = with_validation(self.table_input, source, validation_data, validation_split, validation_steps)
+        source, held_out = with_validation(
+            self.table_input, source, validation_data, validation_split, validation_steps
+        )
         drawing = self._trainer.drawing(batch_size)._replace(
             in_order=not shuffle, class_weights=weights_of_classes(self.schema, class_weight)
         )
@@ -427,7 +438,8 @@ class FairModel(keras.Model):
             epochs=range(initial_epoch, epochs),
             steps_per_epoch=steps_per_epoch,
             settle=Settle(self._after_epoch, settle_freq),
-            validate=held_out and (lambda: self.evaluate(held_out, batch_size=validation_batch_size, return_dict=True)),
+            validate=held_out
+            and (lambda: self.evaluate(held_out, batch_size=validation_batch_size, return_dict=True)),
             validation_freq=validation_freq,
             callbacks=callbacks or (),
             verbose=verbose,
@@ -466,13 +478,19 @@ class FairModel(keras.Model):
         raise InputError("A step draws its own lists of rows. Use `fit` with `steps_per_epoch=1`.")
 
     def test_on_batch(
-        self, x: Data, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None, return_dict: bool = False
+        self,
+        x: Data,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        return_dict: bool = False,
     ) -> Any:
         if isinstance(sample_weight, bool):  # Programs may pass `return_dict` third.
             sample_weight, return_dict = None, sample_weight
         return self.evaluate(x, y, sample_weight=sample_weight, return_dict=return_dict)
 
-    def rows(self, x: Data | Rows, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> Rows:
+    def rows(
+        self, x: Data | Rows, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Rows:
         """`x` made ready once, for any number of calls of `fit` and `evaluate`."""
         return as_rows(self.table_input, x, y, sample_weight)
 
@@ -580,7 +598,9 @@ class FairModel(keras.Model):
         """What was added to each row: in a numeric column's own units, or to a category's 0/1 indicator."""
         if not self.correction_names:
             raise InputError("This model makes no corrections: its encoder is not a `CorrectionEncoder`.")
-        return pd.DataFrame(self._predictor.output("corrections", x), index=index_of(x), columns=self.correction_names)
+        return pd.DataFrame(
+            self._predictor.output("corrections", x), index=index_of(x), columns=self.correction_names
+        )
 
     def mean_corrections(self, frame: Frame) -> pd.DataFrame:
         """Each group's mean correction. `frame` needs the sensitive columns too."""
@@ -589,12 +609,16 @@ class FairModel(keras.Model):
         means = self.corrections(frame)[codes >= 0].groupby(codes[codes >= 0]).mean()
         return means.rename(index=dict(enumerate(self.schema.groups))).rename_axis("group")
 
-    def _trace(self, key: Hashable, function: Callable[..., Any], signature: list[object]) -> Callable[..., Any]:
+    def _trace(
+        self, key: Hashable, function: Callable[..., Any], signature: list[object]
+    ) -> Callable[..., Any]:
         return self._predictor.trace(key, function, signature)
 
     # Saving.
 
-    def export(self, filepath: str | Path, format: str = "tf_saved_model", verbose: bool | None = None) -> Path:
+    def export(
+        self, filepath: str | Path, format: str = "tf_saved_model", verbose: bool | None = None
+    ) -> Path:
         """Writes the checked SavedModel that `tf_fair.export.publish` writes, at exactly this path."""
         from tf_fair.export._publish import export_to
 

@@ -22,7 +22,7 @@ Method: TypeAlias = str | type[FairModel]
 EPOCHS = 5
 _FIT_SETTINGS = ("learning_rate", "steps", "batch_size")
 _COMPILE_SETTINGS = ("loss", "metrics", "weighted_metrics")
-_NOT_SETTINGS = {"name", "budget", "seed", "k", "top_share", "top_k"}
+_NOT_SETTINGS = {"name", "budget", "seed", "k", "selection", "top_share", "top_k"}
 _STEPS_PER_CALL = 64  # The learning rate falls between calls.
 
 
@@ -89,14 +89,17 @@ def build_model(
     budget: Budget | None,
     k: int,
     seed: int,
+    selection: Selection | None = None,
     top_share: float | Sequence[float] | None = None,
     top_k: int | None = None,
 ) -> FairModel:
     """A compiled model. Settings that are another method's are passed over."""
     settings = default_settings(method, schema) | dict(settings)
-    job = {"budget": budget or None, "k": k, "seed": seed, "top_share": top_share, "top_k": top_k}
-    model = _create(method_class(method), schema, settings | job)
-    if (top_share is not None or top_k is not None) and model.selection is None:
+    selection = selection or Selection.of(top_share, top_k)
+    model = _create(
+        method_class(method), schema, settings | {"budget": budget or None, "k": k, "seed": seed}, selection
+    )
+    if selection is not None and model.selection is None:
         raise InputError(f"`{model.method}` cannot select: its `__init__` must pass `**options` on.")
     model.budget = budget or None
     _check_budget(model, budget or Budget())
@@ -112,7 +115,7 @@ def build_baseline(model: FairModel, settings: Mapping[str, Any]) -> FairModel |
     if recorded.get("budget"):
         recorded["budget"] = Budget(**recorded["budget"])
     settings = default_settings(type(model), model.schema) | recorded | dict(settings) | changes
-    baseline = _create(type(model), model.schema, settings)
+    baseline = _create(type(model), model.schema, settings, model.selection)
     baseline.drop_terms()
     return _compiled(baseline, settings)
 
@@ -138,8 +141,17 @@ def fit_options(
     }
 
 
-def _create(model_class: type[FairModel], schema: Schema, offered: Mapping[str, Any]) -> FairModel:
+def _create(
+    model_class: type[FairModel], schema: Schema, offered: Mapping[str, Any], selection: Selection | None
+) -> FairModel:
     accepted = arguments_of(model_class)
+    if selection is not None:  # A user's class may name the last two, and not pass the first on.
+        offered = {
+            **offered,
+            "selection": selection,
+            "top_share": selection.shares or None,
+            "top_k": selection.top_k,
+        }
     arguments = {name: value for name, value in offered.items() if name in accepted}
     if (template := arguments.get("encoder")) is not None:
         if not isinstance(template, keras.layers.Layer):

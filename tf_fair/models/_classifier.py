@@ -1,7 +1,7 @@
 """The adversarial fair classifier (thesis section 5.1)."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import keras
 
@@ -9,7 +9,7 @@ from tf_fair.budgets import Budget
 from tf_fair.data import Schema
 from tf_fair.layers import CurveEncoder
 from tf_fair.layers._weights import register
-from tf_fair.models._base import Space
+from tf_fair.models._base import ModelOptions, Space
 from tf_fair.models._budgeted import BUDGET_SPACE, DEFAULT_REGULARIZATION, BudgetedModel, limits_on
 from tf_fair.models._direct_ranker import REVERSAL_SPACE, add_adversary, choose_encoder
 from tf_fair.models._heads import ClassificationHead
@@ -56,7 +56,7 @@ class AdversarialClassifier(BudgetedModel):
         margin: float = 1.0,
         regularization: float | None = None,
         seed: int = 0,
-        **options: Any,
+        **options: Unpack[ModelOptions],
     ) -> None:
         network = choose_encoder(
             schema,

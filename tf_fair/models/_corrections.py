@@ -1,14 +1,14 @@
 """The interpretable fair ranker (thesis section 5.3)."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 from tf_fair._checks import check_count
 from tf_fair.budgets import Budget
 from tf_fair.data import Schema
 from tf_fair.layers import CorrectionEncoder
 from tf_fair.layers._weights import register
-from tf_fair.models._base import FairModel, Space
+from tf_fair.models._base import FairModel, ModelOptions, Space
 from tf_fair.models._direct_ranker import add_adversary
 from tf_fair.models._heads import PairwiseHead
 from tf_fair.models._share_gap import add_share_gap
@@ -47,7 +47,7 @@ class CorrectionRanker(FairModel):
         gap_weight: float | None = None,
         pair_loss: str = "logistic",
         seed: int = 0,
-        **options: Any,
+        **options: Unpack[ModelOptions],
     ) -> None:
         check_count("seed", seed, least=0)
         shape: dict[str, Any] = {"hidden_units": hidden_units, "scaling": scaling, "keep_valid": keep_valid}

@@ -1,14 +1,14 @@
 """DELTR (Zehlike and Castillo 2020)."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Unpack
 
 import keras
 
 from tf_fair.budgets import Budget
 from tf_fair.data import Schema
 from tf_fair.layers._weights import register
-from tf_fair.models._base import FairModel, Space
+from tf_fair.models._base import FairModel, ModelOptions, Space
 from tf_fair.models._direct_ranker import default_encoder
 from tf_fair.models._heads import ListwiseHead
 from tf_fair.models._terms import Exposure
@@ -41,7 +41,7 @@ class DELTR(FairModel):
         encoder: keras.layers.Layer | None = None,
         list_size: int = 512,
         seed: int = 0,
-        **options: Any,
+        **options: Unpack[ModelOptions],
     ) -> None:
         network = default_encoder(encoder, hidden_units, activation, seed)
         super().__init__(

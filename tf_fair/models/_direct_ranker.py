@@ -1,7 +1,7 @@
 """The DirectRanker and its fair forms (thesis section 5.2)."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, Unpack
 
 import keras
 
@@ -12,13 +12,26 @@ from tf_fair.errors import InputError
 from tf_fair.layers import MLP, CurveEncoder
 from tf_fair.layers._layout import Layout
 from tf_fair.layers._weights import register
-from tf_fair.models._base import BATCH_SIZE, FairModel, Space
+from tf_fair.models._base import BATCH_SIZE, FairModel, ModelOptions, Space
 from tf_fair.models._heads import PairwiseHead
 from tf_fair.models._terms import Adversary, FlippedHead
 
 REVERSAL_SPACE: Space = {"fairness_weight": (0.05, 20.0, 1.0)}
 _STEPS_WITH_CURVES = 600
 _ROWS_PER_USUAL_FIT, _MOST_USUAL_FITS = 40_000, 6
+
+
+class RankerOptions(ModelOptions, total=False):
+    """The keywords that a method passes on to `DirectRanker`, which describes them."""
+
+    hidden_units: Sequence[int]
+    activation: str
+    encoder: keras.layers.Layer | None
+    curves: bool | None
+    regularization: float | None
+    pair_loss: str
+    list_size: int
+    seed: int
 
 
 def default_encoder(
@@ -105,7 +118,7 @@ class DirectRanker(FairModel):
         pair_loss: str = "logistic",
         list_size: int = 16,
         seed: int = 0,
-        **options: Any,
+        **options: Unpack[ModelOptions],
     ) -> None:
         network = choose_encoder(
             schema,
@@ -128,7 +141,7 @@ class DirectRanker(FairModel):
         self.record_settings(pair_loss=pair_loss, list_size=list_size)
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+    def from_config(cls, config: dict[str, Any], custom_objects: object = None) -> Self:
         """A config that does not mention curves is of a network without them."""
         return super().from_config({"curves": False} | config if cls.usually_has_curves else config)
 
@@ -174,7 +187,7 @@ class AdversarialRanker(DirectRanker):
         *,
         fairness_weight: float = 1.0,
         adversary_units: Sequence[int] = (16,),
-        **options: Any,
+        **options: Unpack[RankerOptions],
     ) -> None:
         super().__init__(schema, **options)
         add_adversary(self, fairness_weight, adversary_units)
@@ -197,7 +210,9 @@ class FlippedRanker(DirectRanker):
     method = "flipped"
     usually_has_curves = False
 
-    def __init__(self, schema: Schema, *, fairness_weight: float = 1.0, **options: Any) -> None:
+    def __init__(
+        self, schema: Schema, *, fairness_weight: float = 1.0, **options: Unpack[RankerOptions]
+    ) -> None:
         super().__init__(schema, **options)
         _add_flipped_head(self, fairness_weight)
 
@@ -212,7 +227,9 @@ class AdversarialFlippedRanker(AdversarialRanker):
 
     method = "adversarial-flipped"
 
-    def __init__(self, schema: Schema, *, fairness_weight: float = 1.0, **options: Any) -> None:
+    def __init__(
+        self, schema: Schema, *, fairness_weight: float = 1.0, **options: Unpack[RankerOptions]
+    ) -> None:
         super().__init__(schema, fairness_weight=fairness_weight, **options)
         _add_flipped_head(self, fairness_weight)
 

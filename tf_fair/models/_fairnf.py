@@ -1,7 +1,7 @@
 """FairNF (thesis section 5.4, and Cerrato et al. 2021)."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Unpack
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from tf_fair.layers import MLP, FlowEncoder
 from tf_fair.layers._weights import register
 from tf_fair.losses._adversary import adversary_loss
 from tf_fair.losses._lists import weighted_mean
-from tf_fair.models._base import FairModel, Space
+from tf_fair.models._base import FairModel, ModelOptions, Space
 from tf_fair.models._heads import ClassificationHead, Head, PairwiseHead
 from tf_fair.models._share_gap import add_share_gap
 from tf_fair.models._terms import Adversary, WeightedTerm
@@ -103,7 +103,7 @@ class FairNF(FairModel):
         coupling_units: Sequence[int] = (32,),
         hidden_units: Sequence[int] = (32, 16),
         seed: int = 0,
-        **options: Any,
+        **options: Unpack[ModelOptions],
     ) -> None:
         check_count("seed", seed, least=0)
         check_choice("head", head, ("ranking", "classification"))

@@ -34,7 +34,11 @@ class Predictor:
         return dict(columns) if self.model.overrides("call") else self.model.table_input.prepare(columns)
 
     def predict(
-        self, x: Data, batch_size: int | None, verbose: int | str, callbacks: Iterable[keras.callbacks.Callback]
+        self,
+        x: Data,
+        batch_size: int | None,
+        verbose: int | str,
+        callbacks: Iterable[keras.callbacks.Callback],
     ) -> np.ndarray:
         columns, is_item = read_features(self.model.schema, x)
         inputs = columns if self.model.overrides("predict_step") else self.inputs_for(columns)
@@ -74,7 +78,9 @@ class Predictor:
         ]
         return {name: np.concatenate([part[name] for part in parts]) for name in names}
 
-    def trace(self, key: Hashable, function: Callable[..., Any], signature: Iterable[object]) -> Callable[..., Any]:
+    def trace(
+        self, key: Hashable, function: Callable[..., Any], signature: Iterable[object]
+    ) -> Callable[..., Any]:
         """`function` as a graph, which is kept under `key`."""
         if self.model.run_eagerly:
             return function

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from tf_fair.layers._table_input import Prepared
 from tf_fair.layers._weights import register
 from tf_fair.metrics._arrays import divide
 from tf_fair.metrics._decisions import cross_count
-from tf_fair.models._base import FairModel
+from tf_fair.models._base import FairModel, ModelOptions
 from tf_fair.models._budgeted import DEFAULT_REGULARIZATION, BudgetedModel
 from tf_fair.models._heads import PairwiseHead
 from tf_fair.training._loop import any_length
@@ -73,7 +73,7 @@ class QuantizedRanker(BudgetedModel):
         code_gap: float = 0.05,
         hidden_units: Sequence[int] = (32, 16),
         seed: int = 0,
-        **options: Any,
+        **options: Unpack[ModelOptions],
     ) -> None:
         check_count("seed", seed, least=0)
         check_number("code_gap", code_gap, most=1.0)

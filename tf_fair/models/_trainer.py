@@ -43,7 +43,9 @@ class Trainer:
     def metrics_names(self) -> list[str]:
         return list(dict.fromkeys([*self._test_logs, *self._figures.names, *self.compiled.named_metrics]))
 
-    def prepare(self, source: Rows | Windows, drawing: Drawing) -> tuple[CompiledLoop, Rows | Windows, Drawing]:
+    def prepare(
+        self, source: Rows | Windows, drawing: Drawing
+    ) -> tuple[CompiledLoop, Rows | Windows, Drawing]:
         """Checks the rows and learns their position bias. Returns the loop, and what it is to draw."""
         model, first = self.model, source if isinstance(source, Rows) else source.first
         if first is source:
@@ -59,9 +61,13 @@ class Trainer:
 
     def drawing(self, batch_size: int) -> Drawing:
         head = self.model.head
-        return Drawing(batch_size, head.list_size, head.uses_queries, raw_columns=self.model.overrides("call"))
+        return Drawing(
+            batch_size, head.list_size, head.uses_queries, raw_columns=self.model.overrides("call")
+        )
 
-    def loss(self, step: Step, labels: tf.Tensor, scores: tf.Tensor, sample_weight: tf.Tensor | None) -> tf.Tensor:
+    def loss(
+        self, step: Step, labels: tf.Tensor, scores: tf.Tensor, sample_weight: tf.Tensor | None
+    ) -> tf.Tensor:
         """The task's loss and, in training, this replica's share of it and of every term's."""
         if step.batch is None or step.activations is None:
             raise InputError(
@@ -84,7 +90,9 @@ class Trainer:
         if not step.training:
             return loss
         outputs = Outputs(features, representation, logits, step.seed)
-        step.penalties = {f"{term.name}_loss": term.penalty(step.batch, outputs, model) for term in model.terms}
+        step.penalties = {
+            f"{term.name}_loss": term.penalty(step.batch, outputs, model) for term in model.terms
+        }
         parts = [loss, *map(tf.reduce_sum, model.losses)]
         if isinstance(model.encoder, CorrectionEncoder):
             parts.append(model.encoder.shared_shift(representation - features, step.sample_weight))
@@ -99,7 +107,11 @@ class Trainer:
             )
 
     def evaluate(
-        self, rows: Rows, batch_size: int | None, verbose: int | str, callbacks: Iterable[keras.callbacks.Callback]
+        self,
+        rows: Rows,
+        batch_size: int | None,
+        verbose: int | str,
+        callbacks: Iterable[keras.callbacks.Callback],
     ) -> dict[str, float]:
         """To callbacks, all the rows are one batch."""
         rows = rows.seen_by(self.model.position_bias or learn_position_bias(rows))
@@ -126,7 +138,7 @@ class Trainer:
         return Figures(model.schema, model.k, model.is_classifier, model.budget, model.selection)
 
     def _undoes_oversampling(self, step: str) -> bool:
-        """Only our own loss surely minds the weights. Whether an override calls it shows once it is traced."""
+        """Only our own loss surely minds the weights. Tracing shows whether an override calls it."""
         is_ours = step in self._steps_with_our_loss or not self.model.overrides(step, "compute_loss")
         return is_ours and self.compiled.loss is None
 
@@ -135,12 +147,23 @@ class Trainer:
         uses_xla = self.compiled.jit_compile and not drawing.raw_columns  # XLA cannot compile strings.
         mode = "eager" if model.run_eagerly else "xla" if uses_xla else "graph"
         tensors, sampler = rows.for_drawing(drawing)
-        key = (list_shape(sampler, drawing), str(any_length(tensors)), mode, drawing.in_order, len(model.terms))
+        key = (
+            list_shape(sampler, drawing),
+            str(any_length(tensors)),
+            mode,
+            drawing.in_order,
+            len(model.terms),
+        )
         key += tuple(map(id, model.trainable_weights))
         if key not in self._loops:
             autograph = model.overrides("call", "train_step", "compute_loss", "compute_metrics")
             self._loops[key] = CompiledLoop(
-                model, rows, drawing, most_steps=self.compiled.steps_per_execution, mode=mode, autograph=autograph
+                model,
+                rows,
+                drawing,
+                most_steps=self.compiled.steps_per_execution,
+                mode=mode,
+                autograph=autograph,
             )
         return self._loops[key]
 

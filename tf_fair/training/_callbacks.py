@@ -47,7 +47,9 @@ class Settle(keras.callbacks.Callback):
     def refresh(self, *, is_last: bool = False) -> None:
         """Runs again if the weights have changed since, or if the last run's full solve is still due."""
         pairs = zip(self._weights, self.model.trainable_weights, strict=False)
-        if (is_last and not self._was_last) or not all(np.array_equal(old, new.numpy()) for old, new in pairs):
+        if (is_last and not self._was_last) or not all(
+            np.array_equal(old, new.numpy()) for old, new in pairs
+        ):
             self.run(is_last=is_last)
 
     def on_test_begin(self, logs: object = None) -> None:

@@ -32,7 +32,7 @@ _SHORT_NAMES = {
 
 
 class Compiled:
-    """The arguments of `compile`, apart from the optimiser. `label` is a classifier's, and None for a ranker."""
+    """The arguments of `compile`, apart from the optimiser. `label` is None unless the model classifies."""
 
     def __init__(
         self,
@@ -58,7 +58,11 @@ class Compiled:
         # Each metric by its key in the logs, and whether it takes weights.
         self.named_metrics: dict[str, tuple[keras.metrics.Metric, bool]] = {}
         for is_weighted, metric in [(False, one) for one in plain] + [(True, one) for one in weighted]:
-            name = f"weighted_{metric.name}" if is_weighted and metric.name in self.named_metrics else metric.name
+            name = (
+                f"weighted_{metric.name}"
+                if is_weighted and metric.name in self.named_metrics
+                else metric.name
+            )
             if name in self.named_metrics:
                 name += f"_{sum(other.startswith(name) for other in self.named_metrics)}"
             self.named_metrics[name] = metric, is_weighted
@@ -82,7 +86,9 @@ class Compiled:
                     truth = np.where(index < 0, -1, labels[index] - min(labels.min(), 0))
                     if isinstance(metric, GroupMetric):
                         truth = with_groups(truth, rows.targets.groups[index])
-                    metric.update_state(truth, scores[index], None if weights is None else weights[index] * (index >= 0))
+                    metric.update_state(
+                        truth, scores[index], None if weights is None else weights[index] * (index >= 0)
+                    )
             else:
                 logits = None if probabilities is None else np.log(np.maximum(probabilities, 1e-30))
                 truth, predicted = self._by_row(metric, labels, scores, rows.classes, logits)
@@ -110,7 +116,9 @@ class Compiled:
         # Keras's own losses know nothing of padding, and would average over it.
         if _takes_classes(loss) or loss.__module__.startswith("keras."):
             labels = labels if seen is None else labels / seen
-            return weighted_mean(loss(*self._by_row(loss, labels, scores, step.batch.classes, logits)), weights)
+            return weighted_mean(
+                loss(*self._by_row(loss, labels, scores, step.batch.classes, logits)), weights
+            )
         padded = tf.where(weights > 0, labels - tf.minimum(tf.reduce_min(labels), 0.0), -1.0)
         for_clicks = tf.ones_like(weights) if seen is None else tf.where(labels > 0, 1 / seen, 1.0)
         if (losses := loss(padded, scores)).shape == weights.shape:
@@ -119,11 +127,15 @@ class Compiled:
             return tf.reduce_mean(losses * weights * for_clicks)
         # A loss of whole lists has no place for an item's weight, so heavier items are repeated instead.
         items, list_weights = resampled(weights, step.seed)
-        padded, scores, for_clicks = (tf.gather(one, items, batch_dims=1) for one in (padded, scores, for_clicks))
+        padded, scores, for_clicks = (
+            tf.gather(one, items, batch_dims=1) for one in (padded, scores, for_clicks)
+        )
         if _compat.takes_item_weights(loss):
             return tf.reduce_mean(loss(padded, scores, for_clicks * list_weights[:, None]))
         if seen is not None:
-            raise InputError("This `loss` cannot weigh single clicks, so it would learn position bias. Use another.")
+            raise InputError(
+                "This `loss` cannot weigh single clicks, so it would learn position bias. Use another."
+            )
         return tf.reduce_mean(tf.reshape(loss(padded, scores), [-1]) * list_weights)
 
     def _by_row(
@@ -132,7 +144,9 @@ class Compiled:
         """The `y_true` and `y_pred` that a stock model made for this loss or metric would give it."""
         if self.label is None:
             if _takes_classes(measure):
-                raise InputError(f"A ranker has no classes, which `{_name_of(measure)}` needs. Use a classifier.")
+                raise InputError(
+                    f"A ranker has no classes, which `{_name_of(measure)}` needs. Use a classifier."
+                )
             return labels[..., None], scores[..., None]
         if isinstance(measure, keras.metrics.Accuracy):
             return classes, tf.argmax(logits, -1)
@@ -172,7 +186,9 @@ def _listed(argument: str, value: object) -> list[Any]:
 
 def _only(argument: str, value: object) -> Any:
     if len(values := _listed(argument, value)) != 1:
-        raise InputError(f"The model has one output, so `{argument}` takes one value. Terms have `fairness_weight`.")
+        raise InputError(
+            f"The model has one output, so `{argument}` takes one value. Terms have `fairness_weight`."
+        )
     return values[0]
 
 

@@ -44,7 +44,9 @@ def run_epochs(
     ordered = []
     for callback in getattr(callbacks, "callbacks", callbacks):  # A `CallbackList` has them there.
         ordered += [callback, settle] if _compat.swaps_weights(callback) else [callback]
-    hooks = callback_list(model, ordered, verbose, add_history=True, epochs=epochs.stop, steps=steps_per_epoch)
+    hooks = callback_list(
+        model, ordered, verbose, add_history=True, epochs=epochs.stop, steps=steps_per_epoch
+    )
     settle.set_model(model)
     model.stop_training = False
     for epoch in range(_compat.begin_training(model, hooks, epochs.start, steps_per_epoch or 0), epochs.stop):

@@ -73,7 +73,9 @@ def spread_over_items(columns: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
     }
 
 
-def as_items(schema: Schema, inputs: Mapping[str, tf.Tensor]) -> tuple[dict[str, tf.Tensor], tf.Tensor | None]:
+def as_items(
+    schema: Schema, inputs: Mapping[str, tf.Tensor]
+) -> tuple[dict[str, tf.Tensor], tf.Tensor | None]:
     """In the graph: `[rows]` columns and, if they came with two axes, which places in them hold an item."""
     inputs = in_one_form(inputs)
     columns = {column.name: tf.convert_to_tensor(inputs[column.name]) for column in schema.features}

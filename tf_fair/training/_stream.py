@@ -166,7 +166,7 @@ def training_source(table_input: TableInput, x: Any, y: Any, sample_weight: Any)
 def with_validation(
     table_input: TableInput, source: Rows | Windows, given: object, split: float, steps: int | None
 ) -> tuple[Rows | Windows, Rows | None]:
-    """What trains and what validates, by `fit`'s `validation_data`, `validation_split` and `validation_steps`."""
+    """What trains and what validates, by the `validation_` arguments of `fit`."""
     if given is not None:
         x, *beside = given if isinstance(given, tuple | list) else [given]
         return source, as_rows(table_input, first_batches(x, steps), *beside)
