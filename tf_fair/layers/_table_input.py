@@ -150,15 +150,6 @@ class TableInput(keras.layers.Layer):
             parts.append(tf.reshape(means, [-1, len(layout.text) * self.word_dimensions]))
         return tf.concat([*parts, *prepared.vectors], 1)
 
-    def blank_row(self) -> Prepared:
-        """One row of zeros, to build the layers that follow on."""
-        numbers, layout = tf.zeros([1, len(self.layout.numeric)]), self.layout
-        codes = (
-            tf.zeros([1, width], tf.int32)
-            for width in (len(layout.categorical), len(layout.text) * MAX_WORDS)
-        )
-        return Prepared(numbers, numbers, *codes)
-
     def _filled(self, numbers: tf.Tensor) -> tf.Tensor:
         return tf.where(tf.math.is_nan(numbers), self.layout.statistic("median"), numbers)
 
