@@ -7,19 +7,13 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from tf_fair.audit._comparison import Scorer, compare_scorers
-from tf_fair.audit.inputs._population import read_population
 from tf_fair.budgets._selection import Selection
+from tf_fair.budgets.samples._reading import read_population
+from tf_fair.data import Task
 
 
 def compared(frame, a, b, *, query=None, high_is_bad=False, resamples=200):
-    people = read_population(
-        frame.assign(score=a.scores),
-        score="score",
-        sensitive=["sex"],
-        label="hired",
-        query=query,
-        high_is_bad=high_is_bad,
-    )
+    people = read_population(frame, Task("hired", "sex", query=query, high_is_bad=high_is_bad))
     return compare_scorers(people, a, b, k=10, resamples=resamples)
 
 

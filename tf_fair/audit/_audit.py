@@ -1,7 +1,9 @@
 """The audit from a table to a report."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
@@ -9,15 +11,22 @@ import pandas as pd
 from tf_fair._checks import check_count
 from tf_fair.audit._contents import build_report
 from tf_fair.audit._evidence import ModelEvidence
-from tf_fair.audit.inputs._population import Audited, read_population
+from tf_fair.audit.inputs._clicks import learn_bias
+from tf_fair.audit.inputs._features import encode_columns
 from tf_fair.audit.inputs._rule import check_rule, given_decisions, threshold_rule
+from tf_fair.audit.inputs._scores import Unscored, doubt_from_unscored, fill_unscored, read_scores
 from tf_fair.audit.leakage._section import leakage_section
 from tf_fair.budgets import Budget, Sample
+from tf_fair.budgets._people import People, with_people
 from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
-from tf_fair.data import fingerprint
+from tf_fair.budgets.samples._population import Population
+from tf_fair.budgets.samples._reading import read_population
+from tf_fair.data import Task, fingerprint
 from tf_fair.data._frames import Frame, as_frame
+from tf_fair.data._messages import quote
 from tf_fair.data._names import as_names, find_columns, get_column
+from tf_fair.data.cells._missing import blank
 from tf_fair.data.schema._task import Value
 from tf_fair.errors import InputError
 from tf_fair.metrics._arrays import as_numbers
@@ -28,7 +37,7 @@ def audit_scores(
     frame: Frame,
     *,
     score: str,
-    sensitive: str | Sequence[str],
+    sensitive: str | Sequence[str] = (),
     label: str | None = None,
     query: str | None = None,
     weight: str | None = None,
@@ -47,6 +56,9 @@ def audit_scores(
     resamples: int = 200,
     seed: int = 0,
     evidence: ModelEvidence | None = None,
+    selected: Value | Sequence[Value] = (),
+    unscored: Unscored | None = None,
+    **people: Unpack[People],
 ) -> Report:
     """Measures how relevant and how fair some scores are, whichever system gave them.
 
@@ -54,11 +66,11 @@ def audit_scores(
 
     Args:
         frame: One row per person.
-        score: The column of scores; higher ranks earlier. Rows without one are left out.
+        score: The column of scores; higher ranks earlier. Or one of decisions.
         sensitive: The column of groups. Several cross into intersections, and each also gets its own table.
         label: The column of outcomes. Without it, relevance and error rates are undefined.
         query: The column that says which rows compete in one list.
-        weight: The column that says how many people each row stands for.
+        weight: The column that says how much each row counts, as a survey's weights do.
         position: The column that says where each row was shown, if the label is a click. Relevance is then
             corrected for the chance of being seen, which is learned from the scores and `features`.
         propensity: The column of those chances, if you have measured them.
@@ -75,6 +87,12 @@ def audit_scores(
         resamples: How many bootstrap resamples make each interval.
         seed: Fixes the resamples, the random orders and the probes.
         evidence: What else is known about the model.
+        selected: The favourable codes, if `score` is a column of decisions.
+        unscored: What became of the rows without a score: `"passed-over"`, `"selected"`, or `"left-out"` if
+            they were no candidates. By default the figures leave them out, and a proof must hold whichever
+            way they went.
+        **people: `within`, `person`, `count` and `group_probability` as in `Task`, and `min_group_share` as
+            in `Budget`.
 
     Example:
         >>> frame = pd.DataFrame({"score": range(100), "sex": ["f"] * 50 + ["m"] * 50})
@@ -88,36 +106,61 @@ def audit_scores(
     check_count("seed", seed, least=0)
     selection = Selection.of(top_share, top_k)
     check_rule(threshold, selection, evidence.decisions is not None)
-    if not sensitive:
-        raise InputError("Name at least one sensitive column with --sensitive.")
+    codes = as_names(() if selected is None else selected)
+    if codes and (selection is not None or threshold is not None or high_is_bad):
+        raise InputError(
+            "--selected names the favourable decisions, so leave out --threshold, --top-k, --top-share and "
+            "--high-is-bad."
+        )
     if evidence.baseline_scores is None and evidence.baseline_decisions is not None:
         raise InputError("`baseline_decisions` needs `baseline_scores` too.")
     find_columns(frame, features)
-    columns: dict[str, Any] = {
-        "score": score,
-        "sensitive": sensitive,
-        "label": label,
-        "query": query,
-        "weight": weight,
-        "position": position,
-        "propensity": propensity,
-    }
-    population = read_population(
-        frame,
-        **columns,
+    if positive is not None and label is None:
+        raise InputError("--positive names a value of the label, so it needs --label too.")
+    if label is None and (position, propensity) != (None, None):
+        raise InputError("--position and --propensity correct clicks, so name the clicks with --label.")
+    task = Task(
+        label,
+        sensitive,
         protected=protected,
         positive=positive,
-        gain=gain,
-        high_is_bad=bool(high_is_bad),
-        separately=budget is not None and budget.separately,
-        schema=evidence.schema,
-        features=features,
-        position_bias=evidence.position_bias,
+        query=query,
+        high_is_bad=high_is_bad,
+        weight=weight,
+        position=position,
+        propensity=propensity,
+        gain=gain if label is not None else None,
+        missing=evidence.schema.task.missing if evidence.schema else (),
+        group_probability=people.get("group_probability"),
     )
+    task, budget = with_people(task, budget, **people)
+    score_header, *headers = find_columns(frame, [score, *task.target_columns])
+    if score_header in headers:
+        raise InputError(f"Column {quote(score_header)} is named twice. Give each flag its own column.")
+    column = frame[score_header]
+    own_scores = read_scores(column, codes)
+    if np.isnan(own_scores).all():
+        raise InputError(f"No row has a value in {quote(score)}, so there is nothing to audit.")
+    empty = int(np.isnan(own_scores).sum())
+    own_scores = fill_unscored(own_scores, unscored, threshold)
+    is_scored = ~np.isnan(own_scores)
+
+    read = partial(read_population, frame, task, budget=budget, schema=evidence.schema)
+    population = read(keep=is_scored, position_bias=evidence.position_bias)
+    if position is not None and propensity is None and evidence.position_bias is None:
+        rows = frame.iloc[population.rows]
+        blocks = encode_columns(rows, evidence.schema, features).values()
+        shown = blank(get_column(rows, position), task.missing)
+        population = read(
+            keep=is_scored, position_bias=learn_bias(population, shown, own_scores[population.rows], blocks)
+        )
+    if empty:
+        fate = f"counted as {str(unscored).replace('-', ' ')}" if is_scored.all() else "left out"
+        note = f"Rows {fate} because {quote(score)} is empty: {empty:,}."
+        population = replace(population, notes=(note, *population.notes))
 
     def decided(given: Any, name: str, decisions: Any = None, thresholds: Any = None) -> Sample:
-        is_own = name == "scores"
-        scores = population.scores if is_own else as_numbers(population.align(given, name), name)
+        scores = as_numbers(population.align(given, name), name)
         ranked = Sample.of(population, scores, k=k, resamples=resamples, seed=seed)
         ranked = ranked.as_served() if evidence.ties_by_row else ranked
         if decisions is not None:
@@ -127,11 +170,11 @@ def audit_scores(
         if selection is not None:
             stored = () if thresholds is None else tuple(map(float, thresholds))
             return Rule(selection, stored, ties_by_lot=not evidence.ties_by_row).cut(ranked)
-        stored_as = np.asarray(given[:0]).dtype
+        stored_as = np.asarray((column if name == "scores" else given)[:0]).dtype
         rule = threshold_rule(scores, threshold, stored_as if stored_as.kind == "f" else np.dtype(float))
         return ranked if rule is None else rule.cut(ranked)
 
-    sample = decided(get_column(frame, score), "scores", evidence.decisions, evidence.thresholds)
+    sample = decided(own_scores, "scores", evidence.decisions, evidence.thresholds)
     rivals = {
         "baseline": (evidence.baseline_scores, evidence.baseline_decisions, evidence.baseline_thresholds),
         "with_group": (evidence.with_group_scores, evidence.with_group_decisions, None),
@@ -141,8 +184,14 @@ def audit_scores(
         for name, (scores, *rule) in rivals.items()
         if scores is not None
     }
+    if unscored is None and not is_scored.all() and budget is not None and budget.needs_proof:
+        everyone = read(position_bias=population.position_bias)
+        doubt = doubt_from_unscored(budget, sample, everyone, own_scores[everyone.rows])
+        evidence = replace(evidence, unproven=evidence.unproven or doubt)
     setup = {
-        **_describe_rows(frame, population, **columns),
+        **_describe_rows(frame, population, score, task),
+        "selected": list(codes),
+        "unscored": unscored,
         "top_share": list(selection.shares) if selection else [],
         "top_k": top_k,
         "resamples": resamples,
@@ -152,15 +201,19 @@ def audit_scores(
     return build_report(population, samples, budget, evidence, setup, leakage)
 
 
-def _describe_rows(frame: pd.DataFrame, population: Audited, **columns: Any) -> dict[str, Any]:
+def _describe_rows(frame: pd.DataFrame, population: Population, score: str, task: Task) -> dict[str, Any]:
+    roles = ("sensitive", "label", "query", "weight", "position", "propensity", "within", "person", "count")
+    columns = {"score": score} | {role: getattr(task, role) for role in roles}
     names = [name for value in columns.values() if value is not None for name in as_names(value)]
+    names = list(as_names([*names, *task.group_columns]))
     label = population.label
     return {
         **columns,
+        "group_probability": dict(task.group_probability),
         "label_kind": label and label.kind,
         "positive": label.classes[1] if label and label.kind == "binary" else None,
         "gain": label and label.gain,
-        "rows": len(population.scores),
+        "rows": len(population.rows),
         "unknown_rows": population.groups.sizes[-1],
         "queries": population.query_count if columns["query"] is not None else None,
         "fingerprint": fingerprint(frame[find_columns(frame, names)]),

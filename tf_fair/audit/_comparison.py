@@ -8,14 +8,13 @@ import numpy as np
 from tf_fair._checks import check_count
 from tf_fair._version import __version__
 from tf_fair.audit._measure import measure, measure_selected
-from tf_fair.audit.inputs._population import Audited
 from tf_fair.audit.inputs._rule import given_decisions
 from tf_fair.budgets import LIMITS, Budget, Sample
 from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.samples._bootstrap import CONFIDENCE, Estimate, spread_around
 from tf_fair.budgets.samples._decisions import Decisions
-from tf_fair.budgets.samples._population import Partition
+from tf_fair.budgets.samples._population import Partition, Population
 from tf_fair.metrics._arrays import as_numbers, divide
 from tf_fair.report._comparison import Comparison
 
@@ -42,7 +41,7 @@ class Scorer:
 
 
 def compare_scorers(
-    population: Audited,
+    population: Population,
     a: Scorer,
     b: Scorer,
     *,
@@ -100,7 +99,7 @@ def compare_scorers(
     )
 
 
-def _ranked(population: Audited, scorer: Scorer, k: int, resamples: int, seed: int) -> Sample:
+def _ranked(population: Population, scorer: Scorer, k: int, resamples: int, seed: int) -> Sample:
     scores = as_numbers(population.align(scorer.scores, "scores"), "scores")
     sample = Sample.of(population, scores, k=k, resamples=resamples, seed=seed).as_served()
     if scorer.selection is not None:
@@ -131,7 +130,7 @@ def _change(replicates: np.ndarray, least_error: float = 0.0) -> dict[str, Any]:
     return {"difference": replicates[0], "interval": interval and [end - lift for end in interval]}
 
 
-def _selection(population: Audited, first: Sample, second: Sample) -> dict[str, Any]:
+def _selection(population: Population, first: Sample, second: Sample) -> dict[str, Any]:
     """With `high_is_bad`, the favoured are those who are spared. A tie at the cut counts by its chance."""
     chances = [sample.cuts[0].decided * sample.cuts[0].chances for sample in (first, second)]
     before, after = ((1 - one if population.high_is_bad else one)[first.rows] for one in chances)

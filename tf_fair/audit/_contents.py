@@ -15,7 +15,6 @@ from tf_fair.audit._measure import (
     random_order_count,
 )
 from tf_fair.audit._verdict import collapse_cause, judge_budget
-from tf_fair.audit.inputs._population import Audited
 from tf_fair.audit.sections._cautions import cautions
 from tf_fair.audit.sections._cuts import cuts, first_page
 from tf_fair.audit.sections._groups import (
@@ -32,6 +31,7 @@ from tf_fair.audit.sections._rates import ratios_in, share_interval
 from tf_fair.audit.sections._significance import why_untested
 from tf_fair.budgets import Budget, Sample
 from tf_fair.budgets.samples._bootstrap import CONFIDENCE, Estimate
+from tf_fair.budgets.samples._population import Population
 from tf_fair.data._messages import listing
 from tf_fair.errors import InputError
 from tf_fair.metrics import certified_parity_gap
@@ -43,7 +43,7 @@ _TRIAL_COLUMNS = ("trial", "method", "status", "relevance", "unfairness", "on_fr
 
 
 def build_report(
-    population: Audited,
+    population: Population,
     samples: Mapping[str, Sample],
     budget: Budget | None,
     evidence: ModelEvidence,
@@ -149,7 +149,7 @@ def _non_answers(sample: Sample, budget: Budget | None) -> dict[str, Any] | None
     return {"values": values, "without": without} if values else None
 
 
-def _certificate(population: Audited, evidence: ModelEvidence) -> dict[str, Estimate]:
+def _certificate(population: Population, evidence: ModelEvidence) -> dict[str, Estimate]:
     if evidence.codes is None:
         return {}
     if evidence.code_count is None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from tf_fair.budgets.limits._limit import LIMITS, Limit
 from tf_fair.budgets.samples._bootstrap import CONFIDENCE
+from tf_fair.data import Task
 from tf_fair.errors import InputError
 
 
@@ -25,6 +26,7 @@ class Budget:
         separately: Holds each limit for each sensitive column, and not for their crossing.
         confidence: Asks for a proof that every limit holds in the population, with this confidence. A limit
             on a ratio always asks for one, by default at 0.95.
+        min_group_share: Groups with a smaller share of the people are left out of the limits, and named.
         others: The limits of your own `Limit` classes, which can also be given as keywords.
 
     >>> Budget(max_rnd=0.05).limits
@@ -40,12 +42,14 @@ class Budget:
     separately: bool = False
     confidence: float | None = None
     others: tuple[tuple[str, float], ...] = ()
+    min_group_share: float | None = None
 
     def __init__(
         self,
         *,
         separately: bool = False,
         confidence: float | None = None,
+        min_group_share: float | None = None,
         others: Any = (),
         **limits: float | None,
     ) -> None:
@@ -55,10 +59,13 @@ class Budget:
         given = {field: _share(field, value) for field, value in limits.items() if value is not None}
         if confidence is not None and not 0.5 <= _share("confidence", confidence) < 1:
             raise InputError(f"`confidence` must be from 0.5 to below 1, such as 0.95, not {confidence!r}.")
+        if min_group_share is not None and _share("min_group_share", min_group_share) >= 0.5:
+            raise InputError(f"`min_group_share` must be under 0.5, such as 0.02, not {min_group_share!r}.")
         vars(self).update(
             given,
             separately=bool(separately),
             confidence=confidence and float(confidence),
+            min_group_share=float(min_group_share) if min_group_share else None,
             others=tuple(item for item in sorted(given.items()) if not hasattr(Budget, item[0])),
         )
 
@@ -84,6 +91,15 @@ class Budget:
     def proof_confidence(self) -> float:
         return self.confidence or CONFIDENCE
 
+    def check_measurable(self, task: Task) -> None:
+        """Refuses a limit that needs each person's group, if the task only estimates it."""
+        if task.group_probability and (unfit := [one for one in self.rules if not one.takes_probabilities]):
+            others = " or ".join(limit.flag for limit in LIMITS if limit.takes_probabilities)
+            raise InputError(
+                f"{unfit[0].flag} needs each person's group, and --group-probability only estimates it. "
+                f"Use {others}."
+            )
+
     def excess(self, measured: Mapping[str, float], k: int) -> dict[str, float]:
         """How far each figure of a log is past its limit: 0 or less if within it, NaN if undefined."""
         return {
@@ -93,7 +109,11 @@ class Budget:
 
     def to_dict(self) -> dict[str, Any]:
         """The keywords that make this budget again."""
-        options = {"separately": self.separately, "confidence": self.confidence}
+        options = {
+            "separately": self.separately,
+            "confidence": self.confidence,
+            "min_group_share": self.min_group_share,
+        }
         limits = {limit.field: value for limit, value in self.rules.items()}
         return limits | {name: value for name, value in options.items() if value}
 

@@ -1,7 +1,7 @@
 """`audit`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -19,6 +19,14 @@ def audit(
     out: Annotated[Path, flag("The folder for report.html and report.json.", metavar="DIR")],
     overwrite: Overwrite = False,
     threshold: Annotated[float | None, flag("Scores from this one up are selected.", metavar="X")] = None,
+    selected: Annotated[
+        list[str] | None,
+        flag("A favourable code, if --score is a column of decisions. Repeatable.", metavar="VALUE"),
+    ] = None,
+    unscored: Annotated[
+        Literal["passed-over", "selected", "left-out"] | None,
+        flag("What became of the rows without a score. By default a proof must hold either way."),
+    ] = None,
     top: Top,
     feature: Annotated[
         list[str] | None, flag("Probe this column for the group. Repeatable.", metavar="COL")
@@ -46,6 +54,8 @@ def audit(
         score=score,
         **{"sensitive": (), **usual, **given(roles)},
         threshold=threshold,
+        selected=selected or (),
+        unscored=unscored,
         **given(top),
         features=feature or (),
         budget=budget,

@@ -117,10 +117,12 @@ def arguments_for(
 
     table, usual = known_dataset(job.data) or (None, None)
     task = _task(job, usual if like is None else like.model.schema.task, table, needs_label)
+    if budget is not None:
+        budget.check_measurable(task)
     if table is None:
         table = _table(job, task)
     if like is None and isinstance(table, pd.DataFrame):
-        usable_rows(table, task, keep_unlabelled=True)
+        usable_rows(table, task, keep_unlabelled=True, separately=bool(budget and budget.separately))
     return {
         "data": table,
         "task": task,
@@ -150,7 +152,9 @@ def _task(job: Job, usual: Task | None, table: pd.DataFrame | None, needs_label:
     named = _usual_roles(usual, job.roles) | given(job.roles)
     for name, values in (given(job.features) | {"missing": job.spelling.missing or ()}).items():
         named[name] = [*named.get(name, ()), *values]
-    if lacking := [f"--{name}" for name in (*["label"] * needs_label, "sensitive") if name not in named]:
+    needed = ["label"] if needs_label else []
+    needed += [] if named.get("group_probability") else ["sensitive"]
+    if lacking := [f"--{name}" for name in needed if name not in named]:
         table = next(read_chunks(job.data, rows=1, **given(job.spelling))) if table is None else table
         raise InputError(
             f"Name a column with {' and with '.join(lacking)}. The table has {listing(table.columns, 30)}."
@@ -172,13 +176,13 @@ def _usual_roles(usual: Task | None, roles: Roles) -> dict[str, Any]:
         named["positive"] = None
     if keys(*sensitive) != keys(*usual.sensitive):
         named["protected"] = None
-    unused = filter(None, (*usual.drop, usual.label, *usual.sensitive))
+    unused = filter(None, (*usual.drop, usual.label, *usual.group_columns))
     return named | {"drop": [name for name in unused if keys(name)[0] not in kept]}
 
 
 def _table(job: Job, task: Task) -> pd.DataFrame | Path:
     path = Path(job.data).expanduser()
-    if job.splits.split_by is not None or not is_streamed(path):
+    if job.splits.split_by is not None or task.person or task.count or not is_streamed(path):
         return read_for(task, job.data, job.spelling)
     if spelled := [name for name in given(job.spelling) if name != "missing"]:
         raise InputError(

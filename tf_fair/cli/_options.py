@@ -82,7 +82,24 @@ Overwrite = Annotated[bool, flag("Replace what an earlier command wrote to --out
 
 
 @dataclasses.dataclass(frozen=True)
-class Roles:
+class People:
+    within: Annotated[
+        str | None, flag("Compare people within each value of this column, such as a job.", metavar="COL")
+    ] = None
+    person: Annotated[
+        str | None, flag("The column that says whose each row is, if one person has several.", metavar="COL")
+    ] = None
+    count: Annotated[str | None, flag("The column that says how many people each row is.", metavar="COL")] = (
+        None
+    )
+    group_probability: Annotated[
+        list[str] | None,
+        flag("An estimated group, and the column of its probability. Repeatable.", metavar="NAME=COL"),
+    ] = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Roles(People):
     label: Annotated[str | None, flag("The column of outcomes.", metavar="COL")] = None
     sensitive: Annotated[
         list[str] | None, flag("The column of groups. Repeat it to cross several.", metavar="COL")
@@ -97,9 +114,12 @@ class Roles:
     high_is_bad: Annotated[bool, flag("A high score harms the person, as a risk does.", "--high-is-bad")] = (
         False
     )
-    weight: Annotated[str | None, flag("The column that says how much each row counts.", metavar="COL")] = (
-        None
-    )
+    weight: Annotated[
+        str | None,
+        flag(
+            "The column of survey weights. A row stays one observation, unlike with --count.", metavar="COL"
+        ),
+    ] = None
     position: Annotated[
         str | None, flag("The column that says where each row was shown. Corrects clicks.", metavar="COL")
     ] = None
@@ -136,13 +156,17 @@ class Limits(_EachLimit):
         float | None,
         flag("Prove every limit with this confidence. For a ratio by default 0.95.", metavar="X"),
     ] = None
+    min_group_share: Annotated[
+        float | None,
+        flag("Leave smaller groups out of the limits, and name them. Such as 0.02.", metavar="X"),
+    ] = None
 
     def budget(self, usual: Budget | None = None) -> Budget | None:
         """The flags' budget, with whatever else `usual` has."""
         budget = Budget(**(usual or Budget()).to_dict() | given(self))
         if not budget and (options := list(given(self))):
             raise InputError(
-                f"--{options[0]} says how to hold a limit. Give one, such as --min-impact-ratio."
+                f"--{options[0].replace('_', '-')} says how to hold a limit. Give one, such as --min-impact-ratio."
             )
         return budget or None
 

@@ -58,7 +58,7 @@ def _options_of(run: "Run", spelling: Spelling, as_text: Sequence[str]) -> dict[
 
 def _options(roles: Task | Roles, spelling: Spelling, as_text: Sequence[str]) -> dict[str, Any]:
     """Queries and groups are names, so 1.1 and 1.10 stay apart."""
-    identifiers = [*(roles.sensitive or ()), *filter(None, [roles.query])]
+    identifiers = [*(roles.sensitive or ()), *filter(None, [roles.query, roles.person])]
     options = given(spelling) | {"as_text": list(as_text), "identifiers": identifiers}
     if isinstance(roles, Task):
         options["as_text"] += [*roles.categorical, *roles.text]

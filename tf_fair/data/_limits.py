@@ -4,7 +4,10 @@ from tf_fair.errors import InputError
 
 MAX_COLUMNS = 5_000
 MAX_GROUPS = 200
+MAX_CROSSED_GROUPS = 4_000  # For a model whose limits are held for each sensitive column apart.
 MAX_NUMERIC_GROUPS = 30  # A sensitive column with more distinct numbers is a measurement, such as age.
+MAX_STRATA = 5_000
+MAX_COUNTED_PEOPLE = 10_000_000
 MAX_CLASSES = 100
 MAX_POSITION = 10_000
 MAX_CELL_CHARACTERS = 10_000_000

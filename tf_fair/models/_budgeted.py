@@ -74,7 +74,7 @@ class BudgetedModel(FairModel):
             targets,
             logits.numpy(),
             propensities.numpy(),
-            separately=self.budget is not None and self.budget.separately,
+            budget=self.budget,
             limits=self.adjustment.rules,
             selection=self.selection,
             k=self.k,

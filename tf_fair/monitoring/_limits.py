@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from tf_fair.budgets import Limit, Sample
+from tf_fair.budgets import Budget, Limit, Sample
 from tf_fair.budgets._proof import ROUNDING
-from tf_fair.budgets.samples._population import Population
+from tf_fair.budgets.samples._reading import population_of
 from tf_fair.data import Schema, Targets
 from tf_fair.monitoring._log import Log
 
@@ -79,6 +79,6 @@ class Watch:
         return np.arange(len(self.scores)) if self.targets.queries is None else self.targets.queries
 
     def _sample(self, rows: np.ndarray) -> Sample:
-        population = Population.of_targets(self.schema, self.targets.take(rows), separately=self.separately)
+        population = population_of(self.schema, self.targets.take(rows), Budget(separately=self.separately))
         sample = Sample.of(population, self.scores[rows], k=self.k).as_served(self.log.order[rows])
         return self.decide(sample, rows)

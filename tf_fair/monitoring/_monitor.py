@@ -151,7 +151,7 @@ def _targets(model: Any, frame: pd.DataFrame, notes: list[str]) -> Targets | Non
     """None if no limit can be measured. What the rows lack goes into `notes`."""
     schema: Schema = model.schema
     task = schema.task
-    if absent := [name for name in (*task.sensitive, task.query) if name and not _has(frame, name)]:
+    if absent := [name for name in (*task.group_columns, task.query) if name and not _has(frame, name)]:
         notes.append(f"No limit was checked, since the rows lack {listing(absent)}.")
         return None
     if task.label is not None and not _has(frame, task.label):

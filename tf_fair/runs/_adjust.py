@@ -3,13 +3,14 @@
 import dataclasses
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from tf_fair._checks import check_number
 from tf_fair.budgets import Budget
+from tf_fair.budgets._people import People
 from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
 from tf_fair.data import Task
@@ -17,7 +18,7 @@ from tf_fair.data._messages import listing, notify, quote, spell_number
 from tf_fair.data._names import find_column, get_column, name_key
 from tf_fair.data.cells._missing import blank, blank_table
 from tf_fair.data.cells._values import to_scores
-from tf_fair.data.schema._groups import encode_groups
+from tf_fair.data.schema._grouping import Grouping
 from tf_fair.errors import InputError
 from tf_fair.models import FairModel
 from tf_fair.models._adjusted import AdjustedScores
@@ -53,6 +54,7 @@ def adjust(
     model_card: Mapping[str, Any] | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
+    **people: Unpack[People],
 ) -> Run:
     """Learns only the correction that brings another system's scores within a budget, and writes the run.
 
@@ -76,6 +78,7 @@ def adjust(
         settings={**(settings or {}), "score": score, "use_group": use_group},
         k=k,
         seed=seed,
+        people=people,
     )
     return run_adjustment(
         data,
@@ -154,7 +157,8 @@ def _scored_rows(frame: pd.DataFrame, score: str, task: Task) -> pd.DataFrame:
     if len(np.unique(scores[~np.isnan(scores)])) < 2:
         raise InputError(f"Column {quote(score)} has fewer than two different scores, so it ranks no one.")
     if missing := int(np.isnan(scores).sum()):
-        codes, groups = encode_groups(blank_table(frame, task.missing), task.sensitive, task.protected)
+        grouping = Grouping.find(known := blank_table(frame, task.missing), task, separately=True)
+        codes, groups = grouping.read(known).codes, grouping.names
         if lost := [groups[code] for code in np.setdiff1d(codes[codes >= 0], codes[~np.isnan(scores)])]:
             raise InputError(
                 f"No row of {listing(lost)} has a {quote(score)}, so no limit could cover them. Score those "

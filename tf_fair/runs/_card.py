@@ -20,7 +20,7 @@ from tf_fair.runs._parts import Parts, Splits
 from tf_fair.runs._tables import Table
 from tf_fair.runs.remedies._remedy import Remedy
 
-BUDGET_OPTIONS = ("separately", "confidence")
+BUDGET_OPTIONS = ("separately", "confidence", "min_group_share")
 # A model keeps neither how it was fitted nor the file that its word vectors came from.
 FIT_SETTINGS = ("learning_rate", "steps", "batch_size", "loss", "word_vectors")
 

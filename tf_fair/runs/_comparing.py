@@ -7,12 +7,13 @@ from typing import Any
 import pandas as pd
 
 from tf_fair.audit._comparison import Scorer, compare_scorers
-from tf_fair.audit.inputs._population import read_population
+from tf_fair.budgets import Budget
 from tf_fair.budgets._selection import Selection
+from tf_fair.budgets.samples._reading import read_population
 from tf_fair.data import NumericColumn, fingerprint, read_table
 from tf_fair.data._frames import Frame, as_frame
 from tf_fair.data._messages import quote
-from tf_fair.data._names import as_names, name_key
+from tf_fair.data._names import name_key
 from tf_fair.errors import InputError
 from tf_fair.report._comparison import Comparison
 from tf_fair.runs._run import Run, load_run
@@ -49,7 +50,7 @@ def compare(
     schema = next((run.model.schema for run in runs if run.model.schema.task.label), runs[0].model.schema)
     task, frame = runs[0].model.schema.task, data
     if isinstance(frame, str | os.PathLike):
-        identifiers = [*task.sensitive, *as_names(task.query or ())]
+        identifiers = task.identifiers
         frame = read_table(frame, as_text=text_columns(*runs), identifiers=identifiers, missing=task.missing)
     frame = as_frame(frame, "data")
     if frame.empty:
@@ -68,26 +69,21 @@ def compare(
 
     scorers = [_scorer(run, frame, selection) for run in runs]
     notes += _share_a_cut(scorers, runs)
-    score = "score of A"
-    while _has_column(frame, score):
-        score += "_"
-    optional: dict[str, Any] = {
-        "weight": task.weight,
-        "position": task.position,
-        "propensity": task.propensity,
+    optional = {
+        role: getattr(task, role)
+        for role in ("weight", "position", "propensity", "within", "person", "count")
     }
+    absent: dict[str, Any] = {
+        role: None for role, name in optional.items() if name and not _has_column(frame, name)
+    }
+    if label is None:
+        absent |= dict.fromkeys(("positive", "gain", "position", "propensity"))
     population = read_population(
-        frame.assign(**{score: scorers[0].scores}),
-        score=score,
-        sensitive=task.sensitive,
-        label=label,
-        query=task.query,
-        protected=task.protected,
-        high_is_bad=task.high_is_bad,
-        separately=any(_budget_of(run).get("separately") for run in runs),
+        frame,
+        replace(task, label=label, **absent),
+        budget=Budget(separately=any(_budget_of(run).get("separately") for run in runs)),
         schema=schema,
         position_bias=runs[0].model.position_bias,
-        **{role: name for role, name in optional.items() if name and _has_column(frame, name)},
     )
     notes += [
         f"There is no column {quote(name)}, so the figures take no account of the {role}."

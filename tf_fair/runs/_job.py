@@ -77,6 +77,7 @@ class Job:
             inputs=plan.inputs,
             score=plan.settings.get("score"),
             keep_unlabelled=plan.needs_proof or plan.selection is not None,
+            separately=plan.budget is not None and plan.budget.separately,
             share_for=share_for,
         )
         facts = describe_origin(data, splits, parts) | describe_selection(plan.selection) | dict(facts)

@@ -12,10 +12,10 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_fair.data import Schema, Task, fingerprint, split, usable_rows
-from tf_fair.data._names import find_columns, get_column, name_key
+from tf_fair.data._limits import MAX_GROUPS
+from tf_fair.data._names import find_columns, name_key
 from tf_fair.data.files._reading import is_streamed, row_count
-from tf_fair.data.schema._splits import is_labelled
-from tf_fair.data.schema._targets import encode_queries
+from tf_fair.data.schema._splits import is_labelled, units_of
 from tf_fair.errors import InputError
 from tf_fair.runs._overlap import check_apart, check_no_copy
 from tf_fair.runs._tables import Table, load, sample
@@ -87,11 +87,11 @@ class Parts:
         return pd.concat([self.training, self.validation, self.unlabelled], ignore_index=True)
 
     def seen_sample(self, most: int = _MOST_SOLVED_ROWS) -> pd.DataFrame:
-        """`seen`, or about `most` of its rows in whole queries."""
-        rows, query = self.seen, self.schema.task.query
+        """`seen`, or about `most` of its rows in whole queries and persons."""
+        rows = self.seen
         if len(rows) <= most:
             return rows
-        units = np.arange(len(rows)) if query is None else encode_queries(get_column(rows, query))
+        units = units_of(rows, self.schema.task)
         turns = np.random.default_rng(0).permutation(units.max() + 1)[units]
         return rows[turns <= np.partition(turns, most)[most]]
 
@@ -125,6 +125,7 @@ def divide(
     inputs: Sequence[str] | None = None,
     score: str | None = None,
     keep_unlabelled: bool = False,
+    separately: bool = False,
     share_for: Callable[[pd.DataFrame], float] = lambda _: USUAL_SHARE,
 ) -> Parts:
     """Reads and divides the table.
@@ -133,15 +134,16 @@ def divide(
         inputs: If given, the only columns that may be features, beside any that the task declares.
         score: The feature that holds another system's scores, if any does.
         keep_unlabelled: Keeps the rows without a label, for thresholds and the proof.
+        separately: No limit is held for the crossing of the sensitive columns, so it may be large.
         share_for: Sizes the held-out part from the usable rows, unless the user has.
     """
-    streamed_file = _streamed_file(data) if splits.by is None else None
+    streamed_file = _streamed_file(data) if splits.by is None and can_stream(task) else None
     frame = load(data, task, "data") if streamed_file is None else sample(streamed_file, task, seed)
     if inputs is not None:
         task = _limited_to(inputs, frame, task)
     if splits.by is not None:
         task = dataclasses.replace(task, drop=(*task.drop, splits.by))
-    rows = usable_rows(frame, task, keep_unlabelled=keep_unlabelled)
+    rows = usable_rows(frame, task, keep_unlabelled=keep_unlabelled, separately=separately)
 
     shares = {}
     if splits.draws_validation:
@@ -151,7 +153,9 @@ def divide(
     fractions = (1 - sum(shares.values()), *shares.values())
     divided = split(rows, task, fractions=fractions, seed=seed, by=splits.by) if shares else (rows,)
     frames = dict(zip(("training", *shares), divided, strict=True))
-    schema = Schema.infer(frames["training"][_teaches(frames["training"], task)], task, score=score)
+    schema = Schema.infer(
+        frames["training"][_teaches(frames["training"], task)], task, score=score, separately=separately
+    )
 
     own = {name: getattr(splits, name) for name in ("validation", "test") if name not in shares}
     for name, table in own.items():
@@ -180,12 +184,19 @@ def _limited_to(inputs: Sequence[str], frame: pd.DataFrame, task: Task) -> Task:
     dropped = set(map(name_key, task.drop))
     wanted = [name for name in inputs if name_key(name) not in dropped]
     declared = (*task.numeric, *task.categorical, *task.text, *task.increasing, *task.decreasing)
-    used = set(find_columns(frame, [*wanted, *declared, *task.target_columns]))
+    used = set(
+        find_columns(frame, [*wanted, *declared, *task.single_role_columns, *filter(None, [task.person])])
+    )
     return dataclasses.replace(task, drop=tuple(header for header in frame.columns if header not in used))
 
 
 def _teaches(frame: pd.DataFrame, task: Task) -> np.ndarray:
     return np.ones(len(frame), bool) if task.label is None else is_labelled(frame, task)
+
+
+def can_stream(task: Task) -> bool:
+    """A sample of a file would part a person's rows, and cannot write counts out."""
+    return task.person is None and task.count is None
 
 
 def _streamed_file(data: Table) -> Path | None:
@@ -215,7 +226,9 @@ def _own_part(
         roles = dataclasses.replace(
             task, drop=(), numeric=(), categorical=(), text=(), increasing=(), decreasing=()
         )
-        rows = usable_rows(frame, roles, keep_unlabelled=keep_unlabelled)
+        rows = usable_rows(
+            frame, roles, keep_unlabelled=keep_unlabelled, separately=len(schema.groups) > MAX_GROUPS
+        )
         schema.inputs(rows), schema.targets(rows)  # Refuses now what scoring would refuse after training.
     except InputError as error:
         raise InputError(f"Cannot use the {name} rows. {error}") from None

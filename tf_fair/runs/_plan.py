@@ -8,6 +8,7 @@ from tf_fair import _compat
 from tf_fair._checks import check_count
 from tf_fair._files import reading
 from tf_fair.budgets import Budget
+from tf_fair.budgets._people import People, with_people
 from tf_fair.budgets._selection import Selection
 from tf_fair.data import Task
 from tf_fair.data._messages import notify
@@ -50,6 +51,7 @@ class Plan:
         seed: int,
         like: Run | None = None,
         remedy: str | None = None,
+        people: People | None = None,
     ) -> "Plan":
         """Takes a model card's `settings` as they are: with `k`, and with a layer or loss as plain data."""
         check_budget_type(budget)
@@ -73,6 +75,7 @@ class Plan:
                 settings = _settings_of_run(like, card["settings"], method, settings) if method else settings
         if not isinstance(task, Task):
             raise InputError(f'`task` must be a Task, such as Task("hired", "sex"), not {task!r}.')
+        task, budget = with_people(task, budget, **people or {})
         if task.label is None and method is not AdjustedScores:
             raise InputError("Name the column of outcomes with --label. Only `adjust` can do without one.")
         for name in ("encoder", "loss"):

@@ -7,7 +7,6 @@ import math
 import numpy as np
 import pandas as pd
 
-from tf_fair.audit.inputs._population import Audited, read_population
 from tf_fair.audit.inputs._rule import given_decisions
 from tf_fair.budgets import Budget, Sample
 from tf_fair.budgets._proof import PROOF_RESAMPLES, Candidates, Scored, is_proven
@@ -15,9 +14,10 @@ from tf_fair.budgets._rows_needed import even_scores, rows_needed
 from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.samples._decisions import Decisions
+from tf_fair.budgets.samples._population import Population
+from tf_fair.budgets.samples._reading import read_population
 from tf_fair.data import Task
 from tf_fair.data._messages import notify, quote
-from tf_fair.data.cells._missing import blank_table
 from tf_fair.models import FairModel
 from tf_fair.runs._parts import USUAL_SHARE, Parts, as_far_as_in
 from tf_fair.runs.remedies._remedy import Path
@@ -110,16 +110,11 @@ def _scored(path: Path, frame: pd.DataFrame, budget: Budget) -> Scored:
     return Scored(people, scores, decisions if model.is_classifier else None)
 
 
-def _population(frame: pd.DataFrame, task: Task, budget: Budget, model: FairModel | None = None) -> Audited:
+def _population(
+    frame: pd.DataFrame, task: Task, budget: Budget, model: FairModel | None = None
+) -> Population:
     """The rows as the audit will read them, so that its verdict is that of the last test."""
-    score, task = "score" + "'" * max(len(str(name)) for name in frame.columns), as_far_as_in(frame, task)
-    roles = ["sensitive", "label", "query", "weight", "protected", "positive", "high_is_bad"]
-    roles += [] if model is None else ["position", "propensity"]
-    return read_population(
-        blank_table(frame, task.missing).assign(**{score: 0.0}),
-        score=score,
-        **{name: getattr(task, name) for name in roles},
-        separately=budget.separately,
-        schema=None if model is None else model.schema,
-        position_bias=None if model is None or not task.position else model.position_bias,
-    )
+    task = as_far_as_in(frame, task)
+    if model is None:
+        return read_population(frame, task, budget=budget)
+    return read_population(frame, task, budget=budget, schema=model.schema, position_bias=model.position_bias)

@@ -32,7 +32,7 @@ def rival_with_group(model: FairModel, baseline: FairModel, parts: Parts, budget
         membership = np.vstack([np.eye(len(shares)), shares])[targets.groups]  # -1 takes the last row.
         unshifted = _outputs(baseline, frame) if shifted is None else shifted.problem(frame).logits
         aims = {"limits": limits, "selection": model.selection, "k": model.k, "reads_group": True}
-        return Problem.of(schema, targets, unshifted, membership, separately=budget.separately, **aims)
+        return Problem.of(schema, targets, unshifted, membership, budget=budget, **aims)
 
     seen = parts.seen_sample(_MOST_ROWS)
     problem, held_out = problem_of(seen), problem_of(parts.test)

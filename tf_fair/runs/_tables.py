@@ -13,6 +13,7 @@ from tf_fair.data._frames import Frame, as_frame, is_table
 from tf_fair.data._messages import notify
 from tf_fair.data._names import get_column
 from tf_fair.data.files._reading import row_count
+from tf_fair.data.schema._splits import written_out
 from tf_fair.errors import InputError
 from tf_fair.runs._datasets import read_dataset
 
@@ -23,7 +24,14 @@ _LEAST_QUERIES = 5
 
 
 def load(table: Table, task: Task, argument: str) -> pd.DataFrame:
-    """The whole table. A dataset may shuffle or draw anew on each pass, so load it once."""
+    """The whole table. A dataset may shuffle or draw anew on each pass, so load it once.
+
+    A row with a count is written out, so that a job sees one row for each person.
+    """
+    return written_out(_read(table, task, argument), task)
+
+
+def _read(table: Table, task: Task, argument: str) -> pd.DataFrame:
     if is_table(table):
         return as_frame(table, argument)
     if isinstance(table, tf.data.Dataset):
@@ -55,7 +63,7 @@ def sample(path: Path, task: Task, seed: int) -> pd.DataFrame:
 def _reading(task: Task) -> dict[str, Any]:
     return {
         "as_text": [*task.categorical, *task.text],
-        "identifiers": [*task.sensitive, *filter(None, [task.query])],
+        "identifiers": task.identifiers,
         "missing": task.missing,
     }
 

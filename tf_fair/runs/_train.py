@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import keras
 
 from tf_fair.budgets import Budget
+from tf_fair.budgets._people import People
 from tf_fair.data import Task
 from tf_fair.models._adjusted import AdjustedScores
 from tf_fair.models._building import Method, check_settings
@@ -41,6 +42,7 @@ def train(
     model_card: Mapping[str, Any] | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
+    **people: Unpack[People],
 ) -> Run:
     """Trains one model, audits it on held-out rows beside its unconstrained twin, and writes the run.
 
@@ -73,6 +75,8 @@ def train(
         model_card: Entries to add to the model card, such as the `data`'s name.
         overwrite: Replaces a run that is at `out`.
         progress: Called with what is being done, how much of it is done and how much there is.
+        **people: `within`, `person`, `count` and `group_probability` in place of the task's, and
+            `min_group_share` in place of the budget's.
     """
     like = like if like is None or isinstance(like, Run) else load_run(like)
     plan = Plan.of(
@@ -86,6 +90,7 @@ def train(
         settings=settings,
         k=k,
         seed=seed,
+        people=people,
     )
     splits = Splits(
         held_out=held_out, validation=validation, test=test, by=split_by, needs_validation=bool(callbacks)

@@ -4,7 +4,7 @@ import dataclasses
 import os
 import shutil
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import keras
 import pandas as pd
@@ -12,6 +12,7 @@ import pandas as pd
 from tf_fair._checks import check_count
 from tf_fair._files import writing
 from tf_fair.budgets import Budget
+from tf_fair.budgets._people import People
 from tf_fair.data import Task
 from tf_fair.models._building import Method
 from tf_fair.runs._job import Job
@@ -50,6 +51,7 @@ def tune(
     model_card: Mapping[str, Any] | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
+    **people: Unpack[People],
 ) -> Run:
     """Searches on validation rows, audits the winner on held-out rows, and writes the run.
 
@@ -74,6 +76,7 @@ def tune(
         k=k,
         seed=seed,
         remedy=remedy,
+        people=people,
     )
     job = Job.start(
         data,

@@ -19,7 +19,7 @@ LIST, WEIGHT = "(list)", "(sample weight)"
 def target_names(schema: Schema) -> list[str]:
     """The columns without which rows cannot train."""
     task = schema.task
-    return [schema.label.name, *task.sensitive, *([task.query] if task.query else [])]
+    return [schema.label.name, *task.group_columns, *([task.query] if task.query else [])]
 
 
 def header_of(name: str, headers: Collection[str]) -> str | None:

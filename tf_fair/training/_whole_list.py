@@ -15,7 +15,7 @@ from tf_fair.budgets import Budget
 from tf_fair.budgets._logs import measure_limits
 from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.samples._decisions import Decisions
-from tf_fair.budgets.samples._population import Population
+from tf_fair.budgets.samples._reading import population_of
 from tf_fair.data import Schema
 from tf_fair.errors import UndefinedMetricError
 from tf_fair.metrics._relevance import random_ndcg
@@ -58,9 +58,7 @@ class Figures:
             found[f"ndcg@{self.k}"] = _ndcg(rows, scores, self.k)
             found["auc"] = or_nan(lambda: metrics.auc(scores, targets.labels, **_context(rows)))
         found |= measure_limits(
-            Population.of_targets(
-                self.schema, targets, separately=bool(self.budget and self.budget.separately)
-            ),
+            population_of(self.schema, targets, self.budget),
             scores,
             k=self.k,
             metrics=self.names,

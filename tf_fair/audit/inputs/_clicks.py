@@ -16,17 +16,13 @@ _SCORES_ALONE = (
 )
 
 
-def read_positions(people: Population, column: pd.Series) -> np.ndarray:
-    """Positions from 0, and -1 where missing."""
-    return encode_positions(
-        column, first_position(column, people.queries if people.query_count > 1 else None)
-    )
-
-
 def learn_bias(
-    people: Population, positions: np.ndarray, scores: np.ndarray, blocks: Collection[np.ndarray]
+    people: Population, shown: pd.Series, scores: np.ndarray, blocks: Collection[np.ndarray]
 ) -> PositionBias:
     """Learns the curve from the audited rows, with their scores and features to tell relevance by."""
+    positions = encode_positions(
+        shown, first_position(shown, people.queries if people.query_count > 1 else None)
+    )
     logged = (positions >= 0) & ~np.isnan(people.labels)
     bias = position_bias(
         people.labels[logged],
@@ -36,9 +32,3 @@ def learn_bias(
         weights=None if people.weights is None else people.weights[logged],
     )
     return bias if blocks or bias.caution else replace(bias, caution=_SCORES_ALONE)
-
-
-def seen_with(people: Population, chances: np.ndarray) -> Population:
-    """A row without a chance loses its label, since no click on a row that was never shown says nothing."""
-    labels = np.where(np.isnan(chances), np.nan, people.labels)
-    return replace(people, labels=labels, propensities=np.nan_to_num(chances, nan=1))

@@ -6,10 +6,10 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tf_fair.audit.inputs._population import Audited
 from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.samples._decisions import Decisions
+from tf_fair.budgets.samples._population import Population
 from tf_fair.data._messages import spell_number
 from tf_fair.errors import InputError
 from tf_fair.metrics._arrays import as_numbers
@@ -34,7 +34,7 @@ def threshold_rule(scores: np.ndarray, threshold: float | None, stored_as: np.dt
     return Rule.at(float(scores.max())) if has_two_values else None
 
 
-def given_decisions(population: Audited, decisions: ArrayLike, name: str) -> Decisions:
+def given_decisions(population: Population, decisions: ArrayLike, name: str) -> Decisions:
     """Takes a classifier's own decisions, which are encoded like the labels."""
     decided, label = as_numbers(population.align(decisions, name), name), population.label
     if label is None:

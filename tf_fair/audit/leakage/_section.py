@@ -8,10 +8,10 @@ import pandas as pd
 
 from tf_fair.audit._evidence import ModelEvidence
 from tf_fair.audit.inputs._features import encode_columns
-from tf_fair.audit.inputs._population import Audited
 from tf_fair.audit.leakage._holdout import MOST_PROBE_ROWS, Holdout
 from tf_fair.audit.leakage._leakage import Leakage, Outcomes, probe
 from tf_fair.budgets import Sample
+from tf_fair.budgets.samples._population import Population
 from tf_fair.data._messages import listing
 from tf_fair.errors import UndefinedMetricError
 from tf_fair.metrics._information import as_matrix
@@ -22,7 +22,7 @@ _MOST_PROXIES = 10
 
 def leakage_section(
     frame: pd.DataFrame,
-    population: Audited,
+    population: Population,
     sample: Sample,
     features: Sequence[str],
     evidence: ModelEvidence,
@@ -42,7 +42,7 @@ def leakage_section(
     outcomes = Outcomes(sample.groups, names, sample.labels, population.label, sample.ranking.lists, k)
     rows = sample.rows[holdout.rows]
 
-    blocks = encode_columns(frame.iloc[np.flatnonzero(population.usable)[rows]], evidence.schema, features)
+    blocks = encode_columns(frame.iloc[population.rows[rows]], evidence.schema, features)
     if blocks:
         leakage["inputs"] = _as_data(probe(np.hstack(list(blocks.values())), holdout, outcomes, seed))
         section["proxies"] = _strongest_proxies(blocks, holdout)

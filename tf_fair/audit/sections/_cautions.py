@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from tf_fair.audit._measure import Measurement
-from tf_fair.audit.inputs._population import Audited
 from tf_fair.budgets import Sample
 from tf_fair.budgets.limits._figure import Figure
 from tf_fair.budgets.samples._decisions import Decisions
+from tf_fair.budgets.samples._population import Population
 from tf_fair.data._messages import listing
 from tf_fair.metrics._exposure import chance_of_top
 from tf_fair.report._words import LOOK_REVERSED, joined, metric_words, named, with_interval
@@ -20,7 +20,7 @@ _SHORTEST_LIST_FOR_RND = 11
 
 
 def cautions(
-    population: Audited,
+    population: Population,
     sample: Sample,
     measurement: Measurement,
     collapse: str | None,
@@ -54,10 +54,10 @@ def cautions(
         yield f"There is no interval for {titles}: the resamples did not vary, which does not mean certainty."
 
 
-def _about_groups(population: Audited, measurement: Measurement) -> Iterator[str]:
+def _about_groups(population: Population, measurement: Measurement) -> Iterator[str]:
     if unknown := population.groups.sizes[-1]:
         yield (
-            f"Rows of unknown group: {unknown:,} of {len(population.scores):,}. They keep their places, and "
+            f"Rows of unknown group: {unknown:,} of {len(population.rows):,}. They keep their places, and "
             "the rows of known group stand for all. That assumes that whether a group is known has nothing "
             "to do with the score or the outcome. If it does, the figures can be wrong either way."
         )
@@ -92,7 +92,7 @@ def _shows_nothing(figure: Figure) -> bool:
 
 
 def _about_labels(
-    population: Audited, sample: Sample, measurement: Measurement, decisions: Decisions | None
+    population: Population, sample: Sample, measurement: Measurement, decisions: Decisions | None
 ) -> Iterator[str]:
     if population.label is None:
         return

@@ -15,7 +15,7 @@ class ImpactRatio(Limit):
     meaning = "The lowest group's selection rate over the highest group's. 1 is even."
     undefined = "Nobody of a known group gets the favourable decision."
     needs = "decisions"
-    is_ratio = always_proven = acts_at_one_depth = True
+    is_ratio = always_proven = acts_at_one_depth = takes_probabilities = True
 
     def gaps(self, sample: Sample) -> Iterator[Gaps]:
         if any(len(cut.classes) > 2 for cut in sample.cuts):

@@ -39,6 +39,7 @@ class Limit:
         always_proven: A budget that holds it asks for a proof even without a `confidence`.
         acts_at_one_depth: One shift for each group can meet it, so the solver needs no bends.
         is_mean_over_lists: With queries it averages each list's own figure, so more lists do not lower it.
+        takes_probabilities: It can be measured where groups are only estimated.
         spread_by_noise: The standard error of a gap, over the mean size that luck alone gives it.
     """
 
@@ -52,11 +53,22 @@ class Limit:
     always_proven: ClassVar[bool] = False
     acts_at_one_depth: ClassVar[bool] = False
     is_mean_over_lists: ClassVar[bool] = False
+    takes_probabilities: ClassVar[bool] = False
     spread_by_noise: ClassVar[float] = 1.25
 
     def __init_subclass__(cls) -> None:
-        if cls.field:
-            LIMITS[:] = [*(limit for limit in LIMITS if limit.field != cls.field), cls()]
+        if not vars(cls).get("field"):
+            return  # A subclass that inherits its keyword must not take the place of its parent.
+        taken = next((type(limit) for limit in LIMITS if limit.field == cls.field), None)
+        # A notebook's cell may define the same class again.
+        if taken is not None and (taken.__module__, taken.__qualname__) != (cls.__module__, cls.__qualname__):
+            raise TypeError(f"`{cls.field}` is the field of {taken.__name__}. Give {cls.__name__} its own.")
+        others = [limit for limit in LIMITS if limit.field != cls.field]
+        if "metric" not in vars(cls) and any(limit.metric == cls.metric for limit in others):
+            cls.metric = cls.field.removeprefix("min_").removeprefix("max_")
+        if any(limit.metric == cls.metric for limit in others):
+            raise TypeError(f"`{cls.metric}` is the metric of another limit. Give {cls.__name__} its own.")
+        LIMITS[:] = [*others, cls()]
 
     def gaps(self, sample: Sample) -> Iterable[Gaps]:
         """The comparisons between `sample`'s groups. May raise `UndefinedMetricError` with a cause."""

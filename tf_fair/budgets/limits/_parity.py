@@ -13,6 +13,7 @@ class Parity(Limit):
     title = "parity gap"
     meaning = "The widest gap in how often groups get a decision. 0 is even."
     needs = "decisions"
+    takes_probabilities = True
 
     def gaps(self, sample: Sample) -> Iterator[Gaps]:
         for counts in sample.counts:

@@ -62,7 +62,7 @@ class Sample:
         # Drawing random bundles gives the same spread as drawing their members, at a fixed cost.
         members = ranking.lists if population.query_count > 1 else np.arange(len(rows))
         member_count = int(members[-1]) + 1
-        unit_count = min(member_count, _MOST_UNITS, _MOST_PAIR_CELLS // len(population.groups.names) ** 2)
+        unit_count = min(member_count, _MOST_UNITS, _MOST_PAIR_CELLS // len(population.main.names) ** 2)
         return replace(
             cls._in_order(population, scores, rows, k),
             units=(random.permutation(member_count) % unit_count)[members],
@@ -81,7 +81,7 @@ class Sample:
     def _in_order(cls, population: Population, scores: np.ndarray, rows: np.ndarray, k: int) -> "Sample":
         scores, weights = scores[rows], None if population.weights is None else population.weights[rows]
         ranking = with_ties(population.list_sizes, scores, weights)
-        return cls(population, population.groups, rows, rows, scores, ranking, np.zeros(len(rows), int), k=k)
+        return cls(population, population.main, rows, rows, scores, ranking, np.zeros(len(rows), int), k=k)
 
     def as_served(self, arrival: np.ndarray | None = None) -> "Sample":
         """Within lists, `score` and the export give a tie to the earlier row, and that can favour a group.

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from tf_fair.budgets._budget import Budget
 from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.limits._limit import Limit
 from tf_fair.budgets.samples._population import Population
+from tf_fair.budgets.samples._reading import population_of
 from tf_fair.budgets.solver._gauge import Gauge, sizes
 from tf_fair.budgets.solver._search import Unknown, search
 from tf_fair.budgets.solver._shifts import Shifts, fit_link, hats_of, place_knots, scales
@@ -83,7 +85,7 @@ class Problem:
         logits: np.ndarray,
         propensities: np.ndarray,
         *,
-        separately: bool,
+        budget: Budget | None,
         **aims: Any,
     ) -> "Problem":
         """For rows that a schema has encoded. `aims` are the fields that it cannot give."""
@@ -98,7 +100,7 @@ class Problem:
         return cls(
             logits=logits,
             propensities=propensities,
-            population=Population.of_targets(schema, targets, separately=separately),
+            population=population_of(schema, targets, budget),
             targets=wanted,
             may_bend=not schema.directions,  # A falling line could undo a column's direction.
             **aims,

@@ -108,15 +108,31 @@ def _natural_order(name: str) -> list[str | int]:
 
 def _refuse_measurement(name: str, column: Distinct) -> None:
     if len(column.texts) > MAX_NUMERIC_GROUPS and not np.isnan(numbers := column.numbers()).any():
+        if numbers.min() >= 0 and numbers.max() <= 1:
+            raise InputError(
+                f"The sensitive column {quote(name)} has {len(numbers):,} different numbers from 0 to 1. If "
+                f"they are a group's probability, give --group-probability NAME={name} in its place: cutting "
+                "them into groups makes gaps look smaller than they are."
+            )
         middle = spell_number(np.nanmedian(column.per_row(numbers, np.nan)))
         raise InputError(
             f"The sensitive column {quote(name)} has {len(numbers):,} different numbers, and the limit is "
             f'{MAX_NUMERIC_GROUPS}. Add a column of bands, such as "under {middle}" and "{middle} or '
-            f'over", name that with --sensitive, and leave {quote(name)} out with --drop.'
+            f'over", and name that with --sensitive. Keep {quote(name)} out of a model too.'
         )
 
 
-def find_groups(frame: pd.DataFrame, sensitive: Sequence[str], protected: Value | None) -> Groups:
+def _refuse_many(where: str, count: int, most: int, advice: str = "") -> None:
+    if count > most:
+        raise InputError(
+            f"The sensitive column {where} has {count:,} groups, and the limit is {most:,}. "
+            f"Merge small groups, {advice}or compare one with the rest through --protected."
+        )
+
+
+def find_groups(
+    frame: pd.DataFrame, sensitive: Sequence[str], protected: Value | None, most: int = MAX_GROUPS
+) -> Groups:
     """The groups, sorted by name. With `protected`, group 1 is that value and group 0 the rest."""
     literal = tuple(name for name in sensitive if _is_literal(get_column(frame, name)))
     columns = [_cells(get_column(frame, name), name in literal).ignoring_case() for name in sensitive]
@@ -136,11 +152,9 @@ def find_groups(frame: pd.DataFrame, sensitive: Sequence[str], protected: Value 
 
     for name, column in zip(sensitive, columns, strict=True):
         _refuse_measurement(name, column)
-    if len(cells.texts) > MAX_GROUPS:
-        raise InputError(
-            f"The sensitive column {where} has {len(cells.texts):,} groups, and the limit is {MAX_GROUPS}. "
-            "Merge small groups, or compare one with the rest through --protected."
-        )
+        _refuse_many(quote(name), len(column.texts), MAX_GROUPS)
+    apart = "hold a limit for each column with --separately, " * (most <= MAX_GROUPS)
+    _refuse_many(where, len(cells.texts), most, apart)
     order = sorted(range(len(values)), key=lambda index: _natural_order(cells.texts[index]))
     return Groups(
         cells.per_row(np.argsort(order), -1),
@@ -169,8 +183,22 @@ def match_groups(
 
     Where `values` are given they are matched, since a name alone can be cut at more than one "&".
     """
-    codes, found = _crossed([_cells(get_column(frame, name), name in literal_columns) for name in sensitive])
-    apart = " \0 "
-    known, joint = ([apart.join(parts) for parts in values], apart) if values else (names, CROSS)
-    indices = match_texts([joint.join(parts) for parts in found], known)
+    if values:
+        return match_values(frame, sensitive, values, pooled, literal_columns)
+    return match_values(frame, sensitive, [(name,) for name in names], pooled, literal_columns, joint=CROSS)
+
+
+def match_values(
+    frame: pd.DataFrame,
+    sensitive: Sequence[str],
+    values: Sequence[tuple[str, ...]],
+    pooled: bool,
+    literal_columns: Sequence[str],
+    *more: str,
+    joint: str = " \0 ",
+) -> np.ndarray:
+    """Each row's index into `values`, by its cells in the sensitive columns followed by `more`."""
+    columns = [_cells(get_column(frame, name), name in literal_columns) for name in sensitive]
+    codes, found = _crossed([*columns, *(Distinct(np.zeros(len(frame), int), [text]) for text in more)])
+    indices = match_texts(list(map(joint.join, found)), list(map(joint.join, values)))
     return np.append(np.maximum(indices, 0) if pooled else indices, -1)[codes]

@@ -28,23 +28,44 @@ from tf_fair.errors import InputError
 
 _ADVICE = " If the column holds categories, say so with --categorical; --drop leaves it out."
 _FEWEST_ROWS_TO_JUDGE = 10
-_TARGET_ROLES = ("label", "sensitive", "query", "weight", "position", "propensity")
-_REDUNDANT = {("sensitive", "categorical"), ("increasing", "numeric"), ("decreasing", "numeric")}
+_TARGET_ROLES = (
+    "label",
+    "sensitive",
+    "query",
+    "weight",
+    "position",
+    "propensity",
+    "count",
+    "group_probability",
+    "person",
+)
+_REDUNDANT = {
+    ("query", "person"),
+    ("sensitive", "categorical"),
+    ("increasing", "numeric"),
+    ("decreasing", "numeric"),
+}
 
 
 def column_roles(frame: pd.DataFrame, task: Task) -> dict[str, str]:
     """Maps each column that the task names to the option that names it."""
     roles: dict[str, str] = {}
     for option in (*_TARGET_ROLES, "drop", "increasing", "decreasing", "numeric", "categorical", "text"):
-        names = getattr(task, option)
+        names = (
+            dict(task.group_probability).values() if option == "group_probability" else getattr(task, option)
+        )
         for header in find_columns(frame, () if names is None else as_names(names)):
             earlier = roles.setdefault(header, option)
             # Dropping a column that is no feature anyway is merely redundant.
             is_redundant = (earlier, option) in _REDUNDANT or (earlier in _TARGET_ROLES and option == "drop")
             if earlier != option and not is_redundant:
                 raise InputError(
-                    f"Column {quote(header)} is given to both --{earlier} and --{option}. Keep one."
+                    f"Column {quote(header)} is given to both "
+                    + f"--{earlier} and --{option}. Keep one.".replace("_", "-")
                 )
+    for header in find_columns(frame, filter(None, [task.within])):
+        if (role := roles.get(header)) in _TARGET_ROLES and role != "query":
+            raise InputError(f"Column {quote(header)} is given to both --{role} and --within. Keep one.")
     return roles
 
 

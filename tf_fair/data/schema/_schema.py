@@ -1,8 +1,7 @@
 """What a model remembers of its training table."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,24 +9,24 @@ import pandas as pd
 
 from tf_fair.data._frames import Frame, as_frame
 from tf_fair.data._limits import check_width
-from tf_fair.data._messages import listing, notify, quote, spell_number
+from tf_fair.data._messages import listing, quote, spell_number
 from tf_fair.data._names import find_columns, get_column, name_key
 from tf_fair.data.cells._dates import iso_dates
 from tf_fair.data.cells._distinct import Distinct
 from tf_fair.data.cells._missing import blank, blank_table
 from tf_fair.data.schema._columns import CategoricalColumn, Column, NumericColumn, TextColumn, VectorColumn
-from tf_fair.data.schema._groups import CROSS, GroupValues, Membership, find_groups, match_groups
+from tf_fair.data.schema._grouping import ESTIMATED, Grouping, recorded_column
+from tf_fair.data.schema._groups import CROSS, GroupValues, Membership
 from tf_fair.data.schema._inference import column_roles, infer_features
 from tf_fair.data.schema._label import NO_LABEL, Label, encode_label
 from tf_fair.data.schema._leaks import Leaks
 from tf_fair.data.schema._scores import ScoreColumn
 from tf_fair.data.schema._targets import (
     Targets,
-    encode_positions,
-    encode_propensities,
     encode_queries,
     encode_weights,
     first_position,
+    read_targets,
 )
 from tf_fair.data.schema._task import Task
 from tf_fair.errors import InputError
@@ -59,6 +58,7 @@ class Schema:
         first_position: The number that the position column gives to the top of a list: 0 or 1.
         group_values: Each group's value in every sensitive column, if an "&" leaves the names unclear.
         literal_columns: The sensitive columns in which a word such as NA names a group, and is no gap.
+        recorded_column: The sensitive column that gives the estimated groups where they are known.
     """
 
     task: Task
@@ -70,12 +70,16 @@ class Schema:
     first_position: int = 1
     group_values: GroupValues = ()
     literal_columns: tuple[str, ...] = ()
+    recorded_column: str | None = None
 
     @classmethod
-    def infer(cls, frame: Frame, task: Task, *, score: str | None = None) -> "Schema":
+    def infer(
+        cls, frame: Frame, task: Task, *, score: str | None = None, separately: bool = False
+    ) -> "Schema":
         """Describes the training rows. Pass no others, or their statistics leak into the model.
 
-        `score` names a column of another system's scores, which becomes a `ScoreColumn`.
+        `score` names a column of another system's scores, which becomes a `ScoreColumn`. `separately` allows a
+        larger crossing of the sensitive columns, for which no limit will be held.
         """
         frame = as_frame(frame)
         column_roles(frame, task)
@@ -89,12 +93,27 @@ class Schema:
         if task.position is not None:
             queries = None if task.query is None else encode_queries(get_column(frame, task.query))
             first = first_position(get_column(frame, task.position), queries)
-        groups, names, values, literal = find_groups(frame, task.sensitive, task.protected)
-        sizes = np.bincount(groups[groups >= 0])
+        grouping = Grouping.find(frame, task, separately=separately)
+        groups, names, values = grouping.read(frame).codes, grouping.names, grouping.values
+        sizes = np.bincount(groups[groups >= 0], minlength=len(names))
         protected = 1 if task.protected is not None else int(sizes.argmin())
-        if len(task.sensitive) == 1 or not any(CROSS in f" {part} " for parts in values for part in parts):
+        is_unclear = len(task.sensitive) > 1 and any(
+            CROSS in f" {part} " for parts in values for part in parts
+        )
+        if not (is_unclear or task.group_probability):
             values = ()
-        schema = cls(task, (), label, names, protected, tuple(sizes.tolist()), first, values, literal)
+        schema = cls(
+            task,
+            (),
+            label,
+            names,
+            protected,
+            tuple(sizes.tolist()),
+            first,
+            values,
+            grouping.literal_columns,
+            recorded_column(frame, task),
+        )
 
         roles = {"the group": groups}
         if len(task.sensitive) > 1 or task.protected is not None:
@@ -124,54 +143,43 @@ class Schema:
         A table may lack the last three, as one of judged lists does. That gets a warning.
         """
         frame = as_frame(frame)
-        task = self.task
+        return read_targets(frame, self.task, self.label, self.groupings(), self.first_position)
 
-        def column(name: str) -> pd.Series:
-            return blank(get_column(frame, name), task.missing)
-
-        def optional(name: str | None, encode: Callable[[pd.Series], np.ndarray]) -> np.ndarray | None:
-            if name is not None and name_key(name) not in map(name_key, frame.columns):
-                notify(f"The table has no column {quote(name)}, so all its rows count alike.")
-                return None
-            return None if name is None else encode(column(name))
-
-        labels = np.full(len(frame), np.nan) if task.label is None else self.label.encode(column(task.label))
-        positions = optional(task.position, partial(encode_positions, first=self.first_position))
-        propensities = optional(task.propensity, encode_propensities)
-        # A click, or the lack of one, says nothing unless it is known how likely the row was to be seen.
-        if propensities is not None:
-            labels = np.where(np.isnan(propensities), np.nan, labels)
-        if positions is not None:
-            labels = np.where(positions < 0, np.nan, labels)
-        return Targets(
-            labels,
-            self.group_codes(frame),
-            None if task.query is None else encode_queries(column(task.query)),
-            optional(task.weight, partial(encode_weights, is_whole_table=False)),
-            positions,
-            propensities,
-        )
-
-    def group_codes(self, frame: Frame) -> np.ndarray:
+    def group_codes(self, frame: pd.DataFrame) -> np.ndarray:
         """Each row's index into `groups`, -1 if missing or unseen. Only the sensitive columns are read."""
-        frame = as_frame(frame)
-        task = self.task
-        sensitive = blank_table(frame[find_columns(frame, task.sensitive)], task.missing)
-        return match_groups(
-            sensitive,
-            task.sensitive,
-            self.groups,
-            task.protected is not None,
-            self.group_values,
-            self.literal_columns,
-        )
+        if self.task.group_probability:
+            raise InputError(
+                "This needs each person's group, and --group-probability only estimates it. Do without "
+                "--use-group and --min-share, or name the groups with --sensitive alone."
+            )
+        sensitive = blank_table(frame[find_columns(frame, self.task.sensitive)], self.task.missing)
+        return self.groupings()[0].read(sensitive).codes
+
+    def groupings(self) -> list[Grouping]:
+        """How a table's rows get these groups, and then those of each of several sensitive attributes."""
+        estimates, titles, literal = self.task.group_probability, self._titles, self.literal_columns
+        columns, is_pooled = titles[: len(titles) - bool(estimates)], self.task.protected is not None
+        found = [
+            Grouping(
+                CROSS.join(titles), columns, self.groups, self.group_values, literal, is_pooled, estimates
+            )
+        ]
+        for title, names, _ in memberships if len(memberships := self.memberships()) > 1 else ():
+            single = Grouping(title, (title,), names, tuple(zip(names)), literal)
+            found.append(single if title in columns else replace(single, columns=(), estimates=estimates))
+        return found
+
+    @property
+    def _titles(self) -> tuple[str, ...]:
+        crossed = (name for name in self.task.sensitive if name != self.recorded_column)
+        return (*crossed, ESTIMATED) if self.task.group_probability else tuple(crossed)
 
     def memberships(self) -> list[Membership]:
         """For each sensitive column: its name, its values, and each group's index among them.
 
         With one column, or with `protected`, there is one entry, whose values are the groups.
         """
-        titles = self.task.sensitive
+        titles = self._titles
         values = self.group_values or [name.split(CROSS) for name in self.groups]
         if (
             len(titles) == 1
@@ -224,6 +232,8 @@ class Schema:
             data["group_values"] = list(map(list, self.group_values))
         if self.literal_columns:
             data["literal_columns"] = list(self.literal_columns)
+        if self.recorded_column is not None:
+            data["recorded_column"] = self.recorded_column
         return data
 
     def agrees_with(self, stored: Mapping[str, Any]) -> bool:
@@ -253,6 +263,7 @@ class Schema:
                 int(data.get("first_position", 1)),
                 tuple(map(tuple, data.get("group_values", ()))),
                 tuple(data.get("literal_columns", ())),
+                data.get("recorded_column"),
             )
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"The saved schema is damaged, or from a newer tf-fair: {error!r}.") from error

@@ -13,14 +13,24 @@ from tf_fair.data._names import find_columns, get_column
 from tf_fair.data.cells._distinct import Distinct, spelling_of
 from tf_fair.data.cells._missing import blank, blank_table
 from tf_fair.data.cells._values import holds_numbers, to_moments, to_numbers
-from tf_fair.data.schema._groups import encode_groups
+from tf_fair.data.schema._clusters import clusters_of
+from tf_fair.data.schema._grouping import Grouping
 from tf_fair.data.schema._inference import column_roles
 from tf_fair.data.schema._label import label_values
-from tf_fair.data.schema._targets import encode_positions, encode_propensities, encode_queries, encode_weights
+from tf_fair.data.schema._targets import (
+    encode_counts,
+    encode_persons,
+    encode_positions,
+    encode_propensities,
+    encode_queries,
+    encode_strata,
+    encode_weights,
+)
 from tf_fair.data.schema._task import Task
 from tf_fair.errors import InputError
 
 _MOST_LABEL_STRATA = 10
+_MOST_LEFT_OUT = 0.7
 
 
 def _lacks(frame: pd.DataFrame, name: str, task: Task) -> np.ndarray:
@@ -45,7 +55,9 @@ def _target_table(frame: pd.DataFrame, task: Task) -> pd.DataFrame:
     return blank_table(frame[list(dict.fromkeys(find_columns(frame, task.target_columns)))], task.missing)
 
 
-def usable_rows(frame: Frame, task: Task, *, keep_unlabelled: bool = False) -> pd.DataFrame:
+def usable_rows(
+    frame: Frame, task: Task, *, keep_unlabelled: bool = False, separately: bool = False
+) -> pd.DataFrame:
     """Drops the rows that lack the task's label, position, propensity or query, with a DataWarning.
 
     Rows without a group stay: they teach relevance, and belong to no group.
@@ -54,6 +66,7 @@ def usable_rows(frame: Frame, task: Task, *, keep_unlabelled: bool = False) -> p
         frame: The table.
         task: Names its columns.
         keep_unlabelled: Drops only the rows without a query. Selection rates need no outcome.
+        separately: Allows a larger crossing of the sensitive columns, for which no limit will be held.
 
     Raises:
         InputError: A column is absent, a weight, position or propensity is out of range, or the rows have
@@ -81,18 +94,66 @@ def usable_rows(frame: Frame, task: Task, *, keep_unlabelled: bool = False) -> p
     checks: list[tuple[str | None, Callable[[pd.Series], object]]] = [
         (task.label, label_values),
         (task.weight, encode_weights),
+        (task.count, encode_counts),
+        (task.within, encode_strata),
         (task.position, partial(encode_positions, first=0)),
         (task.propensity, encode_propensities),
     ]
     for name, check in checks:
         if name is not None:
             check(get_column(targets, name))
-    groups, _ = encode_groups(targets, task.sensitive, task.protected)
+    groups = Grouping.find(targets, task, separately=separately).read(targets).codes
     if (unknown := int((groups < 0).sum())) > 0:
         notify(
             f"{unknown:,} of {len(frame):,} rows have no group. They count for relevance, not for fairness."
         )
     return frame
+
+
+def written_out(frame: pd.DataFrame, task: Task) -> pd.DataFrame:
+    """The table with each row as often as the task's count says, and a count of 1."""
+    if task.count is None:
+        return frame
+    [header] = find_columns(frame, [task.count])
+    counts = encode_counts(frame[header])
+    if (counts == 1).all():
+        return frame
+    people = frame.iloc[np.repeat(np.arange(len(frame)), counts)].reset_index(drop=True)
+    people[header] = 1
+    return people
+
+
+def _persons(frame: pd.DataFrame, task: Task) -> np.ndarray | None:
+    if task.person is None:
+        return None
+    persons = encode_persons(blank(get_column(frame, task.person), task.missing))
+    return pd.factorize(np.where(persons < 0, -1 - np.arange(len(frame)), persons))[0]
+
+
+def units_of(frame: pd.DataFrame, task: Task) -> np.ndarray:
+    """A code for each row. Rows of one query or person share theirs, and must stay together."""
+    persons = _persons(frame, task)
+    if task.query is None:
+        return np.arange(len(frame)) if persons is None else persons
+    queries = pd.factorize(encode_queries(blank(get_column(frame, task.query), task.missing)))[0]
+    clusters = None if persons is None else clusters_of(queries, persons)
+    return queries if clusters is None else clusters
+
+
+def _last_parts(frame: pd.DataFrame, task: Task, parts: np.ndarray) -> np.ndarray:
+    """For each row, the last part that holds a row of its person."""
+    persons = _persons(frame, task)
+    return parts if persons is None else pd.Series(parts).groupby(persons).transform("max").to_numpy()
+
+
+def _report_shared_persons(left_out: int, parts: np.ndarray, count: int, task: Task) -> None:
+    cause = f"The persons in {quote(task.person)} run across the queries in {quote(task.query)}"
+    if len(np.unique(parts[parts >= 0])) < count or left_out > _MOST_LEFT_OUT * len(parts):
+        raise InputError(
+            f"{cause}, so that hardly a row is left to train on without meeting the held-out persons. Leave "
+            "out --person if new lists will hold the same persons, or give --within in place of --query."
+        )
+    notify(f"{cause}. Leaving out {left_out:,} rows, so that no held-out person is trained on.")
 
 
 def _label_strata(series: pd.Series) -> np.ndarray:
@@ -119,8 +180,8 @@ def _part_sizes(total: int, fractions: np.ndarray) -> np.ndarray:
 def _assign(frame: pd.DataFrame, task: Task, fractions: np.ndarray, seed: int) -> np.ndarray:
     """Each row's part.
 
-    Rows, or whole queries, are lined up by stratum and dealt out in turn. Unlike scikit-learn's stratified
-    splitters, dealing also works when a stratum has a single member.
+    Rows, or whole queries or persons, are lined up by stratum and dealt out in turn. Unlike scikit-learn's
+    stratified splitters, dealing also works when a stratum has a single member.
     """
     if seed < 0:
         raise InputError(f"--seed must be 0 or more, but is {seed}.")
@@ -128,19 +189,21 @@ def _assign(frame: pd.DataFrame, task: Task, fractions: np.ndarray, seed: int) -
     labels = np.full(len(frame), -1)
     if task.label is not None:
         labels = np.where(is_labelled(frame, task), _label_strata(get_column(frame, task.label)), -1)
-    groups, _ = encode_groups(frame, task.sensitive, task.protected)
-    if task.query is None:
+    groups = Grouping.find(frame, task, separately=True).read(frame).codes
+    if task.query is None and task.person is None:
         unit_of_row, strata = np.arange(len(frame)), [groups, labels]
     else:
-        unit_of_row, _ = pd.factorize(encode_queries(get_column(frame, task.query)))
+        unit_of_row, _ = pd.factorize(units_of(frame, task))
         # Every part needs its share of the queries that have pairs to learn from, and groups to compare.
         rows = pd.DataFrame({"group": np.where(groups < 0, np.nan, groups), "label": labels})
         rows["label"] = rows["label"].mask(labels < 0)
-        strata = list((rows.groupby(unit_of_row).nunique() > 1).to_numpy().T)
+        by_unit = rows.groupby(unit_of_row)
+        strata = list((by_unit.nunique() > 1 if task.query else by_unit.first().fillna(-1)).to_numpy().T)
 
     total = len(strata[0])
     if total < len(fractions):
         units = "rows" if task.query is None else f"queries in {quote(task.query)}"
+        units = units if task.person is None else f"persons in {quote(task.person)}"
         advice = "Add rows." if task.query is None else "Add queries, or leave out --query to rank one list."
         raise InputError(
             f"{len(fractions)} parts need at least as many {units}, but there are {total}. {advice}"
@@ -154,7 +217,7 @@ def _assign(frame: pd.DataFrame, task: Task, fractions: np.ndarray, seed: int) -
 
 
 def _assign_by_time(frame: pd.DataFrame, task: Task, fractions: np.ndarray, by: str) -> np.ndarray:
-    """Each row's part, oldest first. Rows of one moment stay together. A query dates from its last row."""
+    """Each row's part, oldest first. A moment stays whole. A query or person dates from its last row."""
     series = blank(get_column(frame, by), task.missing)
     moments = to_moments(series)
     if np.isnan(moments).any():
@@ -162,9 +225,8 @@ def _assign_by_time(frame: pd.DataFrame, task: Task, fractions: np.ndarray, by: 
             f"{first_cell(series, np.isnan(moments))}, and --split-by needs every row's date. "
             "Fill it in, or delete the row."
         )
-    if task.query is not None:
-        queries = encode_queries(blank(get_column(frame, task.query), task.missing))
-        moments = pd.Series(moments).groupby(queries).transform("max").to_numpy()
+    if task.query is not None or task.person is not None:
+        moments = pd.Series(moments).groupby(units_of(frame, task)).transform("max").to_numpy()
     distinct, moment_of_row, counts = np.unique(moments, return_inverse=True, return_counts=True)
     if len(distinct) < len(fractions):
         raise InputError(
@@ -189,7 +251,9 @@ def split(
 ) -> tuple[pd.DataFrame, ...]:
     """Divides the rows at random, keeping their index and order.
 
-    Each part gets its share of every group and label. With a query column, whole queries are divided.
+    Each part gets its share of every group and label. With a query column, whole queries are divided, and
+    with a person column, whole persons. Where persons run across most queries, each stays in the last part
+    that has them, and their other rows are left out.
 
     Args:
         frame: The table.
@@ -204,6 +268,9 @@ def split(
     if shares.ndim != 1 or not (np.all(shares > 0) and np.isclose(shares.sum(), 1)):
         raise InputError(f"`fractions` must be positive and add up to 1, but are {fractions}.")
     parts = _assign(frame, task, shares, seed) if by is None else _assign_by_time(frame, task, shares, by)
+    parts = np.where(_last_parts(frame, task, parts) == parts, parts, -1)
+    if left_out := int((parts < 0).sum()):
+        _report_shared_persons(left_out, parts, len(shares), task)
     return tuple(frame[parts == part] for part in range(len(shares)))
 
 
@@ -215,4 +282,7 @@ def folds(
     if count < 2:
         raise InputError(f"Cross-validation needs at least 2 folds, but got {count}.")
     parts = _assign(frame, task, np.full(count, 1 / count), seed)
-    return [(frame[parts != part], frame[parts == part]) for part in range(count)]
+    return [
+        (frame[_last_parts(frame, task, (parts == part) * 1) == 0], frame[parts == part])
+        for part in range(count)
+    ]
