@@ -1,6 +1,6 @@
 """Fairness for a Keras model of your own: losses, their heads and metrics, for stock `compile` and `fit`.
 
-All take scores `[lists, items]`, and as their `y_true` what `with_groups` makes of the labels and groups.
+All take scores `[rows]`, `[rows, 1]` or `[lists, items]`, and as their `y_true` what `with_groups` makes.
 """
 
 from tf_fair.losses._adversary import AdversaryHead, AdversaryLoss

@@ -56,5 +56,5 @@ class FlippedLoss(GroupLoss):
 
     def of_batch(self, outputs: tf.Tensor, groups: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         if len(outputs.shape) != 3 or outputs.shape[-1] != _output_count(self.group_count):
-            raise InputError(f"`y_pred` must come from a `FlippedHead({self.group_count})` on whole lists.")
+            raise InputError(f"`y_pred` must come from a `FlippedHead({self.group_count})`.")
         return flipped_loss(outputs, groups, weights)

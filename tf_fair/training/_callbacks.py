@@ -95,12 +95,15 @@ class CosineDecay(keras.callbacks.Callback):
         check_number("learning_rate", learning_rate)
         self.learning_rate = learning_rate
 
+    def on_train_begin(self, logs: object = None) -> None:
+        optimizer = getattr(self.model.optimizer, "inner_optimizer", self.model.optimizer)
+        if isinstance(optimizer.get_config().get("learning_rate"), dict):
+            raise InputError("The optimiser has a schedule of its own, so leave `CosineDecay` out.")
+
     def on_epoch_begin(self, epoch: int, logs: object = None) -> None:
         self._epoch = epoch
 
     def on_train_batch_begin(self, batch: int, logs: object = None) -> None:
         epochs = self._epoch + batch / (self.params["steps"] or math.inf)
         remaining = (1 + math.cos(math.pi * epochs / self.params["epochs"])) / 2
-        if not hasattr(rate := self.model.optimizer.learning_rate, "assign"):
-            raise InputError("The optimiser has a schedule of its own, so leave `CosineDecay` out.")
-        rate.assign(self.learning_rate * remaining)
+        self.model.optimizer.learning_rate.assign(self.learning_rate * remaining)
