@@ -13,12 +13,14 @@ from tf_fair.budgets import Budget
 from tf_fair.budgets._people import People
 from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
-from tf_fair.data import Task
+from tf_fair.budgets.samples._reading import read_population
+from tf_fair.data import ScoreColumn, Task
 from tf_fair.data._messages import listing, notify, quote, spell_number
 from tf_fair.data._names import find_column, get_column, name_key
 from tf_fair.data.cells._missing import blank, blank_table
 from tf_fair.data.cells._values import to_scores
 from tf_fair.data.schema._grouping import Grouping
+from tf_fair.data.schema._scores import describe_scores
 from tf_fair.errors import InputError
 from tf_fair.models import FairModel
 from tf_fair.models._adjusted import AdjustedScores
@@ -61,12 +63,12 @@ def adjust(
     The report has the original scores as its baseline. The other arguments are those of `train`.
 
     Args:
-        data: Rows that the other system was not trained on. Those without a score are left out.
+        data: Rows that the other system was not trained on. A row without a score counts as the median.
         task: Its label may be None, unless a limit needs one.
         score: The column of scores; higher ranks earlier.
         use_group: Reads the sensitive columns when scoring, and no others beside the score. That is unlawful
             for many uses. By default the correction is blind: it estimates the group from the other columns.
-        threshold: Selects as large a share of the rows as reach this original score.
+        threshold: Selects as large a share of the rows, by their weight, as reach this original score.
         settings: `margin`, `learning_rate`, `steps` or `batch_size`.
     """
     plan = Plan.of(
@@ -110,7 +112,9 @@ def run_adjustment(
     task = dataclasses.replace(plan.task, numeric=(*plan.task.numeric, score))
     tables = {"data": data, "validation": splits.validation, "test": splits.test}
     given = {name: table for name, table in tables.items() if table is not None}
-    frames = {name: _scored_rows(load(table, task, name), score, task) for name, table in given.items()}
+    frames = {name: load(table, task, name) for name, table in given.items()}
+    for frame in frames.values():
+        _check_scores(frame, score, task)
     facts = {name if name == "data" else f"{name}_data": name_of(table) for name, table in given.items()} | {
         **facts,
         "score": score,
@@ -118,7 +122,8 @@ def run_adjustment(
     }
     frame = frames.pop("data")
     if threshold is not None:
-        plan = dataclasses.replace(plan, selection=_reaching(threshold, _scores(frame, score, task), plan))
+        selection, threshold = _reaching(threshold, frame, score, plan)
+        plan = dataclasses.replace(plan, selection=selection)
     plan = dataclasses.replace(plan, task=task, inputs=[score] if use_group else plan.inputs)
     job = Job.start(frame, plan, dataclasses.replace(splits, **frames), facts=facts, **options)
 
@@ -129,34 +134,60 @@ def run_adjustment(
         notify("The table has no other column from which to estimate the group, so little can be corrected.")
     job = dataclasses.replace(job, parts=parts)
     model, settings = job.train(AdjustedScores, callbacks=callbacks)
-    return job.finish(model, settings, baseline=_original(model, settings, parts))
+    report = job.judge(
+        model,
+        settings,
+        baseline=_original(model, settings, parts, threshold),
+        cautions=_unscored(parts, score),
+    )
+    return job.write(model, report)
 
 
-def _original(model: FairModel, settings: Mapping[str, Any], parts: Parts) -> Baseline:
+def uncorrected(job: Job, score: str) -> FairModel:
+    """A model that serves a column's scores in their own order, and selects as `job` asks."""
+    task, training = job.parts.schema.task, job.parts.training
+    column = describe_scores(str(find_column(training, score)).strip(), _scores(training, score, task))
+    schema = dataclasses.replace(job.parts.schema, features=(column,))
+    aims = job.aims | {"budget": job.plan.budget or Budget()}
+    model = AdjustedScores(schema, score=score, **aims)
+    model.drop_terms()
+    if len(model.thresholds):
+        model.set_thresholds(job.parts.seen)
+    return model
+
+
+def _original(
+    model: FairModel, settings: Mapping[str, Any], parts: Parts, threshold: float | None
+) -> Baseline:
     """The scores as they came. Its model gives their order on the scale that the shifts need."""
-    score, task, twin = settings["score"], parts.schema.task, build_baseline(model, settings)
+    score, schema, twin = settings["score"], parts.schema, build_baseline(model, settings)
     assert twin is not None
     twin.encoder.set_weights(model.encoder.get_weights())
+    (column,) = (one for one in schema.features if isinstance(one, ScoreColumn))
+
+    def as_served(frame: pd.DataFrame) -> np.ndarray:
+        return column.filled(blank(get_column(frame, score), schema.task.missing))
+
     thresholds = None
-    if model.selection is not None and task.query is None:
+    if threshold is not None:
+        thresholds = tuple(column.filled(pd.Series([threshold])))
+    elif model.selection is not None and schema.task.query is None:
         seen = parts.seen
-        thresholds = Rule.fit(
-            model.selection, _scores(seen, score, task), parts.schema.targets(seen).weights
-        ).thresholds
-    return Baseline(_scores(parts.test, score, task), thresholds=thresholds, model=twin)
+        thresholds = Rule.fit(model.selection, as_served(seen), schema.targets(seen).weights).thresholds
+    return Baseline(as_served(parts.test), thresholds=thresholds, model=twin)
 
 
 def _scores(frame: pd.DataFrame, score: str, task: Task) -> np.ndarray:
     return to_scores(blank(get_column(frame, score), task.missing))
 
 
-def _scored_rows(frame: pd.DataFrame, score: str, task: Task) -> pd.DataFrame:
+def _check_scores(frame: pd.DataFrame, score: str, task: Task) -> None:
     if name_key(find_column(frame, score)) in map(name_key, [*task.target_columns, *task.drop]):
         raise InputError(f"Column {quote(score)} is given to --score and to another flag. Keep one.")
     scores = _scores(frame, score, task)
     if len(np.unique(scores[~np.isnan(scores)])) < 2:
         raise InputError(f"Column {quote(score)} has fewer than two different scores, so it ranks no one.")
-    if missing := int(np.isnan(scores).sum()):
+    if np.isnan(scores).any():
         grouping = Grouping.find(known := blank_table(frame, task.missing), task, separately=True)
         codes, groups = grouping.read(known).codes, grouping.names
         if lost := [groups[code] for code in np.setdiff1d(codes[codes >= 0], codes[~np.isnan(scores)])]:
@@ -164,21 +195,42 @@ def _scored_rows(frame: pd.DataFrame, score: str, task: Task) -> pd.DataFrame:
                 f"No row of {listing(lost)} has a {quote(score)}, so no limit could cover them. Score those "
                 "rows, or take them out of the table."
             )
-        notify(f"Leaving out {missing:,} of {len(frame):,} rows, which have no {quote(score)}.")
-    return frame[~np.isnan(scores)]
 
 
-def _reaching(threshold: float, scores: np.ndarray, plan: Plan) -> Selection:
+def _unscored(parts: Parts, score: str) -> list[str]:
+    """Says how many held-out rows lack a score, and which group lacks it most."""
+    schema = parts.schema
+    lacks = pd.Series(np.isnan(_scores(parts.test, score, schema.task)))
+    if not lacks.any():
+        return []
+    shares = lacks.groupby(schema.targets(parts.test).groups).mean().drop(-1, errors="ignore")
+    most = (
+        f", and {shares.max():.0%} of those of {quote(schema.groups[shares.idxmax()])}"
+        if shares.any()
+        else ""
+    )
+    return [
+        f"{lacks.sum():,} of {len(lacks):,} held-out rows have no {quote(score)}{most}. Each counts as the "
+        "median score: before and after the correction, and when it is served."
+    ]
+
+
+def _reaching(threshold: float, frame: pd.DataFrame, score: str, plan: Plan) -> tuple[Selection, float]:
+    """The share that reaches the threshold, and the lowest score that does."""
     check_number("threshold", threshold, least=-np.inf)
+    task = plan.task
     if plan.selection is not None:
         raise InputError("Give only one of --threshold, --top-share and --top-k.")
-    if plan.task.query is not None:
+    if task.query is not None:
         raise InputError("With --query the top of each list is selected. Use --top-k or --top-share.")
-    # A model reads float32, in which a score of 0.7 reaches 0.7 whatever the file's type.
-    share = float(np.mean(scores.astype(np.float32) >= np.float32(threshold)))
+    scores, stored_as = _scores(frame, score, task), get_column(frame, score).to_numpy().dtype
+    scores = np.nan_to_num(scores, nan=np.nanquantile(scores, 0.5, method="lower"))
+    reaches = scores >= Rule.at(threshold, stored_as if stored_as.kind == "f" else np.float64).thresholds[0]
+    people = read_population(frame, task, budget=plan.budget)
+    share = float(np.average(people.align(reaches, "scores"), weights=people.weights))
     if not 0 < share < 1:
         raise InputError(
             f"--threshold {spell_number(threshold)} selects {'all' if share else 'no one'}: the scores run "
             f"from {spell_number(scores.min())} to {spell_number(scores.max())}."
         )
-    return Selection((share,))
+    return Selection((share,)), float(scores[reaches].min())

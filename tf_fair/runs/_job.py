@@ -150,10 +150,12 @@ class Job:
         baseline: Baseline | None = None,
         search: SearchResult | None = None,
         folds: pd.DataFrame | None = None,
+        cautions: Sequence[str] = (),
+        card: Mapping[str, Any] | None = None,
     ) -> Report:
-        """Leaves the model as it is shipped."""
+        """Leaves the model as it is shipped. The entries of `card` replace those that the model gives."""
         baseline, budget, parts = baseline or self.baseline(model, settings), self.plan.budget, self.parts
-        remedy, proof = self.plan.remedy or remedy_of(model, budget), {}
+        remedy, proof = self.plan.remedy or remedy_of(model, budget), dict[str, Any]()
         if budget:
             aim = Aim(budget, parts, settings, baseline.model, self.progress)
             path = Path(model, [_no_remedy(model)]) if remedy is None else remedy.path(model, aim)
@@ -163,7 +165,8 @@ class Job:
         elif len(model.thresholds) and len(parts.unlabelled):
             model.set_thresholds(parts.seen)
         self.progress("Auditing the held-out rows", 0, 1)
-        card = {**self.facts, **model_card(model, budget, settings, remedy)}
+        card = {**self.facts, **model_card(model, budget, settings, remedy), **(card or {})}
+        proof["cautions"] = [*cautions, *proof.get("cautions", ())]
         report = audit_run(
             model, baseline, parts.test, budget=budget, card=card, search=search, folds=folds, proof=proof
         )
