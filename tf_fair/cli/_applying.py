@@ -17,6 +17,7 @@ from tf_fair.cli._terminal import quiet_tensorflow, say
 from tf_fair.data import write_table
 from tf_fair.data._messages import spell_number
 from tf_fair.errors import InputError
+from tf_fair.report._words import SELECTED_IS_ADVERSE
 
 if TYPE_CHECKING:
     from tf_fair.runs import Run
@@ -50,6 +51,8 @@ def score(
         run, carried = _open(files), files.carried or []
         pieces = pieces_for(run, files.data, spelling, carried)
         _write(run.score_chunks(pieces, carry=carried, min_shares=shares), files.out)
+    if run.model.selection is not None and run.model.schema.task.high_is_bad:
+        say(SELECTED_IS_ADVERSE)
     if shares:
         say("`rank` was set with each row's group. `score_rank` is the order of the scores alone.")
 
@@ -61,12 +64,11 @@ def transform(
 ) -> None:
     """Write each row's representation, in columns z0, z1, ..., to hand to another party."""
     with quiet_tensorflow():
-        run = _open(files)
+        run, carried = _open(files), files.carried or []
+        pieces = pieces_for(run, files.data, spelling, carried)
         # One seed for all pieces would give each of them the same noise.
         seeds = itertools.repeat(None) if seed is None else itertools.count(seed)
-        _write(
-            _results(run, files, spelling, lambda piece: run.transform(piece, seed=next(seeds))), files.out
-        )
+        _write(_results(pieces, carried, lambda piece: run.transform(piece, seed=next(seeds))), files.out)
 
 
 def explain(
@@ -76,20 +78,40 @@ def explain(
     reference: Annotated[
         list[str] | None, flag("Change the reference person, as in age=40. Repeatable.", metavar="COL=VALUE")
     ] = None,
+    peers: Annotated[
+        str | None, flag("Real people, to compare with those just past the threshold.", metavar="FILE")
+    ] = None,
 ) -> None:
-    """Write which columns raised or lowered each person's score, against a reference person."""
+    """Write what raised or lowered each person's score, and the reasons for an adverse decision."""
     from tf_fair.audit.reasons._explain import reference_row
 
-    changes = assignments(context, "reference", reference)
+    changes, carried = assignments(context, "reference", reference), files.carried or []
     with quiet_tensorflow():
         run = _open(files)
+        from tf_fair.runs._explaining import OPTIONAL_COLUMNS, describe_columns
+
         person = reference_row(run.model.schema, changes)
-        _write(_results(run, files, spelling, lambda piece: run.explain(piece, reference=person)), files.out)
-    described = ", ".join(
-        f"{name} {spell_number(value) if isinstance(value, float) else value}"
-        for name, value in person.iloc[0].items()
-    )
+        real = None if peers is None else pd.concat(pieces_for(run, peers, spelling, []))
+        pieces = pieces_for(run, files.data, spelling, carried)
+        if run.model.selection is not None and run.model.schema.task.query is not None:
+            pieces = iter([pd.concat(pieces)])  # A list's cut needs all of its rows.
+        # A user's column that has the name of an optional one takes its place.
+        replaced = [name for name in carried if name in OPTIONAL_COLUMNS]
+
+        def explained(piece: pd.DataFrame) -> pd.DataFrame:
+            return run.explain(piece, reference=person, peers=real).drop(columns=replaced, errors="ignore")
+
+        _write(_results(pieces, carried, explained), files.out)
+    described = ", ".join(f"{name} {_spell(value)}" for name, value in person.iloc[0].items())
     say(f"The reference person has {described}.")
+    for sentence in describe_columns(run.model):
+        say(sentence)
+
+
+def _spell(value: object) -> str:
+    if pd.api.types.is_list_like(value):
+        return "at its mean"
+    return spell_number(value) if isinstance(value, float) else str(value)
 
 
 def _open(files: Files) -> "Run":
@@ -103,13 +125,11 @@ def _open(files: Files) -> "Run":
 
 
 def _results(
-    run: "Run", files: Files, spelling: Spelling, compute: Callable[[pd.DataFrame], pd.DataFrame]
+    pieces: Iterator[pd.DataFrame], carried: list[str], compute: Callable[[pd.DataFrame], pd.DataFrame]
 ) -> Iterator[pd.DataFrame]:
     from tf_fair.runs._scoring import with_columns
 
-    carried = files.carried or []
-    for piece in pieces_for(run, files.data, spelling, carried):
-        yield with_columns(piece, carried, compute(piece))
+    return (with_columns(piece, carried, compute(piece)) for piece in pieces)
 
 
 def _write(pieces: Iterator[pd.DataFrame], out: Path) -> None:

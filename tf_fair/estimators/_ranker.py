@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tf_fair.budgets import Budget
+from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
 from tf_fair.data import Schema
 from tf_fair.data._messages import notify
@@ -115,13 +116,11 @@ class FairRanker(FairEstimator):
         scores, model = self.predict(X), self.model_
         if model.selection is None:
             raise InputError("Say who is selected with `top_share` or `top_k`, and fit again.")
-        if len(model.thresholds):
-            if queries is not None:
-                raise InputError("The ranker was fitted without `queries`, so it selects by one threshold.")
-            return scores >= model.thresholds[0]
+        if len(model.thresholds) and queries is not None:
+            raise InputError("The ranker was fitted without `queries`, so it selects by one threshold.")
         lists, ranker = self._lists(X, queries, len(scores)), Ranker("list")
         ranker.add(pd.DataFrame({"list": lists}), scores)
-        return ranker.ranks() <= model.selection.places(np.bincount(lists))[0][lists]
+        return Rule.stored(model.selection, model.thresholds).selected(scores, ranker.ranks(), lists)
 
     @in_own_words
     def score(self, X: Any, y: Any, *, queries: Any = None, sample_weight: Any = None) -> float:

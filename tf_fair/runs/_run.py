@@ -11,7 +11,7 @@ import pandas as pd
 
 from tf_fair._files import RUN_MARKER, new_folder, read_versioned_json, reading, write_json
 from tf_fair._version import __version__
-from tf_fair.audit import Report, explain_scores
+from tf_fair.audit import Report
 from tf_fair.budgets import LIMITS, Budget
 from tf_fair.data._frames import Frame, as_frame
 from tf_fair.data._names import as_names
@@ -19,6 +19,7 @@ from tf_fair.errors import InputError
 from tf_fair.export import publish
 from tf_fair.models import FairModel, load_model, save_model
 from tf_fair.runs._card import BUDGET_OPTIONS
+from tf_fair.runs._explaining import explain
 from tf_fair.runs._scoring import Scoring, notify_surprises
 from tf_fair.tuning import SearchResult
 
@@ -90,14 +91,25 @@ class Run:
         notify_surprises(self.model.schema, frame)
         return pd.DataFrame(self.model.represent(frame, seed=seed), frame.index).add_prefix("z")
 
-    def explain(self, frame: Frame, *, reference: Frame | Mapping[str, Any] | None = None) -> pd.DataFrame:
-        """`tf_fair.audit.explain_scores` for this model, with a `correction_` for each column it corrects."""
-        frame = as_frame(frame)
-        notify_surprises(self.model.schema, frame)
-        explained = explain_scores(self.model.predict, frame, self.model.schema, reference=reference)
-        if not self.model.correction_names:
-            return explained
-        return pd.concat([explained, self.model.corrections(frame).add_prefix("correction_")], axis=1)
+    def explain(
+        self, frame: Frame, *, reference: Frame | Mapping[str, Any] | None = None, peers: Frame | None = None
+    ) -> pd.DataFrame:
+        """`tf_fair.audit.explain_scores` for this model, with a `correction_` for each column it corrects.
+
+        A run that decides adds `adverse_decision`, and in `adverse_reasons` what most kept the person from
+        the favourable one. With queries, `frame` must hold whole lists. A score that is shifted by the group,
+        or by an estimate of it, is parted into `uncorrected_score` and `correction`. A run of `adjust` adds
+        the `original_score`.
+
+        Args:
+            frame: The people to explain.
+            reference: Whom `raised_by`, `lowered_by` and the attributions compare with.
+            peers: Real people, such as last year's applicants. `adverse_reasons` compares with those of them
+                who are just past the threshold, and not with made-up ones.
+        """
+        return explain(
+            self.model, as_frame(frame), reference, None if peers is None else as_frame(peers, "peers")
+        )
 
     def export(
         self,

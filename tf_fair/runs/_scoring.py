@@ -59,6 +59,12 @@ class Scoring:
         rows = slice(start, start + len(scored))
         return scored.assign(**{name: values[rows] for name, values in self._places.items()})
 
+    @property
+    def lists(self) -> np.ndarray:
+        """Each row's list, numbered from 0."""
+        lists = self._ranker.lists()
+        return np.zeros(sum(map(len, self._scores)), int) if lists is None else lists
+
     def in_chunks(self, chunks: Iterable[pd.DataFrame], carried: Sequence[str]) -> Iterator[pd.DataFrame]:
         with tempfile.TemporaryDirectory() as waiting:
             paths, start = [], 0

@@ -63,12 +63,10 @@ def explain_scores(
     people, typical = schema.inputs(frame), schema.inputs(reference)
     names = list(people)
     coalitions, weights = _design(len(names), permutations, seed)
-    per_call = int(
-        np.clip(_CELLS_PER_CALL // sum(one.size for one in typical.values()), 1, _MOST_ROWS_PER_CALL)
-    )
+    per_call = rows_per_call(people)
 
     def score(inputs: _Inputs) -> np.ndarray:
-        return _checked_scores(score_function(inputs), len(inputs[names[0]]))
+        return checked_scores(score_function(inputs), len(inputs[names[0]]))
 
     reference_score = score(typical)[0]
     scores, attributions = np.empty(len(frame)), np.empty((len(frame), len(names)))
@@ -106,6 +104,11 @@ def reference_row(schema: Schema, reference: Frame | Mapping[str, Any] | None) -
     return row
 
 
+def rows_per_call(inputs: _Inputs) -> int:
+    cells_per_row = sum(math.prod(values.shape[1:]) for values in inputs.values())
+    return int(np.clip(_CELLS_PER_CALL // cells_per_row, 1, _MOST_ROWS_PER_CALL))
+
+
 def _design(count: int, permutations: int, seed: int) -> tuple[np.ndarray, sparse.csr_array]:
     """Which columns take the person's value in each trial, and each trial's weight in each attribution.
 
@@ -137,7 +140,7 @@ def _mix(people: _Inputs, typical: _Inputs, rows: np.ndarray, coalitions: np.nda
     }
 
 
-def _checked_scores(result: ArrayLike, rows: int) -> np.ndarray:
+def checked_scores(result: ArrayLike, rows: int) -> np.ndarray:
     scores = np.asarray(result, dtype=np.float64)
     if scores.shape not in ((rows,), (rows, 1)):
         raise InputError(

@@ -1,11 +1,14 @@
 """Puts a person's largest attributions into words."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
 from tf_fair.data import NumericColumn, Schema, VectorColumn
 from tf_fair.data._messages import quote, spell_number
 from tf_fair.data._names import find_columns
+from tf_fair.data.cells._missing import blank
 from tf_fair.data.cells._values import to_scores
 from tf_fair.data.schema._columns import Column
 
@@ -14,20 +17,12 @@ def reasons_in_words(
     attributions: np.ndarray, frame: pd.DataFrame, reference: pd.DataFrame, schema: Schema, count: int
 ) -> dict[str, list[str]]:
     """For each row, phrases such as `age is 52 (reference 37): +0.41`, the largest first."""
-    names = [column.name for column in schema.features]
-    own, typical = (
-        [
-            _read(column, table[header])
-            for column, header in zip(schema.features, find_columns(table, names), strict=True)
-        ]
-        for table in (frame, reference)
-    )
+    own, typical = inputs_in_words(frame, schema), _cells(reference, schema)
 
     def phrase(row: int, column: int) -> str:
-        if isinstance(schema.features[column], VectorColumn):
-            return f"{names[column]}: {attributions[row, column]:+.3g}"
-        values = f"{_show(own[column][row])} (reference {_show(typical[column][0])})"
-        return f"{names[column]} is {values}: {attributions[row, column]:+.3g}"
+        is_vector = isinstance(schema.features[column], VectorColumn)
+        usual = "" if is_vector else f" (reference {_show(typical[column][0])})"
+        return f"{own(row, column)}{usual}: {attributions[row, column]:+.3g}"
 
     def describe(sign: int) -> list[str]:
         largest = np.argsort(-sign * attributions, axis=1, kind="stable")[:, :count]
@@ -37,6 +32,27 @@ def reasons_in_words(
         ]
 
     return {"raised_by": describe(1), "lowered_by": describe(-1)}
+
+
+def inputs_in_words(frame: pd.DataFrame, schema: Schema) -> Callable[[int, int], str]:
+    """Gives `age is 52` for a row and a feature. A vector's numbers would tell a reader nothing."""
+    cells = _cells(frame, schema)
+
+    def describe(row: int, column: int) -> str:
+        name, cell = schema.features[column].name, cells[column][row]
+        if isinstance(cell, np.ndarray):
+            return f"{name} is empty" if np.isnan(cell).all() else name
+        return f"{name} is {_show(cell)}"
+
+    return describe
+
+
+def _cells(table: pd.DataFrame, schema: Schema) -> list[np.ndarray]:
+    headers = find_columns(table, [column.name for column in schema.features])
+    return [
+        _read(column, blank(table[header], schema.task.missing))
+        for column, header in zip(schema.features, headers, strict=True)
+    ]
 
 
 def _read(column: Column, series: pd.Series) -> np.ndarray:
