@@ -46,8 +46,7 @@ class AdversaryHead(ReversedHead):
 
 
 def adversary_loss(logits: tf.Tensor, groups: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-    log_likelihood = tf.reduce_sum(groups * tf.nn.log_softmax(logits), -1)
-    return -weighted_mean(log_likelihood, equal_group_weights(groups, weights))
+    return -weighted_mean(tf.nn.log_softmax(logits), equal_group_weights(groups, weights))
 
 
 @register

@@ -44,7 +44,7 @@ def flipped_loss(leanings: tf.Tensor, groups: tf.Tensor, weights: tf.Tensor) -> 
     members = groups[..., : leanings.shape[-1]]
     targets, margins = (differences(tf.transpose(values, [2, 0, 1])) for values in (members, leanings))
     errors = tf.reduce_mean(tf.square(targets - tf.tanh(margins)), 0)
-    return weighted_mean(errors, pair_weights(equal_group_weights(groups, weights)))
+    return weighted_mean(errors, pair_weights(tf.reduce_sum(equal_group_weights(groups, weights), -1)))
 
 
 @register

@@ -34,9 +34,9 @@ def log_top_one(values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
 
 
 def equal_group_weights(groups: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-    """Item weights under which each of the one-hot `groups` in the batch counts the same."""
+    """`[lists, items, groups]`: each item's share of each group, so that all groups count the same."""
     members = groups * weights[..., None]
-    return tf.reduce_sum(members / tf.maximum(tf.reduce_sum(members, [0, 1]), 1e-12), -1)
+    return members / tf.maximum(tf.reduce_sum(members, [0, 1]), 1e-12)
 
 
 def resampled(weights: tf.Tensor, seed: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor]:

@@ -19,7 +19,7 @@ class Batch(NamedTuple):
     labels: tf.Tensor  # standardised, if the label's gain is linear
     classes: tf.Tensor  # the label's index among its classes; -1 for a real-valued label
     gains: tf.Tensor  # nDCG's gain, scaled so that the highest is 1
-    groups: tf.Tensor  # [lists, items, groups], one-hot; all zeros if unknown
+    groups: tf.Tensor  # [lists, items, groups]: one-hot, or estimated probabilities; all zeros if unknown
     weights: tf.Tensor  # 0 for the padding of a short query
 
 

@@ -81,6 +81,10 @@ class Compiled:
             metric.reset_state()
             weights = rows.targets.weights if is_weighted else None
             weights = None if weights is None else weights.astype(np.float32)
+            if isinstance(metric, GroupMetric) and rows.targets.probabilities is not None:
+                raise InputError(
+                    f"The metric `{name}` needs each row's group, which the task only estimates."
+                )
             if isinstance(metric, GroupMetric) or _compat.takes_lists(metric):
                 for index in padded_lists(rows.targets.queries, len(rows)):
                     truth = np.where(index < 0, -1, labels[index] - min(labels.min(), 0))

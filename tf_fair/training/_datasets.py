@@ -100,6 +100,7 @@ def join_features(schema: Schema, parts: list[Columns]) -> Columns:
 def join_rows(table_input: TableInput, parts: list[Columns]) -> Rows:
     schema = table_input.schema
     others = parts[0].keys() - {_IS_ITEM, *(column.name for column in schema.features)}
+    others |= parts[0].keys() & {schema.task.within}  # It may be a feature too.
     table = pd.DataFrame({name: as_series(_joined(parts, name), name) for name in others})
     if _THIRD in table:
         table = _with_third(schema, table)
@@ -127,6 +128,8 @@ def _joined(parts: list[Columns], name: str) -> tf.Tensor:
 
 def _with_third(schema: Schema, table: pd.DataFrame) -> pd.DataFrame:
     """The third of a triple is a weight, as in Keras, if the columns hold the group. Else it is the group."""
+    if schema.task.group_probability:
+        return table.rename(columns={_THIRD: WEIGHT})
     third, sensitive = table.pop(_THIRD), schema.task.sensitive[0]
     as_groups = table.assign(**{sensitive: third})
     if third.dtype == object:

@@ -1,12 +1,13 @@
 """Labelled rows, made ready once for any number of epochs and models."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import tensorflow as tf
+from numpy.typing import ArrayLike
 
 from tf_fair._checks import check_number
 from tf_fair.data import Schema, Targets
@@ -39,15 +40,18 @@ class Tensors(NamedTuple):
     labels: tf.Tensor
     classes: tf.Tensor
     gains: tf.Tensor
-    groups: tf.Tensor
+    groups: tf.Tensor  # an index or, where groups are estimated, a probability for each
 
-    def take(self, index: Any) -> "Tensors":
+    def take(self, index: ArrayLike) -> "Tensors":
         return tf.nest.map_structure(lambda values: tf.gather(values, index), self)
 
     def as_data(self, weights: tf.Tensor, group_count: int, seed: tf.Tensor | None) -> tuple[Step, tf.Tensor]:
         """The `(x, y)` of a step, for rows that make lists of the shape of `weights`."""
-        labels, classes, row_gains, groups = (tf.reshape(values, weights.shape) for values in self[3:])
-        batch = Batch(labels, classes, row_gains, tf.one_hot(groups, group_count), weights)
+        labels, classes, gain = (
+            tf.reshape(one, weights.shape) for one in (self.labels, self.classes, self.gains)
+        )
+        groups = self.groups if self.groups.dtype.is_floating else tf.one_hot(self.groups, group_count)
+        batch = Batch(labels, classes, gain, tf.reshape(groups, [*weights.shape, group_count]), weights)
         seen = tf.reshape(self.propensities[0], weights.shape) if self.propensities else None
         return Step(self.inputs, batch, seed, seen), self.given_labels
 
@@ -59,7 +63,7 @@ class Rows:
         self.layout, self.columns, self.prepared, self.targets = layout, columns, prepared, targets
         self.schema = layout.schema
         self._rescaled: dict[str, Rows] = {}
-        self._samplers: dict[Any, Sampler] = {}
+        self._samplers: dict[Hashable, Sampler] = {}
         self._corrected: tuple[PositionBias, Rows] | None = None
 
     @classmethod
@@ -105,13 +109,11 @@ class Rows:
         return self._corrected[1]
 
     def split(self, share: float) -> tuple["Rows", "Rows"]:
-        """The first rows and the last `share` of them, as Keras splits, but never through a query."""
+        """The first rows and the last `share` of them, as Keras splits, but never through a query or a person."""
         check_number("validation_split", share, most=1.0)
-        queries, cut = self.targets.queries, int(len(self) * (1 - share))
-        is_last = np.arange(len(self)) >= cut
-        if queries is not None:
-            lists = pd.factorize(queries)[0]
-            is_last = (np.cumsum(np.bincount(lists)) > cut)[lists]
+        options = (self.targets.queries, self.targets.persons, np.arange(len(self)))
+        units = pd.factorize(next(codes for codes in options if codes is not None))[0]
+        is_last = (np.cumsum(np.bincount(units)) > int(len(self) * (1 - share)))[units]
         if is_last.all() or not is_last.any():
             raise InputError(f"`validation_split={share}` leaves no rows to train on, or none to validate.")
         return self.take(np.flatnonzero(~is_last)), self.take(np.flatnonzero(is_last))
@@ -130,7 +132,7 @@ class Rows:
 
     @functools.cached_property
     def tensors(self) -> Tensors:
-        labels, seen = self.targets.labels, self.targets.propensities
+        labels, seen, estimated = self.targets.labels, self.targets.propensities, self.targets.probabilities
         if self.schema.label.gain == "linear":
             # Such labels have an arbitrary unit, and may be too large for float32 to tell apart.
             labels = (labels - labels.mean()) / (labels.std() or 1.0)
@@ -141,7 +143,9 @@ class Rows:
             tf.constant(labels, tf.float32),
             tf.constant(self.classes, tf.int32),
             tf.constant(self.gains, tf.float32),
-            tf.constant(self.targets.groups, tf.int32),
+            tf.constant(self.targets.groups, tf.int32)
+            if estimated is None
+            else tf.constant(estimated, tf.float32),
         )
 
     @functools.cached_property
@@ -169,7 +173,7 @@ class Rows:
 
     def check_groups(self) -> None:
         """Refuses rows on which fairness terms would silently do nothing."""
-        groups, sensitive = self.targets.groups, listing(self.schema.task.sensitive)
+        groups, sensitive = self.targets.groups, listing(self.schema.task.group_columns)
         present = np.unique(groups[groups >= 0])
         if not len(present):
             raise InputError(

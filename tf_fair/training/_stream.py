@@ -59,7 +59,8 @@ def stream_parquet(
         raise InputError(f"Cannot read {path} as a Parquet file: {error}") from error
     targets = target_names(schema) + optional_names(schema, headers)
     needed = find_columns(
-        pd.DataFrame(columns=headers), [*(column.name for column in schema.features), *targets]
+        pd.DataFrame(columns=headers),
+        list(dict.fromkeys([*(column.name for column in schema.features), *targets])),
     )
     starts = np.cumsum([0, *(rows for *_, rows in row_groups)]).tolist()
 

@@ -31,11 +31,9 @@ def header_of(name: str, headers: Collection[str]) -> str | None:
 
 
 def optional_names(schema: Schema, headers: Collection[str]) -> list[str]:
-    """Which of the weight, position and propensity columns are among `headers`."""
-    task = schema.task
-    return [
-        name for name in (task.weight, task.position, task.propensity) if name and header_of(name, headers)
-    ]
+    """Which of the task's other columns, such as the weight, are among `headers`."""
+    needed = target_names(schema)
+    return [name for name in schema.task.target_columns if name not in needed and header_of(name, headers)]
 
 
 def padding_label(schema: Schema, headers: Collection[str]) -> str | None:
