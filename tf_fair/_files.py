@@ -147,6 +147,11 @@ def write_bytes(path: Path, content: bytes) -> None:
         staged.write_bytes(content)
 
 
+def short_path(path: Path) -> str:
+    """From the working folder, if the path lies within it."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
 def write_text(path: Path, text: str) -> None:
     with _replacing(path) as staged:
         staged.write_text(text, encoding="utf-8", errors="replace")

@@ -7,6 +7,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from tf_fair.audit._comparison import Scorer, compare_scorers
+from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.samples._reading import read_population
 from tf_fair.data import Task
@@ -26,26 +27,26 @@ def applicants(seed, rows):
 
 def test_who_gains_and_loses_is_counted_by_group_and_follows_high_is_bad():
     frame = pd.DataFrame({"sex": list("ffffmmmm"), "hired": [1, 0] * 4})
-    a = Scorer("old", np.arange(8.0), selection=Selection((0.5,)))  # all four men
+    a = Scorer("old", np.arange(8.0), rule=Rule(Selection((0.5,))))  # all four men
     b = Scorer(
-        "new", np.array([9.0, 8, 7, 0, 1, 2, 3, 6]), selection=Selection((0.5,))
+        "new", np.array([9.0, 8, 7, 0, 1, 2, 3, 6]), rule=Rule(Selection((0.5,)))
     )  # three women, one man
     table = compared(frame, a, b).selection.loc["sex"]
     assert table[["gained", "lost", "a", "b"]].to_numpy().tolist() == [[3, 0, 0, 0.75], [0, 3, 1, 0.25]]
     adverse = compared(frame, a, b, high_is_bad=True)
     assert adverse.selection.loc["sex", "gained"].tolist() == [0, 3]
-    assert "B spares 3 that A does not" in adverse.summary[0]
+    assert "B spares 3 that A does not" in str(adverse)
 
 
 @pytest.mark.parametrize("query", [None, "list"])
 def test_the_same_order_differs_in_nothing_because_both_get_the_same_resamples(query):
     frame, skill, _, _ = applicants(0, 600)
-    cut = Selection((0.2,))
-    a, b = Scorer("a", skill, selection=cut), Scorer("b", np.exp(skill), selection=cut)
+    cut = Rule(Selection((0.2,)))
+    a, b = Scorer("a", skill, rule=cut), Scorer("b", np.exp(skill), rule=cut)
     found = compared(frame.assign(list=np.arange(600) % 40), a, b, query=query)
     assert (found.metrics["difference"] == 0).all()
     assert found.metrics[["low", "high", "better"]].isna().all(axis=None)
-    assert "the same people" in found.summary[0]
+    assert "the same people" in str(found)
 
 
 def test_pairing_shows_a_small_gain_that_the_two_intervals_hide():
@@ -75,8 +76,8 @@ def test_intervals_cover_the_true_differences():
 def test_the_page_keeps_names_as_text(tmp_path):
     frame, skill, is_male, _ = applicants(2, 200)
     frame["sex"] = np.where(is_male, "<b>m</b>", "f")
-    cut = Selection(top_k=50)
-    found = compared(frame, Scorer("<i>a", skill + is_male, selection=cut), Scorer("b", skill, selection=cut))
+    cut = Rule(Selection(top_k=50))
+    found = compared(frame, Scorer("<i>a", skill + is_male, rule=cut), Scorer("b", skill, rule=cut))
     found.save(tmp_path)
     page = (tmp_path / "comparison.html").read_text()
     assert "&lt;b&gt;m" in page

@@ -12,7 +12,6 @@ from tf_fair.budgets import LIMITS, Budget, Limit, RateGaps
 from tf_fair.cli import main
 from tf_fair.errors import DataWarning, InputError
 from tf_fair.monitoring import monitor
-from tf_fair.monitoring._log import looks
 from tf_fair.monitoring._notices import notify_drift
 
 FAULTS = {
@@ -29,16 +28,6 @@ def alarms(findings):
     data = findings.to_dict()
     drifted = [(entry["column"], entry["aspect"]) for entry in data["drift"] if entry["alarm"]]
     return drifted + [entry["metric"] for entry in data["limits"] if entry["alarm"]]
-
-
-def test_the_recent_stretches_of_all_days_spend_half_the_budget_at_most_and_reach_the_newest_rows():
-    ever = {look for count in range(5000) for look in looks(count, 0.05)[1:]}
-    assert sum(look.chance for look in ever) < 0.025
-    assert all(
-        count - look.stop < (look.stop - look.start) / 8
-        for count in (40, 4999)
-        for look in looks(count, 0.05)
-    )
 
 
 def test_a_log_at_its_very_limit_raises_no_alarm_as_it_grows(run, applicants):

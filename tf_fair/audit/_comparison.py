@@ -1,5 +1,6 @@
-"""Two scorers on the same people: paired differences, and who gains or loses selection."""
+"""Two scorers on the same people: the limits, paired differences, and who gains or loses selection."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,11 +8,15 @@ import numpy as np
 
 from tf_fair._checks import check_count
 from tf_fair._version import __version__
-from tf_fair.audit._measure import measure, measure_selected
+from tf_fair.audit._measure import Measurement, measure, measure_selected
 from tf_fair.audit.inputs._rule import given_decisions
-from tf_fair.budgets import LIMITS, Budget, Sample
+from tf_fair.audit.sections._cuts import cuts
+from tf_fair.audit.sections._labels import missing_labels
+from tf_fair.audit.sections._significance import why_untested
+from tf_fair.budgets import LIMITS, Budget, Limit, Sample
+from tf_fair.budgets._proof import ROUNDING
 from tf_fair.budgets._rule import Rule
-from tf_fair.budgets._selection import Selection
+from tf_fair.budgets.limits._figure import Figure
 from tf_fair.budgets.samples._bootstrap import CONFIDENCE, Estimate, spread_around
 from tf_fair.budgets.samples._decisions import Decisions
 from tf_fair.budgets.samples._population import Partition, Population
@@ -28,16 +33,16 @@ class Scorer:
     Attributes:
         name: What the user calls it.
         scores: Higher ranks earlier.
-        selected: Whom it selects by a rule of its own.
+        selected: Whom it selects by a rule that is not known.
         classes: A classifier's decisions, encoded like the labels.
-        selection: The top of these rows that it selects.
+        rule: Whom it selects.
     """
 
     name: str
     scores: np.ndarray
     selected: np.ndarray | None = None
     classes: np.ndarray | None = None
-    selection: Selection | None = None
+    rule: Rule | None = None
 
 
 def compare_scorers(
@@ -47,11 +52,12 @@ def compare_scorers(
     *,
     k: int,
     budget: Budget | None = None,
-    notes: tuple[str, ...] = (),
+    notes: Sequence[str] = (),
+    facts: Mapping[str, Any] | None = None,
     resamples: int = 200,
     seed: int = 0,
 ) -> Comparison:
-    """Every difference is B's figure less A's. `budget` only adds the metrics that it limits."""
+    """Every difference is B's figure less A's. Both are judged by `budget`, and `facts` join the `setup`."""
     check_count("resamples", resamples, least=20, most=10_000)
     check_count("seed", seed, least=0)
     first, second = (_ranked(population, one, k, resamples, seed) for one in (a, b))
@@ -62,10 +68,10 @@ def compare_scorers(
     if not (first.cuts and second.cuts):
         first, second = first.deciding(), second.deciding()
 
-    found = [measure(sample, budget) for sample in (first, second)]
+    found = {"a": measure(first, budget), "b": measure(second, budget)}
     before, after = (
         {"selected_label": measure_selected(sample)} | one.metrics
-        for sample, one in zip((first, second), found, strict=True)
+        for sample, one in zip((first, second), found.values(), strict=True)
     )
     lower = {*_LOWER_IS_BETTER, *(limit.key(k) for limit in LIMITS if not limit.is_ratio)}
     at_the_cut = ("selected_label", "impact_ratio", f"exposure_ratio@{k}")
@@ -75,21 +81,32 @@ def compare_scorers(
         if before[key].value is not None or after[key].value is not None
     }
     selects = bool(first.cuts) and all(len(sample.cuts[0].classes) == 2 for sample in (first, second))
+    at_first_cut = {"scores": second.deciding(*second.cuts[:1]), "baseline": first.deciding(*first.cuts[:1])}
+    label = population.label
     return Comparison(
         {
             "runs": {"a": a.name, "b": b.name},
+            "limits": _limits(budget or Budget(), found, k, population.obstacle),
             "metrics": metrics,
             "left_out": {
                 side: {key: figure.left_out for key, figure in one.figures.items() if figure.left_out}
-                for side, one in zip("ab", found, strict=True)
+                for side, one in found.items()
             },
             "selection": _selection(population, first, second) if selects else None,
+            "cuts": cuts(at_first_cut, population.partitions) if selects else [],
+            "missing_labels": missing_labels(first),
             "warnings": [*notes, *population.notes],
             "setup": {
+                **dict.fromkeys(("data", "date", "within", "weight", "count")),
+                **(facts or {}),
                 "rows": len(first.rows),
                 "queries": population.query_count if first.has_queries else None,
+                "label": label and label.name,
+                "label_kind": label and label.kind,
+                "positive": label.classes[1] if label and label.kind == "binary" else None,
                 "k": k,
                 "high_is_bad": population.high_is_bad,
+                "untested": why_untested(population),
                 "confidence": CONFIDENCE,
                 "resamples": resamples,
                 "seed": seed,
@@ -102,14 +119,45 @@ def compare_scorers(
 def _ranked(population: Population, scorer: Scorer, k: int, resamples: int, seed: int) -> Sample:
     scores = as_numbers(population.align(scorer.scores, "scores"), "scores")
     sample = Sample.of(population, scores, k=k, resamples=resamples, seed=seed).as_served()
-    if scorer.selection is not None:
-        return Rule(scorer.selection).cut(sample)
+    if scorer.rule is not None:
+        return scorer.rule.cut(sample)
     if scorer.classes is not None:
         return sample.deciding(given_decisions(population, scorer.classes, "classes"))
     if scorer.selected is not None:
         selected = population.align(scorer.selected, "selected")
         return sample.deciding(Decisions.selecting(population, selected, "the run's own cut"))
     return sample
+
+
+def _limits(
+    budget: Budget, found: Mapping[str, Measurement], k: int, obstacle: str | None
+) -> list[dict[str, Any]]:
+    # A reader picks whichever run is proven, so the two share the chance of a false proof.
+    confidence = 1 - (1 - budget.proof_confidence) / len(found)
+
+    def judged(limit: Limit, allowed: float, figure: Figure) -> dict[str, Any]:
+        if not figure.blocks:
+            status = "unmeasured"
+        elif (
+            limit.excess(figure.value, allowed) > ROUNDING
+            or limit.excess(figure.at_best(confidence), allowed) > ROUNDING
+        ):
+            status = "missed"
+        elif obstacle is None and limit.excess(figure.at_worst(confidence), allowed) <= ROUNDING:
+            status = "proven"
+        else:
+            status = "not proven"
+        return figure.estimate.to_dict() | {
+            "status": status,
+            "undefined": figure.reason,
+            "left_out": figure.left_out,
+        }
+
+    return [
+        {"metric": limit.key(k), "limit": allowed, "at_least": limit.is_ratio, "obstacle": obstacle}
+        | {side: judged(limit, allowed, one.figures[limit.key(k)]) for side, one in found.items()}
+        for limit, allowed in budget.rules.items()
+    ]
 
 
 def _paired(before: Estimate, after: Estimate, *, lower_is_better: bool) -> dict[str, Any]:
@@ -132,28 +180,41 @@ def _change(replicates: np.ndarray, least_error: float = 0.0) -> dict[str, Any]:
 
 def _selection(population: Population, first: Sample, second: Sample) -> dict[str, Any]:
     """With `high_is_bad`, the favoured are those who are spared. A tie at the cut counts by its chance."""
-    chances = [sample.cuts[0].decided * sample.cuts[0].chances for sample in (first, second)]
-    before, after = ((1 - one if population.high_is_bad else one)[first.rows] for one in chances)
+    selected = [sample.cuts[0].decided * sample.cuts[0].chances for sample in (first, second)]
+    before, after = (1 - one if population.high_is_bad else one for one in selected)
+    is_deserving = population.yes_or_no == (0 if population.high_is_bad else 1)
     everyone = Partition("", np.zeros(len(before), int), ("Everyone",))
 
-    def groups_of(partition: Partition) -> list[dict[str, Any]]:
-        sample = first.by(partition)
-        sizes, rows = sample.tally(), sample.group_sizes
-        rates = [divide(sample.tally(one), sizes) for one in (before, after)]
-        gained, lost = (
-            np.bincount(sample.groups, np.maximum(moved, 0), len(rows) + 1)
-            for moved in (after - before, before - after)
+    def rates(partition: Partition, counted: np.ndarray, values: list[np.ndarray]) -> list[dict[str, Any]]:
+        """Each group's rate of `values` among those `counted`, under A and under B."""
+        sample, rows = first.by(partition), partition.totals(counted)
+        a, b = (
+            divide(sample.tally((one * counted)[first.rows]), sample.tally(counted[first.rows]))
+            for one in values
         )
+        # No resample shows a change that none of a few rows had, so one row's worth of doubt is kept.
         return [
-            {"name": name, "rows": rows[group], "gained": gained[group], "lost": lost[group]}
-            | {"a": rates[0][0, group], "b": rates[1][0, group]}
-            # No resample shows a change that none of a few rows had, so one row's worth of doubt is kept.
-            | _change(rates[1][:, group] - rates[0][:, group], 1 / rows[group])
+            {"rows": round(size), "a": a[0, group], "b": b[0, group]}
+            | _change(b[:, group] - a[:, group], 1 / max(size, 1))
+            for group, size in enumerate(rows)
+        ]
+
+    def groups_of(partition: Partition) -> list[dict[str, Any]]:
+        gained, lost = (partition.totals(np.maximum(moved, 0)) for moved in (after - before, before - after))
+        favoured = rates(partition, np.ones(len(before)), [before, after])
+        wronged = rates(partition, is_deserving.astype(float), [1 - before, 1 - after])
+        return [
+            {"name": name, "gained": gained[group], "lost": lost[group], **favoured[group]}
+            | {"wronged": wronged[group] if wronged[group]["rows"] else None}
             for group, name in enumerate(partition.names)
         ]
 
     return {
         "rules": {"a": first.cuts[0].rule, "b": second.cuts[0].rule},
+        "selected": {side: one.sum() for side, one in zip("ab", selected, strict=True)},
+        "successes": {
+            side: one @ (population.yes_or_no == 1) for side, one in zip("ab", selected, strict=True)
+        },
         "everyone": groups_of(everyone)[0],
         "by": [
             {"title": partition.title, "unknown_rows": partition.sizes[-1], "groups": groups_of(partition)}

@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from tf_fair.cli._options import Data, Overwrite, Seed, Spelling, flag
-from tf_fair.cli._reading import open_run, report_folder, table_for
-from tf_fair.cli._terminal import quiet_tensorflow, say
+from tf_fair.cli._options import Data, MinGroupShare, Overwrite, People, Seed, Spelling, flag, given
+from tf_fair.cli._reading import name_of, names_in, open_run, report_folder, table_for
+from tf_fair.cli._terminal import quiet_tensorflow, say, say_topics
 from tf_fair.report._comparison import COMPARISON_FILES
+from tf_fair.report._comparison_sentences import TOPICS, headline
 
 
 def compare(
@@ -27,20 +28,35 @@ def compare(
     resamples: Annotated[int, flag("Bootstrap resamples for each interval.", metavar="N")] = 200,
     seed: Seed = 0,
     spelling: Spelling,
+    people: People,
+    min_group_share: MinGroupShare = None,
 ) -> None:
-    """Compare two runs on the same rows: what differs, and who gains or loses selection."""
+    """Compare two runs on the same rows: which keeps the limits, at what cost, and who is worse off."""
     folder = report_folder(out, overwrite, COMPARISON_FILES)
     with quiet_tensorflow():
         first, second = open_run(run_a), open_run(run_b)
         from tf_fair.runs import compare
         from tf_fair.runs._comparing import text_columns
 
-        frame = table_for(first, data, spelling, as_text=text_columns(second))
+        frame = table_for(first, data, spelling, as_text=[*text_columns(second), *names_in(people)])
         found = compare(
-            first, second, frame, top_share=top_share, top_k=top_k, resamples=resamples, seed=seed
+            first,
+            second,
+            frame,
+            top_share=top_share,
+            top_k=top_k,
+            resamples=resamples,
+            seed=seed,
+            name=name_of(data),
+            min_group_share=min_group_share,
+            **given(people),
         )
     found.save(folder)
-    say(f"A is {run_a}, and B is {run_b}.\n{found}")
-    for warning in found.to_dict()["warnings"]:
+    told = found.to_dict()
+    say(f"A is {run_a}, and B is {run_b}, on {name_of(data)}, {told['setup']['date']}.")
+    if opening := headline(told):
+        say(f"\n{opening[1]}")
+    say_topics(TOPICS, told["findings"])
+    for warning in told["warnings"]:
         say(f"Note: {warning}", stderr=True)
-    say(f"Report: {out / COMPARISON_FILES[0]}")
+    say(f"\nReport: {out / COMPARISON_FILES[0]}")

@@ -78,6 +78,10 @@ RunFolder = Annotated[
 Trial = Annotated[int | None, flag("Use this point of the search's front, not the winner.", metavar="N")]
 Seed = Annotated[int, flag("One seed gives one result.", metavar="N")]
 Cutoff = Annotated[int, flag("The cut-off of nDCG and of exposure.", "--k", metavar="N")]
+MinGroupShare = Annotated[
+    float | None,
+    flag("Leave smaller groups out of the limits, and name them. Such as 0.02.", metavar="X"),
+]
 Overwrite = Annotated[bool, flag("Replace what an earlier command wrote to --out.", "--overwrite")]
 
 
@@ -156,10 +160,7 @@ class Limits(_EachLimit):
         float | None,
         flag("Prove every limit with this confidence. For a ratio by default 0.95.", metavar="X"),
     ] = None
-    min_group_share: Annotated[
-        float | None,
-        flag("Leave smaller groups out of the limits, and name them. Such as 0.02.", metavar="X"),
-    ] = None
+    min_group_share: MinGroupShare = None
 
     def budget(self, usual: Budget | None = None) -> Budget | None:
         """The flags' budget, with whatever else `usual` has."""

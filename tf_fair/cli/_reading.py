@@ -9,7 +9,7 @@ import pandas as pd
 import typer
 
 from tf_fair._files import RUN_MARKER, check_writable
-from tf_fair.cli._options import Roles, Spelling, given
+from tf_fair.cli._options import People, Roles, Spelling, given
 from tf_fair.data import DATASET_NAMES, NumericColumn, Task, load_dataset, read_chunks, read_table
 from tf_fair.data._messages import listing
 from tf_fair.errors import InputError
@@ -64,6 +64,11 @@ def _options(roles: Task | Roles, spelling: Spelling, as_text: Sequence[str]) ->
         options["as_text"] += [*roles.categorical, *roles.text]
         options["missing"] = [*roles.missing, *(spelling.missing or ())]
     return options
+
+
+def names_in(people: People) -> list[str]:
+    """The columns among these flags whose cells are names, and so are read as text."""
+    return list(filter(None, [people.person]))
 
 
 def name_of(data: str) -> str:

@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rich.console import Console
@@ -21,10 +21,17 @@ def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
-def say(text: str, *, stderr: bool = False) -> None:
+def say(text: str, *, stderr: bool = False, wrap: bool = True) -> None:
+    """A command is not wrapped, so that it can be pasted."""
     terminal = console(stderr=stderr)
     plain = "".join(char if char.isprintable() or char == "\n" else " " for char in text)
-    terminal.print(plain, soft_wrap=not terminal.is_terminal)
+    terminal.print(plain, soft_wrap=not (wrap and terminal.is_terminal))
+
+
+def say_topics(titles: Mapping[str, str], findings: Mapping[str, Sequence[str]]) -> None:
+    for topic, title in titles.items():
+        if findings[topic]:
+            say(f"\n{title}: {' '.join(findings[topic])}")
 
 
 def complain(message: str) -> None:

@@ -56,5 +56,9 @@ def find_column(frame: pd.DataFrame, name: str) -> str:
     return find_columns(frame, [name])[0]
 
 
+def has_column(frame: pd.DataFrame, name: str | None) -> bool:
+    return name is not None and name_key(name) in map(name_key, frame.columns)
+
+
 def get_column(frame: pd.DataFrame, name: str) -> pd.Series:
     return frame[find_column(frame, name)]

@@ -3,22 +3,23 @@
 import copy
 import functools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from tf_fair._files import write_json, write_text, writing
 from tf_fair._version import __version__
-from tf_fair.data._messages import listing, quote, spell_number
 from tf_fair.monitoring import _plots
+from tf_fair.monitoring._drift_sentences import in_units, subject
+from tf_fair.monitoring._sentences import TOPICS, commands, findings, rows_of, verdict
 from tf_fair.report._drawing import draw
+from tf_fair.report._headline import Data, limits_of
 from tf_fair.report._html import render_html
 from tf_fair.report._report import as_json_data
-from tf_fair.report._words import number, with_interval
 
 _FORMAT_VERSION = 1
-_MOST_SENTENCES = 8
 _MOST_PLOTS = 8
+_CHECKS = ("limits", "groups", "quality", "drift")
 
 
 class Findings:
@@ -30,13 +31,20 @@ class Findings:
     @classmethod
     def of(cls, **parts: Any) -> "Findings":
         data = as_json_data(parts)
-        alarm = any(entry["alarm"] for entry in (*data["limits"], *data["drift"]))
-        head = {"format_version": _FORMAT_VERSION, "tf_fair_version": __version__, "alarm": alarm}
-        return cls(head | {"summary": list(_sentences(data))} | data)
+        topics = findings(data)
+        head = {
+            "format_version": _FORMAT_VERSION,
+            "tf_fair_version": __version__,
+            "alarm": any(entry["alarm"] for check in _CHECKS for entry in data[check]),
+            "summary": [verdict(data)[1], *(sentence for topic in topics.values() for sentence in topic)],
+            "findings": topics,
+            "commands": list(commands(data)),
+        }
+        return cls(head | data)
 
     @property
     def alarm(self) -> bool:
-        """Whether the rows show a broken limit or a material drift. False is no proof that all is well."""
+        """Whether the rows show that something is wrong. False is no proof that all is well."""
         return self._data["alarm"]
 
     @property
@@ -63,25 +71,35 @@ class Findings:
 
     def _page(self) -> str:
         data = self._data
-        worst_first = sorted(data["drift"], key=_gravity)
         inputs: dict[str, dict[str, Any]] = {}
-        for entry in worst_first:
+        for entry in sorted(data["drift"], key=_gravity):
             if entry["column"] is not None:
                 inputs.setdefault(entry["column"], {})[entry["aspect"]] = entry
 
-        def plot(function: Any, *parts: Any) -> str:
-            return draw(functools.partial(function, data, *parts), height=2.4)
+        def plot(function: Callable[..., None], *parts: object) -> str:
+            return draw(functools.partial(function, data, *parts), height=2.5)
+
+        def plots_of(function: Callable[..., None], entries: list[Data]) -> list[str | None]:
+            return [None if entry["value"] is None else plot(function, entry) for entry in entries]
 
         plots = {
-            "limits": [
-                plot(_plots.limit, entry) if entry["value"] is not None else None for entry in data["limits"]
-            ],
+            "limits": plots_of(_plots.limit, data["limits"]),
+            "quality": plots_of(_plots.quality, data["quality"]),
+            "changes": [plot(_plots.change, entry) for entry in data["changes"][:_MOST_PLOTS]],
             "histogram": plot(_plots.histogram),
             "scores": plot(_plots.scores),
-            "inputs": {name: plot(_plots.drift, inputs[name]) for name in list(inputs)[:_MOST_PLOTS]},
         }
-        values = data | {"inputs": inputs, "plots": plots, "in_doubt": any(map(_is_past, data["limits"]))}
-        return render_html("tf_fair.monitoring", "monitor.html.jinja", values)
+        words = {
+            "topics": TOPICS,
+            "tone": verdict(data)[0],
+            "rows_of": rows_of,
+            "subject": subject,
+            "in_units": in_units,
+        }
+        words["limits_of"] = functools.partial(limits_of, {"budget": data})
+        return render_html(
+            "tf_fair.monitoring", "monitor.html.jinja", data | words | {"inputs": inputs, "plots": plots}
+        )
 
     def __str__(self) -> str:
         return "\n".join([*self.summary, *self.notes])
@@ -90,81 +108,5 @@ class Findings:
         return f"Findings(alarm={self.alarm})"
 
 
-def _gravity(entry: Mapping[str, Any]) -> tuple[bool, float]:
+def _gravity(entry: Data) -> tuple[bool, float]:
     return not entry["alarm"], -((entry["evidence"] or entry)["distance"] or 0)
-
-
-def _is_past(limit: Mapping[str, Any]) -> bool:
-    value = limit["value"]
-    return value is not None and (value < limit["limit"] if limit["at_least"] else value > limit["limit"])
-
-
-def _sentences(data: Mapping[str, Any]) -> Iterator[str]:
-    broken = any(entry["alarm"] for entry in data["limits"])
-    drifted = sorted((entry for entry in data["drift"] if entry["alarm"]), key=_gravity)
-    found = ["a limit is broken"] * broken + ["the rows have drifted from those of training"] * bool(drifted)
-    if found:
-        yield f"Alarm: {', and '.join(found)}."
-    else:
-        checked = (
-            "neither a broken limit nor a"
-            if any(one["value"] is not None for one in data["limits"])
-            else "no"
-        )
-        yield f"No alarm: these {data['setup']['rows']:,} rows show {checked} material drift beyond doubt."
-    yield from map(_of_limit, data["limits"])
-    yield from map(_of_drift, drifted[:_MOST_SENTENCES])
-    if more := len(drifted[_MOST_SENTENCES:]):
-        yield f"The report has {more:,} more such findings."
-    allowed = data["setup"]["max_drift"]
-    unsure = [one["column"] for one in data["drift"] if one["column"] and (one["distance"] or 0) > allowed]
-    if unsure := [name for name in dict.fromkeys(unsure) if name not in {one["column"] for one in drifted}]:
-        yield f"Some inputs look changed, but on too few rows to be sure: {listing(unsure)}."
-    if found:
-        yield (
-            "Check first how the rows are collected and spelt. If the people have changed, train on "
-            "recent rows with `tf-fair train NEW --like RUN`. If the model is new, `tf-fair rollback` "
-            "restores the last."
-        )
-
-
-def _of_limit(entry: Mapping[str, Any]) -> str:
-    title = entry["title"] if entry["title"][1:2].isupper() else f"The {entry['title']}"
-    limit = f"{'at least' if entry['at_least'] else 'at most'} {spell_number(entry['limit'])}"
-    if evidence := entry["evidence"]:
-        return (
-            f"{title} must be {limit}, but was {number(evidence['value'])} in {_where(evidence)}, "
-            f"and {number(evidence['at_best'])} at best if luck is allowed for."
-        )
-    if entry["value"] is None:
-        return f"{title} was not checked. {entry['undefined']}"
-    verdict = (
-        "which is past the limit, though not yet beyond doubt" if _is_past(entry) else "which keeps the limit"
-    )
-    left_out = listing([group["name"] for group in entry["left_out"]]) if entry["left_out"] else ""
-    return (
-        f"{title} must be {limit}. Over all rows it is "
-        f"{with_interval(entry['value'], entry['interval'])}, {verdict}."
-        + f" It leaves out {left_out}, with too few rows to judge."
-        * bool(left_out)
-    )
-
-
-def _of_drift(entry: Mapping[str, Any]) -> str:
-    evidence = entry["evidence"]
-    name = "The scores have" if entry["column"] is None else f"{quote(entry['column'])} has"
-    moved, where = f"{evidence['distance']:.0%}", _where(evidence)
-    if entry["aspect"] == "values":
-        return f"{name} drifted: in {where}, {moved} of rows would have to move to match the run's."
-    if entry["aspect"] == "unseen":
-        return f"{name} values that training never saw, in {evidence['share']:.0%} of {where}."
-    usual = entry["training_share"]
-    return f"{name} no value in {evidence['share']:.0%} of {where}, against {usual:.0%} in training."
-
-
-def _where(span: Mapping[str, Any]) -> str:
-    return (
-        span["words"]
-        if span["words"].startswith("rows ")
-        else f"the {span['rows']:,} rows of {span['words']}"
-    )

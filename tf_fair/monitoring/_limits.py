@@ -1,84 +1,129 @@
 """Each of a run's limits over time. Any `Limit` will do: it is asked only for its figure and its bounds."""
 
-import dataclasses
-import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from tf_fair.budgets import Budget, Limit, Sample
+from tf_fair.budgets import Limit
 from tf_fair.budgets._proof import ROUNDING
-from tf_fair.budgets.samples._reading import population_of
-from tf_fair.data import Schema, Targets
-from tf_fair.monitoring._log import Log
+from tf_fair.budgets.limits._figure import Figure
+from tf_fair.monitoring._changes import Onset
+from tf_fair.monitoring._watch import EVERYTHING, Watch
 
-# Gives a sample of these rows of the log the decisions that the model makes for them.
-Decide = Callable[[Sample, np.ndarray], Sample]
+# How far past its limit a gap typically is, in the logarithm of a ratio and in a difference.
+_TYPICAL_RATIO, _TYPICAL_DIFFERENCE = 0.3, 0.1
+# Two stretches of the log differ from this many standard errors on. That only chooses what is told first.
+_DIFFERENT = 2.0
 
-# A confidence any nearer to 1 would be lost to rounding.
-_LEAST_CHANCE = 1e-14
 
+@dataclass(frozen=True)
+class WatchedLimit:
+    """A limit, and the value that its figure may not pass."""
 
-@dataclasses.dataclass(frozen=True)
-class Watch:
-    """A log's scores and targets, and how the run measured its limits."""
+    watch: Watch
+    limit: Limit
+    allowed: float
 
-    log: Log
-    schema: Schema
-    targets: Targets
-    scores: np.ndarray
-    decide: Decide
-    k: int
-    separately: bool
+    def judge(self, chance: float, onsets: Sequence[Onset], obstacle: str | None) -> dict[str, Any]:
+        """One of the findings' `limits`. If the limit holds, `alarm` is ever true with at most this `chance`.
 
-    def judge(self, rules: Mapping[Limit, float], chance: float) -> list[dict[str, Any]]:
-        """The findings' `limits`. One that holds is ever called broken with at most this `chance`."""
-        units = self._units
-        count = int(units.max()) + 1
+        Args:
+            chance: Of a false alarm.
+            onsets: When the figure may have changed, the likeliest first.
+            obstacle: Why it cannot be measured.
+        """
+        limit, log = self.limit, self.watch.log
+        whole = Figure(limit, (), obstacle) if obstacle else self._figure(EVERYTHING)
+        start, evidence = self._evidence(chance) if whole.blocks else (0, None)
+        entry = {
+            "metric": limit.key(self.watch.k),
+            "title": limit.title,
+            "meaning": limit.meaning,
+            "limit": self.allowed,
+            "at_least": limit.is_ratio,
+            **_describe(whole),
+            "needs_labels": not (whole.blocks or obstacle) and self._needs_labels(),
+            "periods": [self._stretch(part) for part in log.periods if whole.blocks],
+            "alarm": evidence is not None,
+            "evidence": evidence,
+            **dict.fromkeys(("since", "recent", "earlier", "recent_start")),
+        }
+        for onset in onsets if whole.blocks else ():
+            if self._differs_from(onset.start):
+                return entry | self._parted_at(onset.start) | {"since": onset.to_dict(log)}
+        return entry | self._parted_at(start) if start else entry
 
-        def rows_of(start: int, stop: int) -> np.ndarray:
-            return np.flatnonzero((units >= start) & (units < stop))
+    def _figure(self, part: slice, *, resampled: bool = True) -> Figure:
+        watch = self.watch
+        sample = watch.whole if part == EVERYTHING else watch.sample(part, resampled=resampled)
+        if sample is None:
+            return Figure(self.limit, (), "No list starts in these rows.")
+        return self.limit.measure(sample, watch.held(sample))
 
-        everyone = rows_of(0, count)
-        entries: list[dict[str, Any]] = [
-            {"metric": limit.key(self.k), "title": limit.title, "meaning": limit.meaning, "limit": value}
-            | {"at_least": limit.is_ratio, "periods": [], "alarm": False, "evidence": None}
-            for limit, value in rules.items()
-        ]
-        whole = self._sample(everyone)
-        for entry, limit in zip(entries, rules, strict=True):
-            figure = limit.measure(whole)
-            entry |= figure.estimate.to_dict() | {"undefined": figure.reason, "left_out": figure.left_out}
-        first_rows = everyone[np.unique(units[everyone], return_index=True)[1]]
-        for part in self.log.periods(first_rows):
-            sample = self._sample(rows := rows_of(part.start, part.stop))
-            for entry, limit in zip(entries, rules, strict=True):
-                entry["periods"].append(self.log.span(rows) | limit.measure(sample).estimate.to_dict())
-        for look in self.log.looks(count, chance / len(rules)):
-            if look.chance < _LEAST_CHANCE:
+    def _stretch(self, part: slice) -> dict[str, Any]:
+        entries = self.watch.entries(part)
+        return self.watch.log.span(entries if len(entries) else part) | _describe(self._figure(part))
+
+    def _parted_at(self, start: int) -> dict[str, Any]:
+        parts = {"earlier": slice(start), "recent": slice(start, None)}
+        return {name: self._stretch(part) for name, part in parts.items()} | {"recent_start": start}
+
+    def _evidence(self, chance: float) -> tuple[int, dict[str, Any] | None]:
+        """The stretch that is furthest past the limit at its best, if any is, and where it starts."""
+        limit, found, shown = self.limit, (0, None), ROUNDING
+        for look in self.watch.log.looks(chance):
+            # Resampling is the cost, and only a figure past the limit, or one of its strata, can need it.
+            quick = self._figure(look.rows, resampled=False).value
+            if not (limit.excess(quick, self.allowed) > 0 or self.watch.people.strata):
                 continue
-            rows = rows_of(look.start, look.stop)
-            sample = whole if len(rows) == len(everyone) else self._sample(rows)
-            for entry, (limit, value) in zip(entries, rules.items(), strict=True):
-                figure = limit.measure(sample)
-                best = figure.at_best(1 - look.chance)
-                shown = limit.excess(entry["evidence"]["at_best"], value) if entry["alarm"] else ROUNDING
-                if limit.excess(best, value) > shown:
-                    evidence = self.log.span(rows) | {"value": figure.value, "at_best": best}
-                    entry |= {"alarm": True, "evidence": evidence}
-        return entries
+            if not (figure := self._figure(look.rows)).blocks:
+                continue
+            tail = look.tail(
+                _typical_error(figure), _TYPICAL_RATIO if limit.is_ratio else _TYPICAL_DIFFERENCE
+            )
+            if tail and (excess := limit.excess(best := figure.at_best(1 - tail), self.allowed)) > shown:
+                span = self.watch.log.span(self.watch.entries(look.rows))
+                found, shown = (look.start, span | _describe(figure) | {"at_best": best}), excess
+        return found
 
-    @property
-    def tested_units(self) -> int:
-        return int(self._units.max()) + 1
+    def _differs_from(self, start: int) -> bool:
+        earlier, recent = (self._figure(part) for part in (slice(start), slice(start, None)))
+        if not (earlier.blocks and recent.blocks):
+            return False
+        gaps = [self.limit.as_gap(figure.value) for figure in (earlier, recent)]
+        errors = [_worst_gap(figure)[0] for figure in (earlier, recent)]
+        return bool(gaps[0] != gaps[1] and abs(gaps[0] - gaps[1]) > _DIFFERENT * np.hypot(*errors))
 
-    @functools.cached_property
-    def _units(self) -> np.ndarray:
-        """Each row's own number or, with queries, that of its list in order of first appearance."""
-        return np.arange(len(self.scores)) if self.targets.queries is None else self.targets.queries
+    def _needs_labels(self) -> bool:
+        """Whether the figure would be defined if every row had a label."""
+        people = self.watch.people
+        labels = np.random.default_rng(0).integers(0, 2, len(people.labels)).astype(float)
+        labelled = replace(self.watch, people=replace(people, labels=labels))
+        return bool(replace(self, watch=labelled)._figure(slice(0, None), resampled=False).blocks)
 
-    def _sample(self, rows: np.ndarray) -> Sample:
-        population = population_of(self.schema, self.targets.take(rows), Budget(separately=self.separately))
-        sample = Sample.of(population, self.scores[rows], k=self.k).as_served(self.log.order[rows])
-        return self.decide(sample, rows)
+
+def _typical_error(figure: Figure) -> float:
+    """It falls with the root of the log's size, whichever gap is the worst, and so serves as a clock."""
+    return float(np.nanmedian(np.concatenate([gaps.errors for gaps, _ in figure.blocks])))
+
+
+def _worst_gap(figure: Figure) -> tuple[float, dict[str, Any]]:
+    """The standard error of the gap that the figure rests on, and whom it lies between."""
+    sizes = [np.where(gaps.counted, gaps.sizes, -1) for gaps, _ in figure.blocks]
+    block = int(np.argmax([one.max() for one in sizes]))
+    (gaps, partition), index = figure.blocks[block], sizes[block].argmax()
+    lower_first = gaps.groups[:: 1 if gaps.replicates[0, index] < 0 else -1, index]
+    return gaps.errors[index], {
+        "by": partition.title,
+        "groups": [partition.names[one] for one in lower_first],
+    }
+
+
+def _describe(figure: Figure) -> dict[str, Any]:
+    return figure.estimate.to_dict() | {
+        "undefined": figure.reason,
+        "left_out": figure.left_out,
+        "between": _worst_gap(figure)[1] if figure.blocks else None,
+    }

@@ -1,13 +1,9 @@
-"""A log in order of time, and the stretches of it that are tested and plotted.
-
-A test repeated every day would raise a false alarm sooner or later. So all the stretches that can ever be
-tested are fixed beforehand, by their place in the log, and share one budget of error between them. A
-day's run tests the latest of each length, and to test one again costs nothing, since its rows are the same.
-"""
+"""A log in order of time."""
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -16,100 +12,125 @@ from tf_fair.data._messages import quote, spell_number
 from tf_fair.data._names import get_column
 from tf_fair.data.cells._distinct import Distinct
 from tf_fair.data.cells._values import to_moments
-from tf_fair.data.schema._targets import encode_queries
 from tf_fair.errors import InputError
+from tf_fair.monitoring._sequential import SHORTEST, Look, looks
 
-SHORTEST = 32
-_LENGTHS = 26  # Each twice the last, up to a thousand million.
-_STEPS_PER_LENGTH = 8
-_GROWTH = 1.1
 _PERIODS = 12
-
-
-class Look(NamedTuple):
-    """The units from `start` to before `stop`, and the chance with which their test may err."""
-
-    start: int
-    stop: int
-    chance: float
-
-
-def looks(count: int, chance: float, *, in_time: bool = True) -> list[Look]:
-    """What to test in a log of so many units, so that the tests of all its sizes err with `chance` in all.
-
-    Half goes to the whole log, which shows a slight and lasting fault. Half goes to recent stretches, since
-    a long good past would hide a fault that is new. Those need rows that are `in_time`: the end of a table
-    that is sorted by age is no sample of anything.
-    """
-    if count < SHORTEST:
-        return []
-    # All sizes from n to 1.1 n share one test. By Lévy's inequality that doubles its chance of error, and
-    # the margin of the largest must serve for all, which raises a normal tail to the power of 1.1.
-    eras = _LENGTHS * math.log(2, _GROWTH)
-    found = [Look(0, count, (chance / 2 / eras / 2) ** _GROWTH)]
-    for length in (SHORTEST << doubling for doubling in range(_LENGTHS if in_time else 0)):
-        step = length // _STEPS_PER_LENGTH
-        if (steps := (count - length) // step) >= 0:
-            # These fall off slowly, and sum to 1 over all steps.
-            share = (steps + 1) ** -0.5 - (steps + 2) ** -0.5
-            found.append(Look(steps * step, steps * step + length, chance / 2 / _LENGTHS * share))
-    return found
 
 
 @dataclass(frozen=True)
 class Log:
-    """Rows in order of time. Without a time column, a row's moment is its number in the table, from 1."""
+    """One entry for each person who was scored, the earliest first.
 
-    frame: pd.DataFrame
+    Attributes:
+        order: Their places in the population, which follows the user's table.
+        rows: Their rows in the user's table. A row that counts several people is repeated.
+        moments: Days since 1970, the time column's numbers or, without one, the row's number from 1.
+        clusters: The same number for entries that are not independent, being of one list or person.
+        time: The time column.
+        unit: `D` for dates, `M` if all are a month's first day, and None for numbers.
+    """
+
     order: np.ndarray
+    rows: np.ndarray
     moments: np.ndarray
-    lists: np.ndarray | None
+    clusters: np.ndarray | None
     time: str | None
-    has_dates: bool = False
+    unit: Literal["D", "M"] | None
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, time: str | None, query: str | None) -> "Log":
-        if not len(frame):
-            raise InputError("There are no rows to monitor.")
-        rows = np.arange(len(frame))
-        lists = None if query is None else encode_queries(get_column(frame, query)) + 1
-        if time is None:
-            return cls(frame, rows, rows + 1.0, lists, None)
-        column = get_column(frame, time)
-        moments = to_moments(column)
-        if lacking := int(np.isnan(moments).sum()):
-            raise InputError(
-                f"{lacking:,} of {len(frame):,} rows have no {quote(time)}, so their place in time is "
-                "unknown. Fill it in, leave them out, or leave out --time."
-            )
-        has_dates = column.dtype.kind == "M" or bool(np.isnan(Distinct.of(column[:1]).numbers()).any())
-        # One day's rows may be sorted by anything, so they are shuffled, in the same way in every run.
-        order = np.argsort(moments, kind="stable")
-        lots = [rows] if lists is None else [rows, pd.factorize(lists[order])[0]]
-        order = order[np.lexsort((*map(pd.util.hash_array, lots), moments[order]))]
-        return cls(
-            frame.iloc[order], order, moments[order], None if lists is None else lists[order], time, has_dates
-        )
+    def of(
+        cls, frame: pd.DataFrame, time: str | None, rows: np.ndarray, clusters: np.ndarray | None
+    ) -> "Log":
+        moments, unit = (np.arange(len(frame)) + 1.0, None) if time is None else _read_time(frame, time)
+        order = np.argsort(moments[rows], kind="stable")
+        clusters = None if clusters is None else clusters[order]
+        return cls(order, rows[order], moments[rows][order], clusters, time, unit)
 
-    def looks(self, count: int, chance: float) -> list[Look]:
-        return looks(count, chance, in_time=self.time is not None)
+    def __len__(self) -> int:
+        return len(self.rows)
 
-    def periods(self, rows: np.ndarray) -> list[slice]:
-        """Cuts these rows, which are in order, into parts of about one size. No day is split."""
-        days = np.floor(self.moments[rows]) if self.has_dates else self.moments[rows]
-        count = int(np.clip(len(rows) // (2 * SHORTEST), 1, _PERIODS))
-        cuts = np.unique(np.searchsorted(days, days[np.arange(count) * len(rows) // count])).tolist()
-        return [slice(start, stop) for start, stop in zip(cuts, [*cuts[1:], len(rows)], strict=True)]
+    @cached_property
+    def breaks(self) -> np.ndarray:
+        """The entries at which the time changes. Without a time column, the order says nothing."""
+        return np.flatnonzero(np.diff(self.moments) * (self.time is not None)) + 1
 
-    def span(self, rows: np.ndarray) -> dict[str, object]:
-        """Where these rows lie, as JSON data."""
-        ends = [float(self.moments[row]) for row in (rows.min(), rows.max())]
-        first, last = (str(np.datetime64(math.floor(end), "D")) if self.has_dates else end for end in ends)
-        words = [end if isinstance(end, str) else spell_number(end) for end in (first, last)]
-        lead = "" if self.has_dates else f"{self.time or 'rows'} "
+    @cached_property
+    def days(self) -> np.ndarray:
+        """The moments without their time of day, unless that is nearly all that tells them apart."""
+        spans_days = self.unit is not None and np.ptp(self.moments) > 2
+        return np.floor(self.moments) if spans_days else self.moments
+
+    def looks(self, chance: float) -> list[Look]:
+        found = looks(self.breaks, len(self), chance)
+        return found if self.time is not None else [look._replace(chance=chance) for look in found]
+
+    @cached_property
+    def periods(self) -> list[slice]:
+        """Parts of about one size, to plot. No day is split."""
+        count = int(np.clip(len(self) // (2 * SHORTEST), 1, _PERIODS))
+        middles = self.days[np.arange(count) * len(self) // count]
+        if len(distinct := np.unique(self.days)) <= 2 * count:
+            middles = distinct
+        cuts = np.unique(np.searchsorted(self.days, middles)).tolist()
+        return [slice(start, stop) for start, stop in zip(cuts, [*cuts[1:], len(self)], strict=True)]
+
+    def moment(self, entry: int) -> str | float:
+        """As JSON data: an ISO date, or the number."""
+        moment = float(self.moments[entry])
+        if self.unit is None:
+            return moment
+        return str(np.datetime64(math.floor(moment), "D").astype(f"datetime64[{self.unit}]"))
+
+    def when(self, *entries: int) -> str:
+        """Such as `2025-05-01 to 2025-06-30`, or `week 12`."""
+        moments = [one if isinstance(one, str) else spell_number(one) for one in map(self.moment, entries)]
+        return ("" if self.unit else f"{self.time or 'rows'} ") + " to ".join(dict.fromkeys(moments))
+
+    def span(self, part: slice | np.ndarray) -> dict[str, str | float]:
+        """Where these entries lie, as JSON data."""
+        entries = np.arange(len(self))[part]
         return {
-            "first": first,
-            "last": last,
-            "rows": len(rows),
-            "words": lead + " to ".join(dict.fromkeys(words)),
+            "first": self.moment(entries[0]),
+            "last": self.moment(entries[-1]),
+            "rows": len(entries),
+            "words": self.when(entries[0], entries[-1]),
         }
+
+    def likeness(self, values: np.ndarray) -> float:
+        """The share of the variance that lies between clusters. It errs upward, on the cautious side."""
+        if self.clusters is None or not np.ptp(self.clusters):
+            return 1.0
+        ranks = pd.Series(values).rank(na_option="bottom")
+        between, total = ranks.groupby(self.clusters).transform("mean").var(), ranks.var()
+        return float(between / total) if total > 0 else 1.0
+
+    def cluster_size(self, part: slice = slice(None)) -> float:
+        return cluster_size(None if self.clusters is None else self.clusters[part])
+
+
+def cluster_size(clusters: np.ndarray | None) -> float:
+    """How large the average row's cluster is."""
+    if clusters is None:
+        return 1.0
+    sizes = np.bincount(clusters)
+    return float(sizes @ sizes / sizes.sum())
+
+
+def design_effect(likeness: float, size: float) -> float:
+    """How many clustered rows say as much as one independent row (Kish)."""
+    return 1 + likeness * (size - 1)
+
+
+def _read_time(frame: pd.DataFrame, time: str) -> tuple[np.ndarray, Literal["D", "M"] | None]:
+    column = get_column(frame, time)
+    moments = to_moments(column)
+    if lacking := int(np.isnan(moments).sum()):
+        raise InputError(
+            f"{lacking:,} of {len(frame):,} rows have no {quote(time)}, so their place in time is "
+            "unknown. Fill it in, leave them out, or leave out --time."
+        )
+    if column.dtype.kind != "M" and not np.isnan(Distinct.of(column[:1]).numbers()).any():
+        return moments, None
+    days = np.unique(moments).astype(np.int64).astype("datetime64[D]")
+    return moments, "M" if np.ptp(days) and (days == days.astype("datetime64[M]")).all() else "D"

@@ -1,29 +1,45 @@
 """Checks new rows against a run."""
 
-import warnings
-from collections.abc import Mapping
-from typing import Any, Protocol
+import datetime
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol, Unpack
 
 import numpy as np
 import pandas as pd
 
 from tf_fair._checks import check_number
-from tf_fair.budgets import LIMITS, Limit, Sample
+from tf_fair._files import short_path
+from tf_fair.audit.sections._rates import compare_everywhere, favoured_by
+from tf_fair.audit.sections._significance import why_untested
+from tf_fair.budgets import LIMITS, Budget
+from tf_fair.budgets._people import People, with_people
 from tf_fair.budgets._rule import Rule
-from tf_fair.budgets.samples._decisions import Decisions
-from tf_fair.data import Schema, Targets
+from tf_fair.budgets.limits._impact_ratio import ImpactRatio
+from tf_fair.data import CategoricalColumn, Schema
 from tf_fair.data._frames import Frame, as_frame
 from tf_fair.data._messages import listing, quote
-from tf_fair.data._names import find_column
-from tf_fair.errors import DataWarning, InputError
-from tf_fair.monitoring._drift import judge_drift
+from tf_fair.data._names import find_columns
+from tf_fair.errors import InputError
+from tf_fair.monitoring._changes import Onset, Timeline
+from tf_fair.monitoring._drift import Comparison, compare_histogram, compare_input, judge_drift
 from tf_fair.monitoring._findings import Findings
-from tf_fair.monitoring._limits import Decide, Watch
-from tf_fair.monitoring._log import SHORTEST, Log
-from tf_fair.monitoring._references import compare_inputs, compare_scores
+from tf_fair.monitoring._groups import judge_groups
+from tf_fair.monitoring._inputs import Input, Usual, read_inputs
+from tf_fair.monitoring._limits import WatchedLimit
+from tf_fair.monitoring._log import Log
+from tf_fair.monitoring._people import Logged, clusters_of, read_logged
+from tf_fair.monitoring._quality import qualities
+from tf_fair.monitoring._reference import Reference
+from tf_fair.monitoring._sequential import SHORTEST
+from tf_fair.monitoring._watch import Watch
 from tf_fair.report._report import Report
 
+# How the chance of a false alarm is shared out. A broken limit is what must be found soonest.
+_FOR_LIMITS, _FOR_GROUPS, _FOR_QUALITY, _FOR_DRIFT = 0.7, 0.05, 0.1, 0.15
 _ASPECTS = 3
+# Taken as the share that is selected, where a run does not say.
+_FEW_SELECTED = 0.02
 
 
 class Launched(Protocol):
@@ -43,160 +59,228 @@ def monitor(
     time: str | None = None,
     max_drift: float = 0.1,
     confidence: float = 0.95,
+    source: str | Sequence[str] = (),
+    **people: Unpack[People],
 ) -> Findings:
-    """Checks new rows for drift in each input and in the scores and, given their groups, each limit.
+    """Checks new rows for drift and, if they have groups and labels, each limit and the model's quality.
 
-    Run it as often as you like on a log that grows at its end. If no limit is broken and no drift exceeds
-    `max_drift`, the chance that any of those runs raises an alarm is at most `1 - confidence`.
+    Run it as often as you like on a log that grows at its end. If nothing is wrong, the chance that any of
+    those runs raises an alarm is at most `1 - confidence`.
 
     Args:
-        run: From `train`, `tune`, `adjust` or `load_run`.
+        run: From `train`, `tune`, `adjust`, `prove` or `load_run`.
         frame: The log. It needs the features; the sensitive columns and the label are used if it has them.
-        time: The column of dates or numbers that orders the rows. Without it they are judged only as a whole.
+        time: The column of dates, months or numbers that orders the rows. Without it they are judged only as
+            a whole.
         max_drift: The drift that is not material, as the share of rows that would have to move for a
             column to look as it did in training.
         confidence: Of the promise above.
+        source: The log's file, and then any flags that read it, for the page's heading and its commands.
+        **people: `within`, `person`, `count`, `group_probability` and `min_group_share`, if not as stored.
 
     Example:
         `monitor(load_run("runs/hiring"), applicants, time="applied").save("checks/today")`
     """
-    frame = as_frame(frame)
+    _check_run(run)
     check_number("max_drift", max_drift, most=1)
     check_number("confidence", confidence, least=0.5, most=0.9999)
-    model, report = run.model, run.report.to_dict()
+    frame, model, report, chance = as_frame(frame), run.model, run.report.to_dict(), 1 - confidence
+    if not len(frame):
+        raise InputError("There are no rows to monitor.")
     schema: Schema = model.schema
-    log = Log.of(frame, time, schema.task.query if _has(frame, schema.task.query) else None)
-    # In the table's own order, so that a message about a cell names the right row.
-    scores = model.predict(frame)[log.order].astype(np.float64)
-    rules, notes = _rules(report["budget"])
-    chance = (1 - confidence) / (2 if rules else 1)
+    task, budget = with_people(schema.task, _budget(report), **people)
+    find_columns(frame, [str(name) for role in ("within", "person", "count") if (name := people.get(role))])
+    logged = read_logged(frame, task, budget, schema, getattr(model, "position_bias", None))
+    log = Log.of(frame, time, logged.people.rows, clusters_of(logged.people))
+    watch = _watch(model, frame, logged, log, report["setup"]["k"])
+    folder: Path | None = getattr(run, "path", None)
+    reference = Reference.of_run(folder, schema, report["model_card"] or {})
 
-    each = chance / (_ASPECTS * len(schema.features) + 1)
-    columns = [[compare_scores(report["score_histogram"], scores)], *compare_inputs(schema, log.frame)]
-    drift = [judge_drift(one, log, allowed=max_drift, chance=each) for column in columns for one in column]
-    if lacking := _lacking(schema, drift):
-        notes.append(
-            f"This run is from an earlier tf-fair, which did not record {lacking}. Those are not compared. "
-            "Train it again with `train --like` to have them."
-        )
+    sources = [Input(None, watch.scores[log.rows]), *read_inputs(schema, frame, log.rows)]
+    each, size = chance * _FOR_DRIFT / (_ASPECTS * len(sources)), reference.cluster_size or log.cluster_size()
+    drift = [
+        judge_drift(one, log, allowed=max_drift, chance=each, reference_cluster=size)
+        for one in _comparisons(sources, reference, report)
+    ]
+    timeline, usual = Timeline(log, watch.partitions), {"": reference.scores or Usual(), **reference.inputs}
+    changes = [
+        change
+        for one in sources
+        for change in timeline.changes(one, usual[one.key], reference.means.get(one.key, {}))
+    ]
+    onsets = timeline.onsets_of(watch.ranks if watch.selected is None else watch.selected, changes)
+    limits = _judge_limits(watch, budget, logged, onsets, chance)
+    recent = next(filter(None, [entry.pop("recent_start") for entry in limits]), 0)
+    watched = list(qualities(watch, report, reference.label_skew))
 
-    limits, units = [], len(frame)
-    if rules and (targets := _targets(model, log.frame, notes)) is not None:
-        separately, decide = report["budget"].get("separately", False), _deciding(model, log, targets)
-        watch = Watch(log, schema, targets, scores, decide, report["setup"]["k"], separately)
-        limits, units = watch.judge(rules, chance), watch.tested_units
-    if time is None:
-        notes.append("Without --time the rows are judged only as a whole, which can hide a recent fault.")
-    if units < SHORTEST:
-        unit = "rows" if units == len(frame) else "lists"
-        notes.append(f"Under {SHORTEST} {unit} are too few for an alarm, whatever they show.")
-
-    rows = np.arange(len(frame))
+    histogram = compare_histogram(sources[0], report["score_histogram"])
     return Findings.of(
-        setup=log.span(rows)
-        | {"time": time, "has_dates": log.has_dates, "max_drift": max_drift, "confidence": confidence},
+        setup=log.span(slice(None))
+        | {"time": time, "has_dates": log.unit is not None, "max_drift": max_drift, "confidence": confidence}
+        | {
+            "run": folder and short_path(folder),
+            "source": [source] if isinstance(source, str) else list(source),
+        }
+        | {"date": datetime.date.today().isoformat(), "can_retrain": _can_retrain(model, logged)}
+        | {
+            role: getattr(task, role)
+            for role in ("label", "weight", "high_is_bad", "within", "person", "count")
+        }
+        | {"label_kind": schema.label.kind, "has_labels": not np.isnan(watch.labels).all()}
+        | {"kinds": schema.summary()["kind"].to_dict(), "untested": why_untested(logged.people)},
         periods=[
-            log.span(rows[part]) | {"score_quartiles": np.quantile(scores[part], [0.25, 0.5, 0.75])}
-            for part in log.periods(rows)
+            log.span(part) | {"score_quartiles": np.quantile(sources[0].values[part], [0.25, 0.5, 0.75])}
+            for part in log.periods
         ],
         score_histogram={
             "edges": report["score_histogram"]["edges"],
-            "held_out": np.diff(columns[0][0].low, prepend=0),
-            "log": columns[0][0].shares(slice(None)),
+            "held_out": np.diff(histogram.low, prepend=0),
+            "log": histogram.shares(slice(None)),
         },
         drift=drift,
+        changes=[change.entry for change in sorted(changes, key=lambda one: -one.strength)],
         limits=limits,
-        notes=notes,
+        groups=list(judge_groups(watch, frame, schema, chance * _FOR_GROUPS / 2, is_limited=bool(budget))),
+        decisions=None if logged.obstacle else _decisions(watch, slice(recent, None)),
+        quality=[one.judge(watch, chance * _FOR_QUALITY / len(watched)) for one in watched],
+        notes=list(_notes(report, schema, reference, logged, log)),
     )
 
 
-def _rules(budget: Mapping[str, Any] | None) -> tuple[dict[Limit, float], list[str]]:
-    if not budget:
-        return {}, [
-            "The run has no budget, so there is no limit to check. `tf-fair audit` measures its scores."
-        ]
-    stored = {entry["metric"].partition("@")[0]: entry["limit"] for entry in budget["limits"]}
-    known = {limit.metric: limit for limit in LIMITS}
-    if unknown := [metric for metric in stored if metric not in known]:
+def _check_run(run: object) -> None:
+    if isinstance(run, str | Path):
+        raise InputError(
+            f"`monitor` takes a run, not its path. Open it with `tf_fair.load_run({str(run)!r})`."
+        )
+    if not isinstance(getattr(run, "report", None), Report):
+        raise InputError(
+            f"`monitor` compares new rows with a run, and got a {type(run).__name__}. Make a run of a fitted "
+            "model with `tf_fair.prove(model, new_rows, task, budget=budget, top_share=0.1, out=folder)`."
+        )
+
+
+def _budget(report: Mapping[str, Any]) -> Budget | None:
+    if not (stored := report["budget"]):
+        return None
+    limits = {entry["metric"].partition("@")[0]: entry["limit"] for entry in stored["limits"]}
+    fields = {limit.metric: limit.field for limit in LIMITS}
+    if unknown := [metric for metric in limits if metric not in fields]:
         raise InputError(f"The run has a limit on {quote(unknown[0])}. Import its class before you monitor.")
-    notes = [] if budget["met"] else ["The run's own report does not show that it kept its budget."]
-    return {known[metric]: value for metric, value in stored.items()}, notes
+    options = (report["model_card"] or {}) | stored
+    return Budget(
+        separately=options.get("separately", False),
+        min_group_share=options.get("min_group_share"),
+        **{fields[metric]: value for metric, value in limits.items()},
+    )
 
 
-def _has(frame: pd.DataFrame, name: str | None) -> bool:
-    try:
-        return name is not None and find_column(frame, name) is not None
-    except InputError:
-        return False
+def _watch(model: Any, frame: pd.DataFrame, logged: Logged, log: Log, k: int) -> Watch:
+    classes, rule = None, None
+    if model.is_classifier:
+        classes = model.schema.label.encode(model.predict_labels(frame))
+    elif model.selection:
+        rule = Rule.stored(model.selection, () if model.schema.task.query else model.thresholds)
+    return Watch(log, logged.people, logged.recorded, np.asarray(model.predict(frame)), classes, rule, k)
 
 
-def _lacking(schema: Schema, drift: list[dict[str, Any]]) -> str:
-    compared = {(entry["column"], entry["aspect"]) for entry in drift}
+def _can_retrain(model: Any, logged: Logged) -> bool:
+    """Whether `train --like` would take this run and this log."""
+    has_labels = not np.isnan(logged.people.labels).all()
+    is_complete = len(logged.recorded) == len(logged.people.divisions) and not logged.obstacle
+    return has_labels and is_complete and hasattr(model, "fit")
+
+
+def _comparisons(
+    sources: Sequence[Input], reference: Reference, report: Mapping[str, Any]
+) -> Iterator[Comparison]:
+    scores, *inputs = sources
+    if reference.scores is None:
+        # The histogram leaves out the rows of unknown group.
+        unknown = report["setup"].get("unknown_rows", 0) / report["setup"]["rows"]
+        yield compare_histogram(scores, report["score_histogram"]).lacking(unknown)
+    else:
+        yield from compare_input(scores, Usual(quantiles=reference.scores.quantiles), reference.held_out)
+    for source in inputs:
+        for comparison in compare_input(source, reference.inputs[source.key], reference.rows):
+            yield comparison.lacking(reference.unlabelled)
+
+
+def _judge_limits(
+    watch: Watch, budget: Budget | None, logged: Logged, onsets: Sequence[Onset], chance: float
+) -> list[dict[str, Any]]:
+    """One that cannot be measured is an alarm too, unless the log lacks groups, labels or length."""
+    if budget is None or not watch.recorded:
+        return []
+    shares = watch.rule.selection.shares if watch.rule and watch.rule.selection else ()
+    rarest = min((min(share, 1 - share) for share in shares), default=_FEW_SELECTED)
+    is_long = rarest * len(watch.log) / watch.log.cluster_size() > -np.log(chance * _FOR_GROUPS / 2)
+    has_groups = all(np.count_nonzero(one.totals()) > 1 for one in watch.held(watch.whole))
+    obstacle = logged.obstacle or (
+        None if has_groups else "The rows hold fewer than two of the run's groups."
+    )
+    entries = []
+    for limit, allowed in budget.rules.items():
+        entry = WatchedLimit(watch, limit, allowed).judge(
+            chance * _FOR_LIMITS / len(budget.rules), onsets, obstacle
+        )
+        is_blind = entry["value"] is None and has_groups and is_long and not entry["needs_labels"]
+        entries.append(entry | {"alarm": entry["alarm"] or is_blind or bool(logged.obstacle)})
+    return entries
+
+
+def _decisions(watch: Watch, part: slice) -> dict[str, Any] | None:
+    """Each group's rate at each cut, in the shape of a report's `cuts`."""
+    sample = watch.sample(part) or watch.whole
+    partitions = [one for one in sample.population.divisions if one.title in watch.recorded]
+    cuts = [
+        {
+            "rule": cut.rule,
+            "scores": compare_everywhere(
+                sample, partitions, favoured_by(sample, cut), ImpactRatio(), is_chosen=True
+            ),
+        }
+        for cut in sample.cuts
+        if len(cut.classes) == 2
+    ]
+    return watch.log.span(watch.entries(part)) | {"cuts": cuts} if cuts else None
+
+
+def _notes(
+    report: Mapping[str, Any], schema: Schema, reference: Reference, logged: Logged, log: Log
+) -> Iterator[str]:
+    if not report["budget"]:
+        yield "The run has no budget, so there is no limit to check."
+    elif not logged.recorded:
+        yield f"No limit was checked. {logged.obstacle}"
+    if report["budget"] and not report["budget"]["met"]:
+        yield "The run's own report does not show that it kept its budget."
+    yield from logged.notes
+    yield from _unrecorded(schema, reference)
+    if log.time is None:
+        yield "Without --time the rows are judged only as a whole, which can hide a recent fault."
+    if (len(log) if log.clusters is None else len(np.unique(log.clusters))) < SHORTEST:
+        unit = "rows" if log.clusters is None else "lists" if logged.people.query_count > 1 else "persons"
+        yield f"Under {SHORTEST} {unit} are too few to show a broken limit, whatever they hold."
+
+
+def _unrecorded(schema: Schema, reference: Reference) -> Iterator[str]:
+    categorical = [one.name for one in schema.features if isinstance(one, CategoricalColumn)]
     columns = {
         "how often these were missing": [
-            one for one in schema.features if (one.name, "missing") not in compared
+            name for name, one in reference.inputs.items() if one.missing_share is None
         ],
         "the shares of these columns' categories": [
-            one
-            for one in schema.features
-            if hasattr(one, "categories") and (one.name, "values") not in compared
+            name for name in categorical if not reference.inputs[name].shares
         ],
     }
-    return ", or ".join(
-        f"{what} ({listing([one.name for one in some])})" for what, some in columns.items() if some
-    )
-
-
-def _targets(model: Any, frame: pd.DataFrame, notes: list[str]) -> Targets | None:
-    """None if no limit can be measured. What the rows lack goes into `notes`."""
-    schema: Schema = model.schema
-    task = schema.task
-    if absent := [name for name in (*task.group_columns, task.query) if name and not _has(frame, name)]:
-        notes.append(f"No limit was checked, since the rows lack {listing(absent)}.")
-        return None
-    if task.label is not None and not _has(frame, task.label):
-        frame = frame.assign(**{task.label: np.nan})
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", DataWarning)
-        targets = schema.targets(frame)
-    notes += [str(warning.message) for warning in caught if warning.category is DataWarning]
-    if (task.position or task.propensity) and targets.propensities is None:
-        if targets.positions is None or model.position_bias is None:
-            # Clicks that are not corrected for their position would show a gap where there is none.
-            targets = targets._replace(labels=np.full(len(frame), np.nan))
-        else:
-            targets = targets._replace(propensities=model.position_bias.at(targets.positions))
-    if (targets.groups < 0).all() or (targets.queries is not None and (targets.queries < 0).all()):
-        lacks = "one of the run's groups" if (targets.groups < 0).all() else "a query"
-        notes.append(f"No limit was checked, since no row has {lacks}.")
-        return None
-    if unknown := int((targets.groups < 0).sum()):
-        notes.append(
-            f"{unknown:,} of {len(targets.groups):,} rows have no group, or one that training never saw. "
-            "The others stand for them, which is right if groups are unknown at random."
+    if lacking := ", or ".join(f"{what} ({listing(some)})" for what, some in columns.items() if some):
+        yield (
+            f"This run is from an earlier tf-fair, which did not record {lacking}. Train it again to "
+            "compare them."
         )
-    return targets
-
-
-def _deciding(model: Any, log: Log, targets: Targets) -> Decide:
-    if model.is_classifier:
-        classes = model.schema.label.classes
-        decided = model.predict_probabilities(log.frame).to_numpy().argmax(axis=1)
-        is_indexed = len(classes) == 2 or isinstance(classes[0], str)
-        truths = pd.Index(np.arange(len(classes)) if is_indexed else classes, float).get_indexer(
-            targets.labels
+    if reference.unlabelled:
+        yield (
+            f"This run is from an earlier tf-fair, which did not describe the {reference.unlabelled:.0%} "
+            "of its "
+            "rows that had no label. So only a drift beyond that share is seen. Train it again to see more."
         )
-        names = tuple(map(str, classes))
-        return lambda sample, rows: sample.deciding(
-            Decisions("", names, decided[rows], np.ones(len(rows)), truths[rows])
-        )
-    selection = model.selection
-
-    def cut(sample: Sample, rows: np.ndarray) -> Sample:
-        return (
-            Rule.stored(selection, model.thresholds if targets.queries is None else ()).cut(sample)
-            if selection
-            else sample
-        )
-
-    return cut

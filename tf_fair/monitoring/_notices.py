@@ -5,7 +5,8 @@ import pandas as pd
 
 from tf_fair.data import NumericColumn, Schema, VectorColumn
 from tf_fair.data._messages import notify, quote
-from tf_fair.monitoring._references import compare_inputs
+from tf_fair.monitoring._drift import compare_input
+from tf_fair.monitoring._inputs import Usual, read_inputs
 
 _GROSS = 0.5
 _CHANCE = 0.01
@@ -19,28 +20,27 @@ def notify_drift(schema: Schema, frame: pd.DataFrame) -> None:
 
     No message holds a figure of `frame`, so that the pieces of one table give the same ones.
     """
-    for column, comparisons in zip(schema.features, compare_inputs(schema, frame), strict=True):
-        by_aspect = {comparison.aspect: comparison for comparison in comparisons}
-        present = np.count_nonzero(comparisons[-1].bins >= 0)
-        usual = by_aspect["missing"].high[1] if "missing" in by_aspect else _GROSS
-        is_empty = not present and usual ** len(frame) < _CHANCE**2
+    for column, source in zip(schema.features, read_inputs(schema, frame), strict=True):
+        usual, present = Usual.in_schema(column), np.count_nonzero(~source.is_missing)
+        missing = _GROSS if usual.missing_share is None else usual.missing_share
+        is_empty = not present and missing ** len(frame) < _CHANCE**2
         if len(frame) > 1 and (
-            is_empty or (len(frame) >= _FEWEST_ROWS and 1 - present / len(frame) > usual + _GROSS)
+            is_empty or (len(frame) >= _FEWEST_ROWS and 1 - present / len(frame) > missing + _GROSS)
         ):
             notify(f"Column {quote(column.name)} is empty far more often than in training. {_ADVICE}")
-        if isinstance(column, VectorColumn) and present:
-            distances = by_aspect["values"]
-            if distances.distance(slice(None)) > _GROSS + distances.luck(int(present), _CHANCE):
-                notify(
-                    f"The vectors in {quote(column.name)} are unlike those of training. Check that the same "
-                    f"encoder made them. {_ADVICE}"
-                )
-        if isinstance(column, NumericColumn) and present:
-            values, span = by_aspect["values"], column.maximum - column.minimum
-            is_far = np.abs(values.values - (column.minimum + span / 2)) > 1.5 * span + 1e-6 * abs(
-                column.maximum
+        if not (usual.quantiles and present):
+            continue
+        *_, values = compare_input(source, usual, sum(schema.group_sizes))
+        has_moved = values.distance(slice(None)) > _GROSS + values.luck(int(present), _CHANCE)
+        if isinstance(column, VectorColumn) and has_moved:
+            notify(
+                f"The vectors in {quote(column.name)} are unlike those of training. Check that the same "
+                f"encoder made them. {_ADVICE}"
             )
-            has_moved = values.distance(slice(None)) > _GROSS + values.luck(int(present), _CHANCE)
+        if isinstance(column, NumericColumn):
+            span = column.maximum - column.minimum
+            reach = 1.5 * span + 1e-6 * abs(column.maximum)
+            is_far = np.abs(source.values - (column.minimum + span / 2)) > reach
             if has_moved or np.count_nonzero(is_far) > _NOTABLE_SHARE * present:
                 usual_range = schema.summary().loc[column.name, "values"]
                 notify(

@@ -1,29 +1,58 @@
 """The plots of the monitor's page. Each takes the findings' data."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tf_fair.report._drawing import COLORS, GREY, INK, LITERAL, RED, legend
+from tf_fair.report._drawing import COLORS, GREY, INK, LITERAL, RED, legend, wrapped
+from tf_fair.report._headline import Data
+from tf_fair.report._words import metric_words
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
-Data = Mapping[str, Any]
+_MOST_LINES = 6
 
 
 def limit(data: Data, entry: Data, *, ax: "Axes") -> None:
+    _figure_over_time(data, entry, "limit", entry["limit"], ax)
+    ax.set_ylim(bottom=0)
+
+
+def quality(data: Data, entry: Data, *, ax: "Axes") -> None:
+    _figure_over_time(data, entry, "in the run", entry["in_the_run"]["value"], ax)
+
+
+def _figure_over_time(data: Data, entry: Data, title: str, level: float, ax: "Axes") -> None:
     periods = entry["periods"]
-    values = np.array([period["value"] for period in periods], float)
     low, high = np.array([period["interval"] or [np.nan] * 2 for period in periods], float).T
     times = _time_axis(data, periods, ax)
     ax.vlines(times, low, high, color=COLORS[0], alpha=0.35, linewidth=4)
-    (line,) = ax.plot(times, values, "o-", color=COLORS[0], markersize=4)
-    bar = ax.axhline(entry["limit"], color=RED, linestyle="--", linewidth=1)
-    legend(ax, [line, bar], [entry["title"], "limit"])
-    ax.set_ylim(bottom=0)
-    _mark(data, entry, ax)
+    values = np.array([period["value"] for period in periods], float)
+    lines = {
+        entry.get("title") or metric_words(entry["metric"]).title: ax.plot(
+            times, values, "o-", color=COLORS[0], markersize=4
+        )[0],
+        title: ax.axhline(level, color=RED, linestyle="--", linewidth=1),
+    }
+    _finish(data, entry, lines, ax)
+
+
+def change(data: Data, entry: Data, *, ax: "Axes") -> None:
+    from matplotlib import ticker
+
+    times, lines = _time_axis(data, data["periods"], ax), {}
+    is_date = data["setup"]["kinds"].get(entry["column"]) == "date" and entry["kind"] == "mean"
+    for color, group in zip(COLORS[:_MOST_LINES], entry["periods"], strict=False):
+        means = np.array(group["means"], float)
+        (lines[group["name"] or "all rows"],) = ax.plot(times, means, "o-", color=color, markersize=3)
+    if is_date:
+        ax.yaxis.set_major_formatter(lambda day, _: str(np.datetime64(round(day), "D")))
+    elif entry["kind"] == "share":
+        ax.yaxis.set_major_formatter(ticker.PercentFormatter(1))
+    _finish(data, entry, lines, ax)
 
 
 def histogram(data: Data, *, ax: "Axes") -> None:
@@ -31,6 +60,7 @@ def histogram(data: Data, *, ax: "Axes") -> None:
     before = ax.stairs(shares["held_out"], shares["edges"], fill=True, color=GREY, alpha=0.4)
     after = ax.stairs(shares["log"], shares["edges"], color=COLORS[0], linewidth=1.8)
     legend(ax, [before, after], ["held-out rows", "these rows"])
+    ax.locator_params("x", nbins=5)
     ax.set(xlabel="Score", ylabel="Share of rows")
 
 
@@ -38,29 +68,13 @@ def scores(data: Data, *, ax: "Axes") -> None:
     times = _time_axis(data, data["periods"], ax)
     low, middle, high = np.array([period["score_quartiles"] for period in data["periods"]]).T
     bars = ax.vlines(times, low, high, color=COLORS[0], alpha=0.35, linewidth=4)
-    legend(
-        ax, [*ax.plot(times, middle, "o-", color=COLORS[0], markersize=4), bars], ["median", "middle half"]
-    )
+    (line,) = ax.plot(times, middle, "o-", color=COLORS[0], markersize=4)
     ax.set_ylabel("Score")
-    _mark(data, data["drift"][0], ax)
+    _finish(data, {}, {"median": line, "middle half": bars}, ax)
 
 
-def drift(data: Data, aspects: Mapping[str, Data], *, ax: "Axes") -> None:
-    times, lines = _time_axis(data, data["periods"], ax), {}
-    for color, aspect in zip(COLORS, ("values", "missing", "unseen"), strict=False):
-        if aspect in aspects:
-            (lines[aspect],) = ax.plot(
-                times, np.array(aspects[aspect]["periods"], float), "o-", color=color, markersize=3
-            )
-            _mark(data, aspects[aspect], ax)
-    lines["allowed"] = ax.axhline(data["setup"]["max_drift"], color=INK, linestyle="--", linewidth=1)
-    legend(ax, list(lines.values()), list(lines))
-    ax.set(ylabel="Drift", ylim=(-0.01, max(ax.get_ylim()[1], 0.25)))
-
-
-def _ends(data: Data, spans: Sequence[Data]) -> np.ndarray:
-    kind = "datetime64[h]" if data["setup"]["has_dates"] else float
-    return np.array([[span["first"], span["last"]] for span in spans], kind).T
+def _moments(data: Data, moments: Sequence[object]) -> np.ndarray:
+    return np.array(moments, "datetime64[h]" if data["setup"]["has_dates"] else float)
 
 
 def _time_axis(data: Data, periods: Sequence[Data], ax: "Axes") -> np.ndarray:
@@ -69,15 +83,18 @@ def _time_axis(data: Data, periods: Sequence[Data], ax: "Axes") -> np.ndarray:
 
     if data["setup"]["has_dates"]:
         ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=2, maxticks=7))
-        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))
     else:
         ax.locator_params("x", nbins=5)
-    ax.set_xlabel(data["setup"]["time"] or "Row", **LITERAL)
-    first, last = _ends(data, periods)
+    ax.set_xlabel(wrapped(data["setup"]["time"] or "Row"), **LITERAL)
+    first, last = (_moments(data, [period[end] for period in periods]) for end in ("first", "last"))
     return first + (last - first) / 2
 
 
-def _mark(data: Data, entry: Data, ax: "Axes") -> None:
-    """Shades the rows that raised the alarm."""
-    if entry["evidence"]:
-        ax.axvspan(*_ends(data, [entry["evidence"]])[:, 0], color=RED, alpha=0.1, linewidth=0)
+def _finish(data: Data, entry: Data, lines: "dict[str, Artist]", ax: "Axes") -> None:
+    """Marks when the change began, and adds the legend."""
+    if since := entry.get("since"):
+        at, *likely = _moments(data, [since["at"], since["earliest"], since["latest"]])
+        ax.axvspan(*likely, color=GREY, alpha=0.2, linewidth=0)
+        lines = lines | {"change began": ax.axvline(at, color=INK, linestyle=":", linewidth=1)}
+    legend(ax, list(lines.values()), list(lines))

@@ -13,10 +13,10 @@ def what_it_costs(data: Data) -> Iterator[str]:
     costs = [cost for rival, title in rivals.items() if data[rival] and (cost := _cost(data, rival, title))]
     yield from costs
     if data["missing_labels"] and (costs or data["missing_labels"]["differs_in"]):
-        yield _labelled_only(data["missing_labels"])
+        yield labelled_only(data["missing_labels"])
 
 
-def _labelled_only(missing: Data) -> str:
+def labelled_only(missing: Data) -> str:
     rests = (
         f"figures of success and of mistakes leave out the {missing['rows']:,} "
         f"{'row' if missing['rows'] == 1 else 'rows'} without a label"
@@ -33,7 +33,7 @@ def _cost(data: Data, rival: str, title: str) -> str | None:
     setup = data["setup"]
     cut = next(iter(chosen_cuts(data) or [cut for cut in data["cuts"] if cut["title"] == "top 10%"]), None)
     if cut and cut[rival] and cut[rival]["label_lead"] and not (setup["classifier"] or data["first_page"]):
-        return _cost_at_cut(setup, cut, rival, title)
+        return cost_at_cut(setup, cut, rival, title)
     key = "accuracy" if setup["classifier"] else f"ndcg@{setup['k']}"
     own, other = data["metrics"][key], data[rival][key]
     if None in (own, other):
@@ -48,7 +48,7 @@ def _cost(data: Data, rival: str, title: str) -> str | None:
     )
 
 
-def _cost_at_cut(setup: Data, cut: Data, rival: str, title: str) -> str:
+def cost_at_cut(setup: Data, cut: Data, rival: str, title: str) -> str:
     own, other, label = cut["scores"]["selected_label"], cut[rival]["selected_label"], named(setup["label"])
     who = "selected" if cut["is_chosen"] and not setup["high_is_bad"] else f"with {cut['rule']}"
     if setup["label_kind"] != "binary":

@@ -1,24 +1,32 @@
 """`compare`."""
 
+import datetime
 import os
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
+from tf_fair._files import short_path
 from tf_fair.audit._comparison import Scorer, compare_scorers
 from tf_fair.budgets import Budget
+from tf_fair.budgets._people import People, with_people
+from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
+from tf_fair.budgets.samples._population import Population
 from tf_fair.budgets.samples._reading import read_population
-from tf_fair.data import NumericColumn, fingerprint, read_table
+from tf_fair.data import CategoricalColumn, Task, TextColumn, fingerprint, read_table
 from tf_fair.data._frames import Frame, as_frame
 from tf_fair.data._messages import quote
-from tf_fair.data._names import name_key
+from tf_fair.data._names import find_columns, has_column
 from tf_fair.errors import InputError
 from tf_fair.report._comparison import Comparison
+from tf_fair.runs._card import name_of
 from tf_fair.runs._run import Run, load_run
 
 Source = str | os.PathLike[str]
+
+_OPTIONAL_ROLES = ("weight", "position", "propensity", "within", "person", "count")
 
 
 def compare(
@@ -30,83 +38,140 @@ def compare(
     top_k: int | None = None,
     resamples: int = 200,
     seed: int = 0,
+    name: str | None = None,
+    **people: Unpack[People],
 ) -> Comparison:
-    """Measures two runs on the same rows: paired differences, and who gains or loses selection.
+    """Measures two runs on the same rows: which keeps the limits, at what cost, and who gains or loses.
 
     Args:
         run_a: The run to compare with. Its task names the groups, and its `k` is the depth of nDCG.
-        run_b: The run that may replace it.
+        run_b: The run that may replace it. Both are judged by the limits of either.
         data: Rows that neither was trained on, with both runs' features and the sensitive columns. Without
             the label, only fairness and selection are compared.
         top_share: Both select this share of each list, and not by their own cuts.
         top_k: Both select so many of each list.
         resamples: How many bootstrap resamples, of rows or of whole lists, make each interval.
         seed: Fixes the resamples.
+        name: What the page calls the data.
+        **people: `within`, `person`, `count`, `group_probability` and `min_group_share`, if not as stored.
     """
-    runs = [run if isinstance(run, Run) else load_run(run) for run in (run_a, run_b)]
+    runs = [_opened(run) for run in (run_a, run_b)]
     selection, notes = Selection.of(top_share, top_k), _check_tasks(*runs)
     if selection is not None and len(selection.shares) > 1:
         raise InputError("A comparison has one cut. Give one `top_share`.")
-    schema = next((run.model.schema for run in runs if run.model.schema.task.label), runs[0].model.schema)
-    task, frame = runs[0].model.schema.task, data
-    if isinstance(frame, str | os.PathLike):
-        identifiers = task.identifiers
-        frame = read_table(frame, as_text=text_columns(*runs), identifiers=identifiers, missing=task.missing)
+    task, budget = with_people(_joint_task(*runs), _joint_budget(runs, notes), **people)
+    if isinstance(frame := data, str | os.PathLike):
+        frame = read_table(
+            frame, as_text=text_columns(*runs), identifiers=task.identifiers, missing=task.missing
+        )
     frame = as_frame(frame, "data")
     if frame.empty:
         raise InputError("There are no rows to compare the runs on.")
-    label = schema.task.label if schema.task.label and _has_column(frame, schema.task.label) else None
-    if label is None:
-        notes.append(
-            "There are no labels, so the comparison says nothing of which run selects better people."
-        )
-    if fingerprint(frame) in [
-        (run.report.to_dict()["model_card"] or {}).get("data_fingerprint") for run in runs
-    ]:
-        notes.append(
-            "This table holds rows that a run was trained on, which flatters it. Compare on newer rows."
-        )
-
+    find_columns(frame, [str(one) for role in _OPTIONAL_ROLES if (one := people.get(role))])
+    population = _read(frame, task, budget, runs, notes)
     scorers = [_scorer(run, frame, selection) for run in runs]
-    notes += _share_a_cut(scorers, runs)
-    optional = {
-        role: getattr(task, role)
-        for role in ("weight", "position", "propensity", "within", "person", "count")
-    }
-    absent: dict[str, Any] = {
-        role: None for role, name in optional.items() if name and not _has_column(frame, name)
-    }
-    if label is None:
-        absent |= dict.fromkeys(("positive", "gain", "position", "propensity"))
-    population = read_population(
-        frame,
-        replace(task, label=label, **absent),
-        budget=Budget(separately=any(_budget_of(run).get("separately") for run in runs)),
-        schema=schema,
-        position_bias=runs[0].model.position_bias,
-    )
-    notes += [
-        f"There is no column {quote(name)}, so the figures take no account of the {role}."
-        for role, name in optional.items()
-        if name and not _has_column(frame, name)
-    ]
+    notes += _share_a_cut(scorers, runs, population)
+    facts = {"data": name or name_of(data), "date": datetime.date.today().isoformat()}
+    facts |= {role: column for role in _OPTIONAL_ROLES if has_column(frame, column := getattr(task, role))}
     return compare_scorers(
-        population, *scorers, k=runs[0].model.k, notes=tuple(notes), resamples=resamples, seed=seed
+        population,
+        *scorers,
+        k=runs[0].model.k,
+        budget=budget,
+        notes=notes,
+        facts=facts,
+        resamples=resamples,
+        seed=seed,
     )
 
 
 def text_columns(*runs: Run) -> list[str]:
     """The columns that a file's reader must leave as text for these runs."""
     features = [column for run in runs for column in run.model.schema.features]
-    return [column.name for column in features if not isinstance(column, NumericColumn)]
+    return [column.name for column in features if isinstance(column, CategoricalColumn | TextColumn)]
 
 
-def _has_column(frame: pd.DataFrame, name: str) -> bool:
-    return name_key(name) in map(name_key, frame.columns)
+def _opened(run: Run | Source) -> Run:
+    if not isinstance(run, Run | str | os.PathLike):
+        raise InputError(
+            f"`compare` takes runs or their folders, and got a {type(run).__name__}. Make a run of a fitted "
+            "model with `tf_fair.prove`."
+        )
+    return run if isinstance(run, Run) else load_run(run)
 
 
-def _budget_of(run: Run) -> dict[str, object]:
-    return run.report.to_dict()["budget"] or {}
+def _joint_task(run_a: Run, run_b: Run) -> Task:
+    """A's, with what only B knows of the rows."""
+    first, second = run_a.model.schema.task, run_b.model.schema.task
+    return replace(
+        first,
+        **{
+            role: getattr(first, role) or getattr(second, role)
+            for role in ("label", "within", "person", "count")
+        },
+    )
+
+
+def _joint_budget(runs: list[Run], notes: list[str]) -> Budget | None:
+    """Every limit of either run, at the stricter of their values."""
+    budgets = [budget for run in runs if (budget := run.budget)]
+    if len(budgets) < 2 or budgets[0] == budgets[1]:
+        return next(iter(budgets), None)
+    notes.append("The runs' budgets differ, so both are judged by the stricter of each limit.")
+    limits = {
+        limit.field: (max if limit.is_ratio else min)(
+            one.rules[limit] for one in budgets if limit in one.rules
+        )
+        for budget in budgets
+        for limit in budget.rules
+    }
+    return Budget(
+        separately=any(one.separately for one in budgets),
+        confidence=max(one.proof_confidence for one in budgets),
+        min_group_share=min(one.min_group_share or 0 for one in budgets),
+        **limits,
+    )
+
+
+def _read(
+    frame: pd.DataFrame, task: Task, budget: Budget | None, runs: list[Run], notes: list[str]
+) -> Population:
+    """The people, as far as the table has the task's columns. What it lacks goes into `notes`."""
+    lacking = {
+        role: name
+        for role in _OPTIONAL_ROLES
+        if (name := getattr(task, role)) and not has_column(frame, name)
+    }
+    notes += [
+        f"There is no column {quote(name)}, so the figures take no account of --{role}."
+        for role, name in lacking.items()
+    ]
+    changes: dict[str, Any] = dict.fromkeys(lacking)
+    if not has_column(frame, task.label):
+        notes.append(
+            "There are no labels, so the comparison says nothing of which run selects better people."
+        )
+        changes |= dict.fromkeys(("label", "positive", "gain", "position", "propensity"))
+    if task.group_probability:
+        changes["sensitive"] = [name for name in task.sensitive if has_column(frame, name)]
+    schema = next((run.model.schema for run in runs if run.model.schema.task.label), runs[0].model.schema)
+    population = read_population(
+        frame,
+        replace(task, **changes),
+        budget=budget,
+        schema=schema,
+        position_bias=runs[0].model.position_bias,
+    )
+    if fingerprint(frame) in [
+        (run.report.to_dict()["model_card"] or {}).get("data_fingerprint") for run in runs
+    ]:
+        notes.append(
+            "This table holds rows that a run was trained on, which flatters it. Compare on newer rows."
+        )
+        return replace(population, obstacle="Rows that a run was trained on prove nothing.")
+    if needed := [lacking[role] for role in ("within", "person") if role in lacking]:
+        return replace(population, obstacle=f"Nothing is proven without the column {quote(needed[0])}.")
+    return population
 
 
 def _check_tasks(run_a: Run, run_b: Run) -> list[str]:
@@ -126,33 +191,42 @@ def _check_tasks(run_a: Run, run_b: Run) -> list[str]:
                 f"The runs differ in --{flag}: {one} in {run_a.path}, and {other} in {run_b.path}. "
                 "Only runs that do the same job can be compared."
             )
-    if (first.task.sensitive, first.task.protected) != (second.task.sensitive, second.task.protected):
+    if (first.task.group_columns, first.task.protected) != (second.task.group_columns, second.task.protected):
         return ["The runs were trained for different groups. These are A's; swap the runs to see B's."]
     return []
 
 
 def _scorer(run: Run, frame: pd.DataFrame, selection: Selection | None) -> Scorer:
-    scored = run.score(frame)
-    scorer = Scorer(str(run.path), scored["score"].to_numpy())
+    model, scored = run.model, run.score(frame)
+    scorer = Scorer(short_path(run.path), scored["score"].to_numpy())
     if selection is not None:
-        return replace(scorer, selection=selection)
+        return replace(scorer, rule=Rule(selection))
+    if model.selection is not None:
+        return replace(
+            scorer, rule=Rule.stored(model.selection, () if model.schema.task.query else model.thresholds)
+        )
     if "selected" in scored:
         return replace(scorer, selected=scored["selected"].to_numpy(float))
     if "prediction" in scored:
-        return replace(scorer, classes=run.model.schema.label.encode(scored["prediction"]))
+        return replace(scorer, classes=model.schema.label.encode(scored["prediction"]))
     return scorer
 
 
-def _share_a_cut(scorers: list[Scorer], runs: list[Run]) -> list[str]:
+def _share_a_cut(scorers: list[Scorer], runs: list[Run], population: Population) -> list[str]:
     """A run without a cut selects as many as the other does. Returns what the reader must know of that."""
-    lacking = [one.selected is None and one.classes is None and one.selection is None for one in scorers]
+    lacking = [one.selected is None and one.classes is None and one.rule is None for one in scorers]
     if not any(lacking):
         return []
     index = lacking.index(True)
-    other, model = scorers[1 - index], runs[1 - index].model
-    if other.selected is None or not 0 < other.selected.mean() < 1:
+    other = scorers[1 - index]
+    rule, selected = other.rule, other.selected
+    if rule is not None and rule.thresholds:
+        selected = other.scores.astype(float) >= rule.thresholds[0]
+    if selected is not None:
+        share = float(population.align(selected, "selected").mean())
+        rule = Rule(Selection((share,))) if 0 < share < 1 else None
+    if rule is None:
         who = "Neither run says" if all(lacking) else f"{'AB'[index]} does not say"
         return [f"{who} who is selected. Give --top-share or --top-k to see who gains and who loses."]
-    per_list = model.selection if model.schema.task.query else None
-    scorers[index] = replace(scorers[index], selection=per_list or Selection((float(other.selected.mean()),)))
+    scorers[index] = replace(scorers[index], rule=rule)
     return [f"{'AB'[index]} has no cut of its own, so here it selects as many as {'BA'[index]} does."]

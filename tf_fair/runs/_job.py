@@ -27,6 +27,7 @@ from tf_fair.runs._evidence import Baseline, audit_run
 from tf_fair.runs._parts import USUAL_SHARE, Parts, Splits, divide
 from tf_fair.runs._plan import Plan
 from tf_fair.runs._proving import held_out_share, settle_on
+from tf_fair.runs._reference import describe_rows
 from tf_fair.runs._rival import rival_with_group
 from tf_fair.runs._run import Run, load_run, write_run
 from tf_fair.runs._tables import Table
@@ -176,7 +177,8 @@ class Job:
 
     def write(self, model: FairModel, report: Report, search: SearchResult | None = None) -> Run:
         self.progress("Exporting and checking", 0, 1)
-        write_run(self.folder, model, report, search, overwrite=self.overwrite)
+        reference = describe_rows(self.parts, self.plan.budget, model.predict)
+        write_run(self.folder, model, report, search, reference, overwrite=self.overwrite)
         return load_run(self.folder)
 
     def baseline(self, model: FairModel, settings: Mapping[str, Any]) -> Baseline:

@@ -63,6 +63,7 @@ class Parts:
         test: The held-out rows, with and without a label.
         table_rows: How many rows the user's table has.
         withheld: For a streamed file, the numbers of its rows in `validation` and in `test`.
+        left_out: The rows without a label, if the job has no use for them.
     """
 
     schema: Schema
@@ -74,6 +75,7 @@ class Parts:
     fingerprint: str
     streamed_file: Path | None
     withheld: dict[str, pd.Index]
+    left_out: pd.DataFrame | None = None
 
     @property
     def training_rows(self) -> int:
@@ -176,6 +178,7 @@ def divide(
         fingerprint=fingerprint(frame),
         streamed_file=streamed_file,
         withheld={name: frames[name].index for name in shares},
+        left_out=None if keep_unlabelled else frame[~_teaches(frame, task)],
     )
 
 

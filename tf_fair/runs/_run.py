@@ -18,6 +18,7 @@ from tf_fair.data._names import as_names
 from tf_fair.errors import InputError
 from tf_fair.export import publish
 from tf_fair.models import FairModel, load_model, save_model
+from tf_fair.monitoring._reference import REFERENCE_FILE, Reference
 from tf_fair.runs._card import BUDGET_OPTIONS
 from tf_fair.runs._explaining import explain
 from tf_fair.runs._scoring import Scoring, notify_surprises
@@ -181,11 +182,18 @@ def load_run(path: str | os.PathLike[str], *, trial: int | None = None) -> Run:
 
 
 def write_run(
-    folder: Path, model: FairModel, report: Report, search: SearchResult | None, *, overwrite: bool
+    folder: Path,
+    model: FairModel,
+    report: Report,
+    search: SearchResult | None,
+    reference: Reference,
+    *,
+    overwrite: bool,
 ) -> None:
     try:
         with new_folder(folder, marker=RUN_MARKER, overwrite=overwrite) as staged:
             save_model(model, staged / "model")
+            write_json(staged / REFERENCE_FILE, reference.to_dict())
             report.save(staged)
             if search is not None:
                 _keep_front(search, staged / "search")
