@@ -1,7 +1,10 @@
-"""The page in a real browser. Needs Chromium or Chrome on the PATH."""
+"""The page in a real browser. Needs Chromium or Chrome on the PATH, and one test Firefox."""
 
 import base64
+import re
 import shutil
+import subprocess
+from urllib.request import urlopen
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,6 +14,7 @@ from playwright.sync_api import sync_playwright
 from tf_fair.audit import ModelEvidence
 
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 MARKUP = "<script>alert(1)</script>"
 AWKWARD_NAMES = [MARKUP, "$x$", r"$\bad{$", "_hidden", "{{ 7 * 7 }}", '"><b>', "女性", "a&amp;b"]
 pytestmark = pytest.mark.skipif(BROWSER is None, reason="Chromium is not on the PATH")
@@ -64,6 +68,24 @@ def test_the_page_fits_the_screen_and_needs_nothing_else(page, pages, group_coun
     )
     assert [url for url in requests if not url.startswith("data:")] == [pages[group_count]]
     assert not complaints
+
+
+@pytest.mark.skipif(FIREFOX is None, reason="Firefox is not on the PATH")
+@pytest.mark.parametrize(("group_count", "width", "images"), [(2, 1280, 4), (12, 360, 2)])
+def test_the_page_fits_the_screen_in_firefox(pages, tmp_path, group_count, width, images):
+    # Playwright cannot drive Debian's build, so a copy of the page prints its own measures.
+    measure = """<script>onload = () => dump(`measured ${document.documentElement.scrollWidth} ${
+        [...document.images].filter(image => image.naturalWidth > 0).length}\\n`)</script>"""
+    with urlopen(pages[group_count]) as original:
+        text = original.read().decode().replace("img-src", "script-src 'unsafe-inline'; img-src", 1)
+    (tmp_path / "copy.html").write_text(text + measure, "utf-8")
+    (tmp_path / "user.js").write_text('user_pref("browser.dom.window.dump.enabled", true);')
+    flags = ["--headless", "--no-remote", "--profile", tmp_path, f"--window-size={width},800"]
+    command = [FIREFOX, *flags, "--screenshot", tmp_path / "page.png", (tmp_path / "copy.html").as_uri()]
+    printed = subprocess.run(command, capture_output=True, text=True, timeout=180).stdout
+    ((drawn_width, drawn_images),) = re.findall(r"measured (\d+) (\d+)", printed)
+    assert int(drawn_width) <= width
+    assert int(drawn_images) == images
 
 
 @pytest.mark.parametrize("group_count", [2, 12])

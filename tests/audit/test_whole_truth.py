@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from tf_fair.audit import ModelEvidence
 from tf_fair.audit.sections._non_answers import reads_like_non_answer
 from tf_fair.budgets import Budget
+from tf_fair.errors import DataWarning, InputError
 from tf_fair.report._headline import badge
 
 FOUR_FIFTHS = Budget(min_impact_ratio=0.8)
@@ -202,3 +203,31 @@ def test_labelled_rows_that_differ_from_the_rest_are_said_beside_the_cost(applic
     )
     assert f"the {(~has_label).sum():,} rows without a label" in cost
     assert ("differ from the rest in score" in cost) == is_selective
+
+
+def test_an_audit_advises_no_flag_that_it_lacks(applicants, audit):
+    frame = applicants(100).assign(
+        age=range(100), notes=[f"has worked here for {n} days" for n in range(100)]
+    )
+    with pytest.raises(InputError, match="Add a column of bands") as refusal:
+        audit(frame, sensitive="age")
+    with pytest.warns(DataWarning, match="as free text") as notices:
+        audit(frame, features="notes")
+    assert not re.search(
+        "--drop|--categorical", " ".join(map(str, [refusal.value, *(one.message for one in notices)]))
+    )
+
+
+def test_an_exempt_group_is_no_reference_and_a_sure_harm_to_it_is_still_told(audit, selecting):
+    frame = selecting(a=(1500, 3000), b=(1450, 3000), high=(80, 80), low=(4, 80))
+    data = audit(frame, label=None, budget=FOUR_FIFTHS, min_group_share=0.02).to_dict()
+    rows = data["cuts"][0]["scores"]["tables"][0]["groups"]
+    assert [(row["is_reference"], row["is_exempt"]) for row in rows] == [
+        (True, False),
+        (False, False),
+        (False, True),
+        (False, True),
+    ]
+    assert data["budget"]["proven"]
+    assert badge(data)[0] == "unsure"
+    assert '"low" has a ratio of 0.10' in " ".join(data["findings"]["verdict"])

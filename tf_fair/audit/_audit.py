@@ -24,7 +24,7 @@ from tf_fair.budgets.samples._population import Population
 from tf_fair.budgets.samples._reading import read_population
 from tf_fair.data import Task, fingerprint
 from tf_fair.data._frames import Frame, as_frame
-from tf_fair.data._messages import quote
+from tf_fair.data._messages import flags_spelt, quote
 from tf_fair.data._names import as_names, find_columns, get_column
 from tf_fair.data.cells._missing import blank
 from tf_fair.data.schema._task import Value
@@ -32,7 +32,10 @@ from tf_fair.errors import InputError
 from tf_fair.metrics._arrays import as_numbers
 from tf_fair.report._report import Report
 
+_FLAGS_OF_TRAINING = ("--drop", "--numeric", "--categorical", "--text")
 
+
+@flags_spelt(lambda flag: None if flag in _FLAGS_OF_TRAINING else flag)
 def audit_scores(
     frame: Frame,
     *,

@@ -158,7 +158,7 @@ def _describe(
     elif confidence is not None and has_bound and not judged["proven"]:
         bound, end = beside(judged["bound"], limit, digits=digits), "least" if judged["at_least"] else "most"
         sentences.append(f"With {_percent(confidence)} confidence it is only known to be at {end} {bound}.")
-    if judged["tighter_than_random"]:
+    if judged["tighter_than_random"] and (judged["met"] or judged["interval_spans_limit"]):
         where, how = (
             "this many rows",
             "audit more rows" if judged["at_least"] else "loosen it, or audit more rows",

@@ -16,7 +16,7 @@ def audit(
     data: Data,
     score: Annotated[str, flag("The column of scores. Higher ranks earlier.", metavar="COL")],
     roles: Roles,
-    out: Annotated[Path, flag("The folder for report.html and report.json.", metavar="DIR")],
+    out: Annotated[Path, flag("The folder for report.html, .json and .xlsx.", metavar="DIR")],
     overwrite: Overwrite = False,
     threshold: Annotated[float | None, flag("Scores from this one up are selected.", metavar="X")] = None,
     selected: Annotated[
@@ -40,8 +40,9 @@ def audit(
     """Measure the relevance and fairness of any system's scores, without TensorFlow."""
     from tf_fair.audit import ModelEvidence, audit_scores
     from tf_fair.cli._findings import exit_if_missed, show_findings
+    from tf_fair.report._report import REPORT_FILES
 
-    folder = report_folder(out, overwrite)
+    folder = report_folder(out, overwrite, REPORT_FILES)
     budget = limits.budget()
     frame, known = known_dataset(data) or (read_for(roles, data, spelling), None)
     usual = (

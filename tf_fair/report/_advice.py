@@ -7,33 +7,42 @@ from tf_fair.report._words import LOOK_REVERSED
 
 
 def what_to_do(data: Data) -> Iterator[str]:
-    budget, is_ours = data["budget"], "method" in (data["model_card"] or {})
+    budget, method = data["budget"], (data["model_card"] or {}).get("method")
     if any(warning.startswith(LOOK_REVERSED) for warning in data["warnings"]):
         yield "Check the direction of the score and of the label, and audit again."
     elif budget is not None and budget["collapsed"]:
         yield "Do not rely on these scores. First find some that predict the label better than chance does."
+    elif budget is not None and budget["status"] == "not proven":
+        yield " ".join(["Do not call these scores fair yet.", *budget["advice"]])
     elif budget is not None and not budget["met"]:
-        remedy = (
-            "Run tf-fair tune to search for better ones."
-            if is_ours
-            else "Run tf-fair adjust to correct them."
-        )
-        if data["search"]:
-            remedy = "More trials, more rows or other inputs may give better ones."
-        if budget["status"] == "not proven":
-            yield " ".join(["Do not call these scores fair yet.", *budget["advice"]])
-        else:
-            yield " ".join(["Do not rely on these scores as they are.", *(budget["advice"] or [remedy])])
+        yield " ".join(["Do not rely on these scores as they are.", *(budget["advice"] or [_way_out(data)])])
     elif limit := _limit_to_set(data):
-        low, command = flagged(data), "train" if is_ours else "audit"
-        fix = " To correct these scores, run tf-fair adjust." if low and not is_ours else ""
-        yield f"To hold the ratio where you decide, and prove it, {command} with {limit}.{fix}"
+        way_out = f" {_way_out(data)}" if flagged(data) and method is None else ""
+        verb = "run" if method else "audit"
+        yield f"To hold the ratio where you decide, and prove it, {verb} again with {limit}.{way_out}"
     elif budget is not None:
         proof = "" if budget["proven"] else " To prove it beyond these rows, add --confidence 0.95."
         is_green = (badge(data) or [""])[0] == "met"
-        first = "" if is_green else "Weigh the findings above before you rely on these scores. "
-        again = "check new rows with tf-fair monitor" if is_ours else "audit again as they change"
+        first = "" if is_green else "Weigh these findings before you rely on the scores. "
+        again = "check new rows with tf-fair monitor" if method else "audit again as they change"
         yield f"{first}The verdict holds for people like these, so keep this report and {again}.{proof}"
+
+
+def _way_out(data: Data) -> str:
+    method = (data["model_card"] or {}).get("method")
+    if data["search"]:
+        return "More trials, more rows or other inputs may give better ones."
+    if method == "adjusted":
+        return "More rows or other inputs may give a better correction."
+    if method is not None:
+        return "Run tf-fair tune to search for better ones."
+    if data["setup"]["label"] is not None:
+        return "Run tf-fair alternatives to search for fairer ones."
+    if data["cuts"] and data["cuts"] == chosen_cuts(data) and not data["setup"]["top_share"]:
+        return "Decisions alone cannot be corrected. That needs the scores behind them, or the outcomes."
+    return (
+        "tf-fair adjust can correct them, by an estimate of each person's group. Check that you may use one."
+    )
 
 
 def _limit_to_set(data: Data) -> str | None:

@@ -123,7 +123,7 @@ def _ratio(data: Data, worst: Comparison, metric: str, title: str, meaning: str)
 def _mark(one: Comparison) -> str:
     if one.own["under_four_fifths"]:
         return ", under four fifths"
-    return ", which luck can explain" if round(one.ratio, 9) < FOUR_FIFTHS else ""
+    return ", but too unsure to flag" if round(one.ratio, 9) < FOUR_FIFTHS else ""
 
 
 def _non_answers(data: Data) -> str:

@@ -106,6 +106,7 @@ def _tables(data: Data, cut: Data, rule: str, count_title: str, rate_title: str)
 def _note(row: Data) -> str | None:
     notes = {
         "is_reference": "highest",
+        "is_exempt": "under the least share, so not held to the limit",
         "too_small": "too few to judge",
         "under_four_fifths": "under four fifths",
     }

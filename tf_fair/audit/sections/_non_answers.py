@@ -4,9 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from tf_fair.budgets import Limit, Sample
+from tf_fair.budgets.samples._bootstrap import Estimate
 from tf_fair.budgets.samples._population import Partition
 from tf_fair.data.schema._groups import CROSS
 
@@ -38,11 +37,10 @@ def without_non_answers(sample: Sample, limit: Limit) -> dict[str, Any] | None:
     values = set(non_answers(sample.population.held))
     if not values:
         return None
-
-    def answered(partition: Partition) -> Partition:
-        is_dropped = np.array([*(bool(values & set(name.split(CROSS))) for name in partition.names), True])
-        return partition._replace(
-            codes=np.where(is_dropped[partition.codes], len(partition.names), partition.codes)
-        )
-
-    return limit.measure(sample, [answered(one) for one in sample.population.held]).estimate.to_dict()
+    answered = [
+        partition.without([name for name in partition.names if values & set(name.split(CROSS))])
+        for partition in sample.population.held
+    ]
+    if any(len(partition.names) < 2 for partition in answered):
+        return Estimate().to_dict()
+    return limit.measure(sample, answered).estimate.to_dict()

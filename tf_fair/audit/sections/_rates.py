@@ -41,17 +41,20 @@ def compare_rates(
     gaps = RateGaps.of(sample, successes, trials, is_ratio=True)
     ratios, reference = [Estimate()] * sample.group_count, None
     is_judged, is_beyond_luck = np.zeros((2, sample.group_count), bool)
-    if gaps.counted.any() and np.ptp(favoured) > 0:
+    exempt = [one.name for one in sample.population.exempt if one.title == sample.partition.title]
+    is_exempt = np.array([name in exempt for name in sample.partition.names])
+    counted = gaps.counted & ~is_exempt[gaps.groups].any(axis=0)
+    if counted.any() and np.ptp(favoured) > 0:
         first, second = gaps.groups
         higher = np.where(gaps.rates[first] >= gaps.rates[second], first, second)
-        reference = int(higher[np.lexsort((gaps.rates[higher], np.where(gaps.counted, gaps.sizes, -1)))[-1]])
+        reference = int(higher[np.lexsort((gaps.rates[higher], np.where(counted, gaps.sizes, -1)))[-1]])
         ratios[reference], is_judged[reference] = Estimate(1.0), True
         bounds, least = np.array(gaps.signed_bounds(TAIL)), gaps.bounds(TAIL / _LOOKS / len(first))[0]
         for pair in np.flatnonzero((gaps.groups == reference).any(axis=0) & ~np.isnan(gaps.sizes)):
             group, sign = (second[pair], -1) if first[pair] == reference else (first[pair], 1)
             low, high = np.sort(np.exp(np.clip(sign * bounds[:, pair], -np.inf, 20)))
             ratios[group] = Estimate.within(gaps.rates[group] / gaps.rates[reference], low, high, np.inf)
-            is_judged[group], is_beyond_luck[group] = gaps.counted[pair], least[pair] > 0
+            is_judged[group], is_beyond_luck[group] = counted[pair], least[pair] > 0
 
     def tests(group: int) -> dict[str, Any]:
         if (
@@ -69,7 +72,7 @@ def compare_rates(
             "impact_ratio": ratio.to_dict(),
             "is_reference": group == reference,
             "is_judged": is_judged[group],
-            "is_beyond_luck": is_beyond_luck[group],
+            "is_exempt": is_exempt[group],
             "too_small": ratio.value is not None
             and not is_judged[group]
             and sizes[group] <= sizes[reference or 0],

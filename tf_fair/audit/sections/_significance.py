@@ -12,6 +12,10 @@ def why_untested(population: Population) -> str | None:
     """Why the tests do not apply to these people, or None if they do."""
     if population.weights is not None:
         return "They count people, and a weighted row is no count of people. If it is one, use --count."
+    if population.persons is not None:
+        return "They take each row for another person, and here people have several."
+    if any(partition.probabilities is not None for partition in population.partitions):
+        return "They count each group's people, and here the groups are only estimated."
     return None
 
 

@@ -66,7 +66,7 @@ class Distinct:
         except (TypeError, pa.ArrowNotImplementedError):
             raise InputError(
                 f"Column {quote(series.name)} holds lists or records. Only a feature may, and only lists of "
-                "numbers that are of one length. Flatten it, or use --drop."
+                "numbers that are of one length. Flatten it. Or use --drop."
             ) from None
         # Iterating over the index itself would widen float32 0.1 to 0.10000000149.
         cells = values.to_numpy() if values.dtype.kind == "f" else values.tolist()

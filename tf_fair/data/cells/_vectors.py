@@ -54,7 +54,7 @@ def to_vectors(series: pd.Series, length: int | None = None) -> np.ndarray:
     if length > MAX_VECTOR_LENGTH:
         raise InputError(
             f"Column {quote(series.name)} holds vectors of {length:,} numbers, and the limit is "
-            f"{MAX_VECTOR_LENGTH:,}. Shorten them, or use --drop."
+            f"{MAX_VECTOR_LENGTH:,}. Shorten them. Or use --drop."
         )
     vectors = np.full((len(series), length), np.nan, np.float32)
     for row, vector in enumerate(map(_as_vector, series.to_numpy(object))):
