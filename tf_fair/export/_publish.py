@@ -8,13 +8,14 @@ from typing import Any
 import tensorflow as tf
 
 from tf_fair._files import new_folder
+from tf_fair.data._messages import notify, quote
 from tf_fair.errors import ExportWriteError, InputError
 from tf_fair.export import _gate, _signatures
 from tf_fair.export._extra_assets import minimal_model_card, model_card_file, write_extra_assets
 from tf_fair.export._probes import make_probes
 from tf_fair.export._servable import Servable, describe
-from tf_fair.serving._layout import SAVED_MODEL_FILE, as_base_path, local_path
-from tf_fair.serving._manifest import Manifest
+from tf_fair.serving._layout import SAVED_MODEL_FILE, as_base_path, list_versions, local_path
+from tf_fair.serving._manifest import Manifest, read_manifest
 from tf_fair.serving._staging import promote, staging_folder, was_issued
 
 Card = Mapping[str, Any] | str | None
@@ -52,6 +53,8 @@ def publish(
     base_path, manifest = as_base_path(base_path), describe(model, min_shares)
     with _writing_to(base_path), staging_folder(base_path) as folder:
         _write_checked(model, manifest, folder, model_card)
+        if versions := list_versions(base_path):
+            _warn_of_new_types(versions[max(versions)], manifest)
         return promote(folder)
 
 
@@ -79,6 +82,20 @@ def _write_checked(model: Servable, manifest: Manifest, folder: Path, model_card
     write_extra_assets(folder, manifest, probes, card)
     _gate.check_ops(folder)
     _gate.check_outputs(folder, probes)
+
+
+def _warn_of_new_types(newest: Path, manifest: Manifest) -> None:
+    """A server refuses a tensor of another type, which a retrained model's scores may need."""
+    try:
+        earlier = {column.name: _signatures.InputType.of(column) for column in read_manifest(newest).schema.features}
+    except InputError:
+        return  # Another program's version, or a damaged one, which must not hold up its successor.
+    for column in manifest.schema.features:
+        if earlier.get(column.name, now := _signatures.InputType.of(column)) != now:
+            notify(
+                f"The new version takes {quote(column.name)} as {now}, and version {newest.name} as "
+                f"{earlier[column.name]}. Callers that build their own tensors, as over gRPC, must follow."
+            )
 
 
 @contextmanager

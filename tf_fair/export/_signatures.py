@@ -24,18 +24,21 @@ from tf_fair.serving._manifest import Manifest, digest
 _MAX_SCHEMA_COPIES = 1024
 
 
-class _Type(NamedTuple):
+class InputType(NamedTuple):
     """Of a column's values in the signatures."""
 
     dtype: tf.DType
     cell: tuple[int, ...] = ()
 
     @classmethod
-    def of(cls, column: Column) -> "_Type":
+    def of(cls, column: Column) -> "InputType":
         if isinstance(column, VectorColumn):
             return cls(tf.float32, (column.length,))
         is_number = isinstance(column, NumericColumn) and not column.is_date
         return cls(tf.as_dtype(column.dtype) if is_number else tf.string)
+
+    def __str__(self) -> str:
+        return f"{self.dtype.name}{list(self.cell) or ''}"
 
     def blank(self) -> tf.Tensor:
         return tf.constant("" if self.dtype == tf.string else np.nan, self.dtype, self.cell)
@@ -53,9 +56,9 @@ def save(model: Servable, manifest: Manifest, folder: Path) -> None:
 class _Signatures:
     def __init__(self, model: Servable, manifest: Manifest) -> None:
         self._model, self._manifest = model, manifest
-        self._blocks: dict[_Type, list[str]] = {}
+        self._blocks: dict[InputType, list[str]] = {}
         for column in manifest.schema.features:
-            self._blocks.setdefault(_Type.of(column), []).append(column.name)
+            self._blocks.setdefault(InputType.of(column), []).append(column.name)
         self._cells = [cell for _, cell in self._blocks]
         specs = [
             tf.TensorSpec([len(names), None, *cell], dtype) for (dtype, cell), names in self._blocks.items()

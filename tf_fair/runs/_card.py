@@ -4,7 +4,7 @@ import datetime
 import importlib.metadata
 import os
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,8 @@ import tensorflow as tf
 from tf_fair._version import __version__
 from tf_fair.budgets import Budget
 from tf_fair.budgets._selection import Selection
+from tf_fair.data._messages import listing
+from tf_fair.data.schema._proxies import Proxy
 from tf_fair.models import FairModel
 from tf_fair.runs._parts import Parts, Splits
 from tf_fair.runs._tables import Table
@@ -29,7 +31,6 @@ _LIMITS = [
     "The figures hold for people like those in the held-out rows. They cannot show that the label is fair.",
     "Groups that the table does not name were not measured.",
 ]
-_BLIND = "The model never reads the sensitive columns, but its inputs may stand in for them."
 
 
 def describe_origin(data: Table, splits: Splits, parts: Parts) -> dict[str, Any]:
@@ -65,8 +66,19 @@ def name_of(table: Table) -> str:
     return f"A DataFrame of {len(table):,} rows"
 
 
+def _describe_blindness(proxies: Sequence[Proxy]) -> str:
+    if not proxies:
+        return "The model never reads the sensitive columns, but its inputs may stand in for them."
+    names = listing(proxy.column for proxy in proxies)
+    return f"The sensitive columns are no inputs, but the model can tell the group from {names}."
+
+
 def model_card(
-    model: FairModel, budget: Budget | None, settings: Mapping[str, Any], remedy: Remedy | None = None
+    model: FairModel,
+    budget: Budget | None,
+    settings: Mapping[str, Any],
+    remedy: Remedy | None = None,
+    proxies: Sequence[Proxy] = (),
 ) -> dict[str, Any]:
     schema, budget = model.schema, budget or Budget()
     shown = {name: value for name, value in model.settings.items() if name not in _SHOWN_ELSEWHERE}
@@ -93,7 +105,7 @@ def model_card(
             "tensorflow": tf.__version__,
         },
         "limits": [
-            *([] if shown.get("use_group") else [_BLIND]),
+            *([] if shown.get("use_group") else [_describe_blindness(proxies)]),
             *([] if remedy is None else [remedy.sentence]),
             *_LIMITS,
         ],

@@ -13,6 +13,7 @@ from tf_fair._checks import check_count
 from tf_fair._files import RUN_MARKER, check_new_folder
 from tf_fair.audit import Report
 from tf_fair.data._messages import notify
+from tf_fair.data.schema._proxies import find_proxies
 from tf_fair.models import FairModel
 from tf_fair.models._building import (
     Method,
@@ -24,6 +25,7 @@ from tf_fair.models._building import (
 )
 from tf_fair.runs._card import describe_origin, describe_selection, model_card
 from tf_fair.runs._evidence import Baseline, audit_run
+from tf_fair.runs._input_cautions import input_cautions
 from tf_fair.runs._parts import USUAL_SHARE, Parts, Splits, divide
 from tf_fair.runs._plan import Plan
 from tf_fair.runs._proving import held_out_share, settle_on
@@ -166,8 +168,9 @@ class Job:
         elif len(model.thresholds) and len(parts.unlabelled):
             model.set_thresholds(parts.seen)
         self.progress("Auditing the held-out rows", 0, 1)
-        card = {**self.facts, **model_card(model, budget, settings, remedy), **(card or {})}
-        proof["cautions"] = [*cautions, *proof.get("cautions", ())]
+        proxies = find_proxies(model.schema, parts.training)
+        card = {**self.facts, **model_card(model, budget, settings, remedy, proxies), **(card or {})}
+        proof["cautions"] = [*cautions, *proof.get("cautions", ()), *input_cautions(model.schema, proxies)]
         report = audit_run(
             model, baseline, parts.test, budget=budget, card=card, search=search, folds=folds, proof=proof
         )

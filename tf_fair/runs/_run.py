@@ -14,6 +14,7 @@ from tf_fair._version import __version__
 from tf_fair.audit import Report
 from tf_fair.budgets import LIMITS, Budget
 from tf_fair.data._frames import Frame, as_frame
+from tf_fair.data._messages import notify
 from tf_fair.data._names import as_names
 from tf_fair.errors import InputError
 from tf_fair.export import publish
@@ -65,6 +66,7 @@ class Run:
                 keeps the order of the scores as `score_rank`.
         """
         frame = as_frame(frame)
+        self._warn_of_reranking(min_shares)
         scoring = Scoring(self.model, min_shares)
         return scoring.placed(scoring.add(frame), 0)
 
@@ -79,6 +81,7 @@ class Run:
 
         Ranks are those of the whole table, so the pieces wait on disk until the last is scored.
         """
+        self._warn_of_reranking(min_shares)
         return Scoring(self.model, min_shares).in_chunks(map(as_frame, chunks), as_names(carry))
 
     def transform(self, frame: Frame, *, seed: int | None = None) -> pd.DataFrame:
@@ -131,7 +134,19 @@ class Run:
         if doubt and not force:
             raise InputError(f"Nothing was exported. {doubt} Use `--force` to export it all the same.")
         card |= {"missed_budget": doubt} if doubt else {}
+        if warning := self._warn_of_reranking(min_shares):
+            card["limits"] = [*card.get("limits", ()), warning]
         return publish(self.model, Path(to), model_card=card, min_shares=min_shares)
+
+    def _warn_of_reranking(self, min_shares: Mapping[Any, float] | None) -> str | None:
+        if not min_shares or self.budget is None:
+            return None
+        warning = (
+            "--min-share changes the ranks, and with them who is selected, so it can break the run's limit. "
+            "The report and any proof cover the ranking by score alone. Audit the re-ranked lists before use."
+        )
+        notify(warning)
+        return warning
 
     def _winners_card(self) -> tuple[dict[str, Any], str | None]:
         """The card to ship, and what speaks against shipping the model."""

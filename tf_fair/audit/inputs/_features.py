@@ -46,11 +46,7 @@ def _encode(column: Column, series: pd.Series) -> np.ndarray:
         filled = np.where(missing, column.median, values)
         return np.column_stack([filled, missing] if missing.any() else [filled])
     if isinstance(column, TextColumn):
-        from sklearn.feature_extraction.text import CountVectorizer
-
-        words = CountVectorizer(
-            vocabulary=column.vocabulary[:_MOST_WORDS] or [""], token_pattern=r"[^\W_]+", binary=True
-        )
-        return words.transform(column.read(series)).toarray().astype(np.float64)
+        cells = Distinct.of(series)  # The probes read every word, so `read`'s warning would be wrong here.
+        return column.word_flags(cells.per_row(cells.texts, ""), _MOST_WORDS)
     codes = Distinct.of(series).ignoring_case().codes  # The most frequent value is 0.
     return (codes[:, None] == np.unique(codes)[:_MOST_CATEGORIES]).astype(np.float64)

@@ -159,7 +159,7 @@ def _is_constant(column: Column) -> bool:
 
 
 def infer_features(frame: pd.DataFrame, task: Task, leaks: Leaks, score: str | None) -> tuple[Column, ...]:
-    """Describes every usable feature, and warns of those that give the label or the group away."""
+    """Describes every usable feature, and warns of those that give the label away."""
     roles = column_roles(frame, task)
     if score is not None:
         roles[find_column(frame, score)] = "score"

@@ -1,6 +1,4 @@
-"""Warns of a feature that gives the label or the group away."""
-
-from collections.abc import Mapping
+"""Warns of a feature that gives the label away."""
 
 import numpy as np
 import pandas as pd
@@ -14,7 +12,7 @@ _TELLING_AUC, _TELLING_GAPS_AUC = 0.99, 0.9
 _TELLING_SHARE = 0.2
 
 
-def _duplicates(values: np.ndarray, target: np.ndarray) -> bool:
+def duplicates(values: np.ndarray, target: np.ndarray) -> bool:
     """Whether a feature is the target under other names, or on another scale. NaN marks a missing target."""
     known = ~np.isnan(target) & (~np.isnan(values) if values.dtype.kind == "f" else values != "")
     values, target = values[known], target[known]
@@ -42,12 +40,10 @@ def _rate_among_peers(values: np.ndarray, is_high: np.ndarray) -> np.ndarray:
 
 
 class Leaks:
-    """Compares each feature with the label, and with `groups`: each role's codes, -1 where missing."""
+    """Compares each feature with the label."""
 
-    def __init__(self, label: str, labels: np.ndarray, groups: Mapping[str, np.ndarray]) -> None:
-        self._label = f"the label {quote(label)}"
-        self._targets = {self._label: labels}
-        self._targets |= {role: np.where(codes < 0, np.nan, codes) for role, codes in groups.items()}
+    def __init__(self, label: str, labels: np.ndarray) -> None:
+        self._label, self._labels = f"the label {quote(label)}", labels
         # A label of many values is judged on two questions: above the lowest, and above the median.
         known, self._samples = labels[~np.isnan(labels)], []
         for level in np.unique(np.quantile(known, [0, 0.5], method="lower")) if len(known) else ():
@@ -58,10 +54,11 @@ class Leaks:
 
     def check(self, name: str, values: np.ndarray, *, is_ordered: bool) -> None:
         """`values` are as the feature's `read` gives them."""
-        for role, target in self._targets.items():
-            if _duplicates(values, target):
-                notify(f"Column {quote(name)} duplicates {role}, so the model sees it. --drop leaves it out.")
-                return
+        if duplicates(values, self._labels):
+            notify(
+                f"Column {quote(name)} duplicates {self._label}, so the model sees it. --drop leaves it out."
+            )
+            return
         for rows, is_high in self._samples:
             if sign := _telling_sign(values[rows], is_high, is_ordered):
                 notify(

@@ -12,7 +12,6 @@ from tf_fair.data._limits import check_width
 from tf_fair.data._messages import listing, quote, spell_number
 from tf_fair.data._names import find_columns, get_column, name_key
 from tf_fair.data.cells._dates import iso_dates
-from tf_fair.data.cells._distinct import Distinct
 from tf_fair.data.cells._missing import blank, blank_table
 from tf_fair.data.schema._columns import CategoricalColumn, Column, NumericColumn, TextColumn, VectorColumn
 from tf_fair.data.schema._grouping import ESTIMATED, Grouping, recorded_column
@@ -20,6 +19,7 @@ from tf_fair.data.schema._groups import CROSS, GroupValues, Membership
 from tf_fair.data.schema._inference import column_roles, infer_features
 from tf_fair.data.schema._label import NO_LABEL, Label, encode_label
 from tf_fair.data.schema._leaks import Leaks
+from tf_fair.data.schema._proxies import find_proxies
 from tf_fair.data.schema._scores import ScoreColumn
 from tf_fair.data.schema._targets import (
     Targets,
@@ -115,13 +115,11 @@ class Schema:
             recorded_column(frame, task),
         )
 
-        roles = {"the group": groups}
-        if len(task.sensitive) > 1 or task.protected is not None:
-            for name in task.sensitive:
-                codes = Distinct.of(get_column(frame, name)).ignoring_case().codes
-                roles[f"the sensitive column {quote(name)}"] = codes
-        leaks = Leaks(label.name, schema.targets(frame).labels, roles)
-        return replace(schema, features=infer_features(frame, task, leaks, score))
+        leaks = Leaks(label.name, schema.targets(frame).labels)
+        schema = replace(schema, features=infer_features(frame, task, leaks, score))
+        for name, sentence in find_proxies(schema, frame):
+            notify(sentence if name_key(name) == name_key(score) else f"{sentence} --drop leaves it out.")
+        return schema
 
     def inputs(self, frame: Frame) -> dict[str, np.ndarray]:
         """One array per feature, with an entry for every row.
