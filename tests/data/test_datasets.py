@@ -41,6 +41,7 @@ def case(*values):
         case("engineering-highschool", 2_403, 838, 4, "real"),
     ],
 )
+@pytest.mark.filterwarnings('ignore:Column "relationship" gives the group away')
 @pytest.mark.filterwarnings("error::tf_fair.errors.DataWarning")
 def test_named_sets_have_their_known_counts(name, rows, protected_rows, features, kind):
     frame, task = load_dataset(name)

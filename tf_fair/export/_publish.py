@@ -87,7 +87,9 @@ def _write_checked(model: Servable, manifest: Manifest, folder: Path, model_card
 def _warn_of_new_types(newest: Path, manifest: Manifest) -> None:
     """A server refuses a tensor of another type, which a retrained model's scores may need."""
     try:
-        earlier = {column.name: _signatures.InputType.of(column) for column in read_manifest(newest).schema.features}
+        earlier = {
+            column.name: _signatures.InputType.of(column) for column in read_manifest(newest).schema.features
+        }
     except InputError:
         return  # Another program's version, or a damaged one, which must not hold up its successor.
     for column in manifest.schema.features:

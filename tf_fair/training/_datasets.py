@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tf_fair.data import NumericColumn, Schema
+from tf_fair.data import NumericColumn, Schema, VectorColumn
 from tf_fair.data._messages import listing
 from tf_fair.data._names import find_columns
 from tf_fair.data.cells._missing import blank
@@ -28,6 +28,7 @@ from tf_fair.training._tables import (
     target_names,
     targets_of,
 )
+from tf_fair.training._vectors import set_vectors_aside, with_vectors
 
 # Small batches are joined inside tf.data, which spares Python a round for each.
 _ROWS_PER_PIECE = 2**14
@@ -40,13 +41,13 @@ def pieces(schema: Schema, dataset: tf.data.Dataset, *, with_targets: bool) -> t
     targets = target_names(schema)
 
     @tf.autograph.experimental.do_not_convert
-    def by_name(columns: Any, *beside: Any) -> dict[str, Any]:
+    def by_name(columns: Any, *beside: Any) -> tuple[dict[str, Any], Columns]:
         if not isinstance(columns, Mapping):
             raise InputError("A dataset must yield a dict of columns by name, alone or first in a tuple.")
         names = [targets[0], _THIRD] if len(beside) == 2 else targets
-        return in_one_form({**columns, **dict(zip(names, beside, strict=False))})
+        return set_vectors_aside(schema, in_one_form({**columns, **dict(zip(names, beside, strict=False))}))
 
-    present = dataset.map(by_name).element_spec
+    present, _ = dataset.map(by_name).element_spec
     needed = [column.name for column in schema.features]
     holds_lists = any(is_padded(present[header]) for header in _headers(present, needed))
     if with_targets:
@@ -59,7 +60,7 @@ def pieces(schema: Schema, dataset: tf.data.Dataset, *, with_targets: bool) -> t
 
     @tf.autograph.experimental.do_not_convert
     def select(number: tf.Tensor, element: Any) -> Columns:
-        given = by_name(*element) if isinstance(element, tuple) else by_name(element)
+        given, vectors = by_name(*element) if isinstance(element, tuple) else by_name(element)
         columns = {name: given[header] for name, header in headers.items()}
         if holds_lists:
             lists = tf.range(tf.shape(next(iter(columns.values())), tf.int64)[0])
@@ -68,7 +69,7 @@ def pieces(schema: Schema, dataset: tf.data.Dataset, *, with_targets: bool) -> t
             columns = spread_over_items(columns)
             if label is not None and given[label].dtype != tf.string:
                 columns[_IS_ITEM] &= tf.cast(given[label], tf.float32) != -1
-        return {name: tf.reshape(values, [-1]) for name, values in columns.items()}
+        return with_vectors({name: tf.reshape(values, [-1]) for name, values in columns.items()}, vectors)
 
     return dataset.enumerate().map(select).rebatch(_ROWS_PER_PIECE)
 
@@ -158,6 +159,8 @@ def _read(schema: Schema, column: Column, values: tf.Tensor) -> Any:
     def read(cells: pd.Series) -> np.ndarray:
         return column.read(blank(cells, schema.task.missing))
 
+    if isinstance(column, VectorColumn):
+        return values  # The input layer checks these, much faster than cell by cell.
     if values.dtype != tf.string or (isinstance(column, NumericColumn) and not column.is_date):
         return read(as_series(values, column.name))
     distinct, position = tf.unique(values)

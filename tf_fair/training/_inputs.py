@@ -20,6 +20,7 @@ from tf_fair.training._datasets import all_pieces, join_features, join_rows, lis
 from tf_fair.training._padding import MASK, flatten_lists, in_one_form, is_padded, item_mask
 from tf_fair.training._rows import Columns, Rows, as_columns
 from tf_fair.training._tables import LIST, WEIGHT, as_series, header_of, padding_label, targets_of
+from tf_fair.training._vectors import with_vector_cells
 
 Data: TypeAlias = Frame | Mapping[str, Any] | tf.data.Dataset
 
@@ -34,6 +35,7 @@ def as_rows(table_input: TableInput, x: Any, y: Any = None, sample_weight: Any =
         return join_rows(table_input, all_pieces(schema, x, with_targets=True))
     beside = {"y": y, "sample_weight": sample_weight}
     _check_kind(x)
+    x = with_vector_cells(schema, x)
     check_same_rows(**({"x": x} if is_table(x) else _by_text(x)) | beside)
     names = {"y": schema.label.name, "sample_weight": WEIGHT}
     given = {name: values for name, values in beside.items() if values is not None}
@@ -57,6 +59,7 @@ def read_features(schema: Schema, x: Data) -> tuple[Columns, np.ndarray | None]:
         parts = all_pieces(schema, x, with_targets=False)
         return join_features(schema, parts), lists_of_dataset(parts)
     _check_kind(x)
+    x = with_vector_cells(schema, x)
     if _holds_lists(schema, x):
         return as_columns(schema.inputs(flatten_lists(x, query=LIST))), item_mask(in_one_form(x))
     return as_columns(schema.inputs(_as_frame(x))), None
@@ -66,6 +69,7 @@ def read_weights(schema: Schema, x: Data) -> np.ndarray | None:
     """The weight column of a table that may have no labels, if the task and the table have one."""
     if schema.task.weight is None or isinstance(x, tf.data.Dataset):
         return None
+    x = with_vector_cells(schema, x)
     frame = flatten_lists(x, query=LIST) if _holds_lists(schema, x) else _as_frame(x)
     header = header_of(schema.task.weight, frame.columns)
     return None if header is None else encode_weights(frame[header])

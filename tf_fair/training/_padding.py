@@ -8,6 +8,7 @@ import pandas as pd
 import tensorflow as tf
 
 from tf_fair.data import Schema
+from tf_fair.data.cells._vectors import as_cells
 from tf_fair.errors import InputError
 
 MASK = "mask"
@@ -40,8 +41,8 @@ def flatten_lists(
     """A table with one row for each item of some padded lists, for `Schema.infer` or an audit.
 
     Args:
-        columns: `[lists, items]` arrays by name. One of `[lists]` holds a value for each whole list.
-            Padding is where the one called `"mask"` is false.
+        columns: `[lists, items]` arrays by name, or `[lists, items, length]` for vectors. One of `[lists]`
+            holds a value for each whole list. Padding is where the one called `"mask"` is false.
         label: Padding is also where this column is -1.
         query: The column that numbers the lists. It is added, unless `columns` has it.
     """
@@ -112,7 +113,7 @@ def _as_array(values: Any) -> np.ndarray:
             lambda cell: cell.decode(errors="replace") if isinstance(cell, bytes) else cell, 1, 1
         )
         return decode(array)
-    return array
+    return as_cells(array) if array.ndim == 3 else array
 
 
 def _spread(name: str, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

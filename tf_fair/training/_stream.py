@@ -83,9 +83,8 @@ def stream_parquet(
             }
 
     example = schema.inputs(schema.reference_row())
-    kinds = {name: tf.string if values.dtype == object else tf.float32 for name, values in example.items()}
-    kinds |= dict.fromkeys(targets, tf.string)
-    signature = {name: tf.TensorSpec([None], kind) for name, kind in kinds.items()}
+    signature = {name: tf.TensorSpec([None, *one.shape[1:]], one.dtype) for name, one in example.items()}
+    signature |= dict.fromkeys(targets, tf.TensorSpec([None], tf.string))
     return tf.data.Dataset.from_generator(read, output_signature=signature).prefetch(1)
 
 

@@ -10,7 +10,7 @@ from tf_fair.data.schema._columns import NumericColumn, describe_numbers
 from tf_fair.errors import InputError
 
 _KNOT_COUNT = 2_048
-# The share of the rows that 32 bits may newly tie with any one score. Two close scores always may.
+# The share of the rows that 32 bits may newly tie with any one score. Among many, two may meet by luck.
 _MOST_NEWLY_TIED = 1e-5
 
 
@@ -63,7 +63,7 @@ def _fit_32_bits(scores: np.ndarray) -> bool:
         return False
     rounded, merged = np.unique(values.astype(np.float32), return_counts=True)
     rows = np.bincount(rounded.searchsorted(scores.astype(np.float32)))
-    return bool(rows[merged > 1].max(initial=0) <= 2 + _MOST_NEWLY_TIED * len(scores))
+    return bool(rows[merged > 1].max(initial=0) <= min(2, len(values) / 100) + _MOST_NEWLY_TIED * len(scores))
 
 
 def _knot_places(ranks: np.ndarray) -> np.ndarray:
