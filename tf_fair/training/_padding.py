@@ -10,6 +10,7 @@ import tensorflow as tf
 from tf_fair.data import Schema
 from tf_fair.data.cells._vectors import as_cells
 from tf_fair.errors import InputError
+from tf_fair.training._vectors import set_vectors_aside, with_vectors
 
 MASK = "mask"
 _MOST_PADDED_VALUES = 2**22
@@ -80,14 +81,14 @@ def as_items(
     """In the graph: `[rows]` columns and, if they came with two axes, which places in them hold an item."""
     inputs = in_one_form(inputs)
     columns = {column.name: tf.convert_to_tensor(inputs[column.name]) for column in schema.features}
-    if all(values.shape.rank != 2 for values in columns.values()):
+    numbered, vectors = set_vectors_aside(schema, columns)
+    if all(values.shape.rank != 2 for values in numbered.values()):
         return columns, None
-    if any(map(is_padded, columns.values())):
-        columns = spread_over_items(columns)
+    columns = spread_over_items(numbered) if any(map(is_padded, numbered.values())) else numbered
     is_item = tf.ones(tf.shape(next(iter(columns.values()))), tf.bool)
     if MASK in inputs and MASK not in columns:
         is_item &= tf.cast(inputs[MASK], tf.bool)
-    return {name: tf.reshape(values, [-1]) for name, values in columns.items()}, is_item
+    return with_vectors({name: tf.reshape(values, [-1]) for name, values in columns.items()}, vectors), is_item
 
 
 def padded_lists(queries: np.ndarray | None, rows: int) -> Iterator[np.ndarray]:
