@@ -70,7 +70,9 @@ def test_an_offset_changes_no_decision_and_no_figure(runs):
     assert selected.mean() == pytest.approx(0.3, abs=0.02) and rates.min() / rates.max() > 0.8
     assert (runs.offset.score(offset(rows))["selected"] != selected).sum() <= 2
     for figure in ("impact_ratio", "auc"):
-        assert runs.offset.report.metrics[figure] == pytest.approx(runs.plain.report.metrics[figure], abs=2e-3)
+        assert runs.offset.report.metrics[figure] == pytest.approx(
+            runs.plain.report.metrics[figure], abs=2e-3
+        )
         assert runs.offset.report.baseline[figure] == pytest.approx(runs.plain.report.baseline[figure])
 
 
@@ -114,8 +116,12 @@ def test_tensors_and_datasets_keep_the_64_bits(runs, newcomers):
     model = runs.offset.model
     inputs = model.schema.inputs(newcomers[:60])
     expected = model.predict(newcomers[:60])
-    np.testing.assert_allclose(model({name: tf.constant(one) for name, one in inputs.items()}), expected, atol=1e-5)
-    np.testing.assert_allclose(model.predict(tf.data.Dataset.from_tensor_slices(inputs).batch(7)), expected, atol=1e-5)
+    np.testing.assert_allclose(
+        model({name: tf.constant(one) for name, one in inputs.items()}), expected, atol=1e-5
+    )
+    np.testing.assert_allclose(
+        model.predict(tf.data.Dataset.from_tensor_slices(inputs).batch(7)), expected, atol=1e-5
+    )
 
 
 def test_a_version_that_takes_another_type_and_a_reranker_come_with_warnings(runs, newcomers, tmp_path):
@@ -142,7 +148,9 @@ def test_the_first_screen_and_the_card_name_the_telling_inputs(runs):
 def test_a_vector_is_one_reason(runs, newcomers):
     explained = runs.offset.explain(newcomers[:6])
     parts = explained[["attribution_résumé", "attribution_vendor", "attribution_age"]]
-    np.testing.assert_allclose(parts.sum(axis=1), explained["score"] - explained["reference_score"], atol=1e-6)
+    np.testing.assert_allclose(
+        parts.sum(axis=1), explained["score"] - explained["reference_score"], atol=1e-6
+    )
     assert (parts["attribution_résumé"] != 0).all()
 
 

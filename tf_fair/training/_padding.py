@@ -88,7 +88,9 @@ def as_items(
     is_item = tf.ones(tf.shape(next(iter(columns.values()))), tf.bool)
     if MASK in inputs and MASK not in columns:
         is_item &= tf.cast(inputs[MASK], tf.bool)
-    return with_vectors({name: tf.reshape(values, [-1]) for name, values in columns.items()}, vectors), is_item
+    return with_vectors(
+        {name: tf.reshape(values, [-1]) for name, values in columns.items()}, vectors
+    ), is_item
 
 
 def padded_lists(queries: np.ndarray | None, rows: int) -> Iterator[np.ndarray]:
