@@ -110,3 +110,10 @@ def test_a_text_that_is_cut_gets_a_warning_in_training_and_in_scoring():
         column.read(pd.Series(["a", "A," * 101]))
     with warnings.catch_warnings(action="error"):
         column.read(pd.Series(["a, " * 100 + "unknown " * 50]))
+
+
+def test_an_input_that_tells_an_estimated_group_is_named():
+    frame = beside_sex(lambda is_man, random: np.where(is_man, "north", "south"))
+    frame["chance"] = np.where(frame.pop("sex") == "m", 0.97, 0.02)
+    (notice,) = notices(frame, Task("hired", group_probability={"m": "chance"}))
+    assert '"x" all but determines the group' in notice

@@ -42,9 +42,9 @@ def to_numbers(series: pd.Series, *, advice: str = "") -> np.ndarray:
     return _read_numbers(series, advice, float(np.finfo(np.float32).max), "too large for 32-bit arithmetic")
 
 
-def to_scores(series: pd.Series) -> np.ndarray:
+def to_scores(series: pd.Series, *, advice: str = "") -> np.ndarray:
     """As `to_numbers`, for another system's scores, which need not fit 32 bits."""
-    return _read_numbers(series, "", MAX_SCORE, f"beyond {MAX_SCORE:g}")
+    return _read_numbers(series, advice, MAX_SCORE, f"beyond {MAX_SCORE:g}")
 
 
 def _read_numbers(series: pd.Series, advice: str, largest: float, past_it: str) -> np.ndarray:

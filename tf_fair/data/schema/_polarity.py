@@ -7,7 +7,7 @@ import pandas as pd
 
 from tf_fair.data._messages import notify, quote
 from tf_fair.data.cells._distinct import Distinct
-from tf_fair.data.cells._values import holds_numbers, to_numbers
+from tf_fair.data.cells._values import holds_numbers, to_scores
 from tf_fair.errors import InputError
 
 _ANSWERS = {"no": 0.0, "n": 0.0, "false": 0.0, "f": 0.0, "yes": 1.0, "y": 1.0, "true": 1.0, "t": 1.0}
@@ -73,4 +73,4 @@ def as_scores(series: pd.Series) -> np.ndarray:
         if len(cells.texts) == 2 and (order := _sure_order(*cells.texts)):
             notify(f"Reading {quote(order[1])} in {quote(series.name)} as 1, and {quote(order[0])} as 0.")
             return cells.per_row([order.index(text) for text in cells.texts], np.nan)
-    return to_numbers(series, advice=" Write decisions as 1 and 0, or as Yes and No.")
+    return to_scores(series, advice=" Write decisions as 1 and 0, or as Yes and No.")

@@ -43,10 +43,10 @@ def find_proxies(schema: "Schema", frame: pd.DataFrame) -> list[Proxy]:
     """Judges each input alone. Several that tell the group only together are for the leakage probes."""
     frame = frame.iloc[np.random.default_rng(0).permutation(len(frame))[:_MOST_ROWS]]
     frame, sensitive = blank_table(frame, schema.task.missing), schema.task.sensitive
-    targets = []
-    if len(sensitive) <= 1 or schema.task.protected is not None:
-        targets.append(_Target("the group", schema.group_codes(frame)))
-    if len(sensitive) > 1 or schema.task.protected is not None:
+    crossing, *singles = schema.groupings()
+    targets = [_Target(f"the sensitive column {quote(one.title)}", one.read(frame).codes) for one in singles]
+    targets = targets or [_Target("the group", crossing.read(frame).codes)]
+    if crossing.is_pooled:
         for name in sensitive:
             codes = Distinct.of(get_column(frame, name)).ignoring_case().codes
             targets.append(_Target(f"the sensitive column {quote(name)}", codes))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from tf_fair.data._frames import Frame, as_frame
 from tf_fair.data._limits import check_width
-from tf_fair.data._messages import listing, notify, quote, spell_number
+from tf_fair.data._messages import listing, notify, spell_number
 from tf_fair.data._names import find_columns, get_column, name_key
 from tf_fair.data.cells._dates import iso_dates
 from tf_fair.data.cells._missing import blank, blank_table
