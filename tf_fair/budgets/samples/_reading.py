@@ -45,7 +45,8 @@ def read_population(
 ) -> Population:
     """Finds, checks and encodes the task's columns. `Population.align` then picks out any scores.
 
-    Rows without a query, or of weight 0, are left out. A row with a count is there so many times.
+    Rows without a query, or of weight 0 outside a model's lists, are left out. A row with a count is there
+    so many times.
 
     Args:
         frame: The table.
@@ -61,7 +62,9 @@ def read_population(
         budget.check_measurable(task)
     separately = budget is not None and budget.separately
     table = _task_columns(frame, task, as_trained)
-    counts, notes = _times_counted(table, task)
+    # In the lists that a model serves, a row takes its place whatever it weighs.
+    is_served_in_lists = schema is not None and task.query is not None
+    counts, notes = _times_counted(table, replace(task, weight=None) if is_served_in_lists else task)
     is_read = counts > 0 if keep is None else (counts > 0) & keep
     if not is_read.any():
         raise InputError("No row is left to measure. " + " ".join(notes))
