@@ -199,6 +199,14 @@ def test_a_classifier_answers_in_the_users_labels(people, tmp_path):
     assert json.loads((version / "assets.extra/model_card.json").read_text())["method"] == "classifier"
 
 
+def test_the_card_says_what_selected_means_where_high_is_bad(people, tmp_path):
+    schema = Schema.infer(
+        people[["âge", "sex", "grade"]], Task("grade", "sex", positive="red", high_is_bad=True)
+    )
+    version = publish(CorrectionRanker(schema), tmp_path)
+    assert "declined" in json.loads((version / "assets.extra/model_card.json").read_text())["high_is_bad"]
+
+
 def test_corrections_are_served_by_column(people, tmp_path):
     frame = people[["âge", "class", "sex", "hired"]]
     model = CorrectionRanker(Schema.infer(frame, Task("hired", "sex")))

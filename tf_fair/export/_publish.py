@@ -14,6 +14,7 @@ from tf_fair.export import _gate, _signatures
 from tf_fair.export._extra_assets import minimal_model_card, model_card_file, write_extra_assets
 from tf_fair.export._probes import make_probes
 from tf_fair.export._servable import Servable, describe
+from tf_fair.report._words import SELECTED_IS_ADVERSE
 from tf_fair.serving._layout import SAVED_MODEL_FILE, as_base_path, list_versions, local_path
 from tf_fair.serving._manifest import Manifest, read_manifest
 from tf_fair.serving._staging import promote, staging_folder, was_issued
@@ -76,7 +77,10 @@ def export_to(model: Servable, path: str | Path, *, model_card: Card = None) -> 
 
 
 def _write_checked(model: Servable, manifest: Manifest, folder: Path, model_card: Card) -> None:
-    card = model_card_file(minimal_model_card(model) if model_card is None else model_card)
+    facts = minimal_model_card(model) if model_card is None else model_card
+    if model.schema.task.high_is_bad and not isinstance(facts, str):
+        facts = {**facts, "high_is_bad": SELECTED_IS_ADVERSE}
+    card = model_card_file(facts)
     probes = make_probes(model, manifest)
     _signatures.save(model, manifest, folder)
     write_extra_assets(folder, manifest, probes, card)
