@@ -28,6 +28,7 @@ from tf_fair.audit.sections._impact import impact_table
 from tf_fair.audit.sections._labels import missing_labels
 from tf_fair.audit.sections._non_answers import non_answers, without_non_answers
 from tf_fair.audit.sections._rates import ratios_in, share_interval
+from tf_fair.audit.sections._selected_share import share_cautions
 from tf_fair.audit.sections._significance import why_untested
 from tf_fair.budgets import Budget, Sample
 from tf_fair.budgets.samples._bootstrap import CONFIDENCE, Estimate
@@ -61,13 +62,18 @@ def build_report(
     metrics = measured.metrics | _certificate(population, evidence)
     absent = dict.fromkeys(metrics)
     rivals = {name: measure(other, budget) for name, other in samples.items() if name != "scores"}
+    limits = (budget or Budget()).rules.items()
+    is_missed = any(
+        limit.excess(measured.figures[limit.key(sample.k)].value, value) > 0 for limit, value in limits
+    )
+    notices = [*evidence.cautions, *share_cautions(sample, setup["top_share"], is_missed)]
 
     data: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "summary": [],
         "findings": {},
-        "cautions": list(evidence.cautions),
-        "warnings": [*evidence.cautions, *cautions(population, sample, measured, collapse), *leakage_notes],
+        "cautions": notices,
+        "warnings": [*notices, *cautions(population, sample, measured, collapse), *leakage_notes],
         "metrics": {key: estimate.value for key, estimate in metrics.items()},
         "intervals": absent | measured.intervals,
         "undefined": {key: estimate.reason for key, estimate in metrics.items() if estimate.value is None},

@@ -9,7 +9,7 @@ claim is passed only if the first false one of its sequence is, and the two sequ
 import functools
 import itertools
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -53,6 +53,29 @@ class Scored(NamedTuple):
     decisions: Callable[[int], Decisions] | None = None
 
 
+class Claim(NamedTuple):
+    """That some gaps lie between two ends."""
+
+    gaps: Gaps
+    least: float
+    most: float
+
+    def margins(self, values: np.ndarray) -> np.ndarray:
+        """`[steps, 2, gaps]`: how many standard errors `values` lie above the one end and below the other."""
+        with np.errstate(invalid="ignore"):
+            room = np.stack([values - self.least, self.most - values], axis=1) - self.gaps.allowance
+            return np.nan_to_num(room / self.gaps.errors, nan=np.inf, posinf=np.inf, neginf=-np.inf)
+
+    def is_shown(self, tails: np.ndarray) -> np.ndarray:
+        """`[2, gaps]`: whether each bound is within its end, and wrong with the chance in `tails`."""
+        shown = np.zeros((2, len(self.gaps.sizes)), bool)
+        for tail in np.unique(tails):
+            low, high = self.gaps.signed_bounds(tail)
+            room = np.stack([np.maximum(low, -1e300) - self.least, self.most - high]) - self.gaps.allowance
+            shown |= (tails == tail) & (room >= -ROUNDING)
+        return shown & self.gaps.is_sound
+
+
 class Choice(NamedTuple):
     """The step to ship. If it is not proven, it is the one that had the best chance."""
 
@@ -62,7 +85,13 @@ class Choice(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Candidates:
-    """A path's steps, from the plain scorer at 0. Thresholds and the order of tests come from `seen`."""
+    """A path's steps, from the plain scorer at 0. Thresholds and the order of tests come from `seen`.
+
+    Attributes:
+        thresholds: Each step's, if the path places them itself.
+        further_claims: What must be proven of a sample beside the budget. None if it is undefined.
+        is_barred: Rules out a step by its sample of the seen rows.
+    """
 
     budget: Budget
     length: int
@@ -70,56 +99,62 @@ class Candidates:
     selection: Selection | None = None
     k: int = 500
     seed: int = 0
+    thresholds: Sequence[float] = ()
+    further_claims: Callable[[Sample], list[Claim] | None] = lambda sample: []
+    is_barred: Callable[[Sample], bool] = lambda sample: False
+
+    @functools.cached_property
+    def eligible(self) -> np.ndarray:
+        """The steps of which every claim holds on the seen rows. Others could pass only by luck."""
+        return np.flatnonzero(self._margins.min(axis=(1, 2)) >= 0)
 
     def choose(self) -> int:
         """Without a proof: the first step that keeps the budget with some room, or else the nearest."""
         return _first_reaching(self._margins.min(axis=(1, 2)), _ROOM)
 
-    def prove(self, held_out: Scored) -> Choice:
-        """The first step for which `held_out` proves the budget.
+    def prove(
+        self, held_out: Scored, *, risk: float | None = None, prefer: Callable[[int], float] | None = None
+    ) -> Choice:
+        """The first step for which `held_out` proves every claim, or the one that `prefer` rates highest.
 
-        `held_out` may be `seen` itself only where the steps cut two groups at order statistics of their own
-        scores. Every step between two that pass is then as safe as they are.
+        `risk` is the chance of a false proof, by default what the budget's confidence leaves. `held_out` may
+        be `seen` itself only where the steps cut two groups at order statistics of their own scores. Every
+        step between two that pass is then as safe as they are.
         """
-        risk = 1 - self.budget.proof_confidence
+        risk = risk or 1 - self.budget.proof_confidence
         margins = self._margins * math.sqrt(
             len(held_out.population.labels) / len(self.seen.population.labels)
         )
         overall = margins.min(axis=(1, 2))
-        # Held-out rows that pass a step which the seen rows fail would most likely be lucky.
-        steps = np.flatnonzero(overall >= 0)
-        if not len(steps):
-            steps = np.array([np.argmax(overall)])
+        steps = self.eligible if len(self.eligible) else np.array([np.argmax(overall)])
         with np.errstate(invalid="ignore"):
             is_overshoot = margins[steps[0]] - margins[steps[-1]] > 0.5
         enough, not_too_far = (
-            np.where(part, margins, np.inf).min(axis=(1, 2)) for part in (~is_overshoot, is_overshoot)
+            np.where(claims, margins, np.inf).min(axis=(1, 2)) for claims in (~is_overshoot, is_overshoot)
         )
         share = _share_for_overshoot(risk, enough[steps], not_too_far[steps]) if is_overshoot.any() else 0.0
-        share = 0.5 if held_out is self.seen else share
+        if held_out is self.seen or (share and self.further_claims(self.sample(steps[0], self.seen))):
+            share = 0.5  # The seen rows flatter a model's own relevance, so their forecast is of no use.
         tails = np.where(is_overshoot, share, 1 - share) * risk
 
         @functools.cache
         def passes(step: int) -> np.ndarray:
             return self._claims_shown(self.sample(step, held_out, PROOF_RESAMPLES), tails)
 
-        def sequence(
-            margin: np.ndarray, tested: np.ndarray, claims: np.ndarray
-        ) -> "itertools.takewhile[int]":
-            order = tested[np.argsort(-margin[tested], kind="stable")].tolist()
+        def sequence(margin: np.ndarray, claims: np.ndarray) -> Iterator[int]:
+            order = steps[np.argsort(-margin[steps], kind="stable")].tolist()
             return itertools.takewhile(lambda step: passes(step)[claims].all(), order)
 
-        if len(sure := steps[overall[steps] >= _SURE - special.ndtri(risk)]):
+        if prefer is None and len(sure := steps[overall[steps] >= _SURE - special.ndtri(risk)]):
             steps = steps[steps <= sure[0]]
-        if far_enough := set(sequence(enough, steps, ~is_overshoot)):
-            proven: list[int] = []
-            for step in sequence(not_too_far, steps, is_overshoot):
-                proven += far_enough & {step}
-                if step == min(far_enough):
-                    break
-            if proven:
-                return Choice(min(proven), True)
-        return Choice(_first_reaching(overall, _ROOM - special.ndtri(risk)), False)
+        far_enough, proven = set(sequence(enough, ~is_overshoot)), set[int]()
+        for step in sequence(not_too_far, is_overshoot) if far_enough else ():
+            proven |= far_enough & {step}
+            if step == min(far_enough) and prefer is None:
+                break
+        if not proven:
+            return Choice(_first_reaching(overall, _ROOM - special.ndtri(risk)), False)
+        return Choice(min(proven) if prefer is None else max(proven, key=prefer), True)
 
     def sample(self, step: int, rows: Scored, resamples: int = 0) -> Sample:
         """These rows as that step would serve them."""
@@ -132,63 +167,68 @@ class Candidates:
             return sample.as_served().deciding(rows.decisions(step))
         if self.selection is None:
             return sample.as_served()
-        seen = sample if rows is self.seen else self.sample(step, self.seen)
-        return Rule.for_sample(self.selection, seen).cut(sample)
+        if step not in self._rules and rows is self.seen and not self.thresholds:
+            self._rules[step] = Rule.for_sample(self.selection, sample)
+        return self.rule(step).cut(sample)
 
-    def _gaps(self, sample: Sample) -> dict[Hashable, tuple[Gaps, float]] | None:
-        """Each block of gaps with its limit, under a name that other rows share. None if one is undefined."""
-        found: dict[Hashable, tuple[Gaps, float]] = {}
+    def rule(self, step: int) -> Rule:
+        """What the step is tested by, and so what must be stored with it."""
+        if self.thresholds:
+            return Rule(self.selection, (self.thresholds[step],))
+        if step not in self._rules:
+            self.sample(step, self.seen)
+        return self._rules[step]
+
+    @functools.cached_property
+    def _rules(self) -> dict[int, Rule]:
+        return {}
+
+    def _claims(self, sample: Sample) -> dict[Hashable, Claim] | None:
+        """Each under a name that it has on other rows too. None if a figure is undefined."""
+        found: dict[Hashable, Claim] = {}
         for limit, value in self.budget.rules.items():
             if not (blocks := limit.measure(sample).blocks):
                 return None
             for number, (gaps, partition) in enumerate(blocks):
-                found[limit, number, partition.names, len(gaps.sizes)] = gaps, limit.as_gap(value)
-        return found
+                most = limit.as_gap(value)
+                found[limit, number, partition.names, len(gaps.sizes)] = Claim(gaps, -most, most)
+        if (further := self.further_claims(sample)) is None:
+            return None
+        return found | {(number, len(claim.gaps.sizes)): claim for number, claim in enumerate(further)}
 
     @functools.cached_property
-    def _seen_gaps(self) -> list[dict[Hashable, tuple[np.ndarray, float]]]:
-        found = (self._gaps(self.sample(step, self.seen)) or {} for step in range(self.length))
-        return [{name: (gaps.steady, most) for name, (gaps, most) in one.items()} for one in found]
+    def _seen_gaps(self) -> list[dict[Hashable, np.ndarray]]:
+        """Empty for a step that is barred, or whose figures are undefined."""
+        samples = (self.sample(step, self.seen) for step in range(self.length))
+        found = (None if self.is_barred(sample) else self._claims(sample) for sample in samples)
+        return [{name: claim.gaps.steady for name, claim in (one or {}).items()} for one in found]
 
     @functools.cached_property
-    def _reference(self) -> dict[Hashable, tuple[Gaps, float]]:
-        """The gaps of the fairest step, whose standard errors stand for those of all."""
-        excess = [
-            max((np.nanmax(np.abs(gaps), initial=0) - most for gaps, most in one.values()), default=np.inf)
-            for one in self._seen_gaps
-        ]
-        return self._gaps(self.sample(int(np.argmin(excess)), self.seen, _FORECAST_RESAMPLES)) or {}
+    def _reference(self) -> dict[Hashable, Claim]:
+        """The claims of the most even step, whose standard errors stand for those of all."""
+        widths = [np.nansum(np.abs(next(iter(one.values()), np.inf))) for one in self._seen_gaps]
+        return self._claims(self.sample(int(np.argmin(widths)), self.seen, _FORECAST_RESAMPLES)) or {}
 
     @functools.cached_property
     def _margins(self) -> np.ndarray:
-        """`[steps, 2, gaps]`: how many standard errors the seen rows are above and below a limit's ends."""
-        blocks = [np.full((self.length, 2, 1), np.inf if self._reference else -np.inf)]
-        for name, (gaps, most) in self._reference.items():
-            lacking = np.full(len(gaps.sizes), np.inf), most
-            signed = np.array([one.get(name, lacking)[0] for one in self._seen_gaps])
-            room = most - gaps.allowance + np.stack([signed, -signed], axis=1)
-            blocks.append(np.nan_to_num(room / gaps.errors, nan=np.inf, posinf=np.inf, neginf=-np.inf))
+        """`Claim.margins` on the seen rows. The first column stands for claims that only other rows have."""
+        is_usable = np.array([bool(one and self._reference) for one in self._seen_gaps])
+        blocks = [np.where(is_usable, np.inf, -np.inf)[:, None, None].repeat(2, axis=1)]
+        for name, claim in self._reference.items():
+            lacking = np.full(len(claim.gaps.sizes), np.nan)
+            blocks.append(claim.margins(np.array([one.get(name, lacking) for one in self._seen_gaps])))
         return np.concatenate(blocks, axis=2)
 
     def _claims_shown(self, sample: Sample, tails: np.ndarray) -> np.ndarray:
-        """`[2, gaps]`, as in `_margins`. The first column stands for gaps that the seen rows lack."""
-        found, shown, start = self._gaps(sample), np.zeros(tails.shape, bool), 1
+        """`[2, gaps]`, as in `_margins`."""
+        found, shown, start = self._claims(sample), np.zeros(tails.shape, bool), 1
         if found is None:
             return shown
-        for name, (seen, _) in self._reference.items():
-            block, start = slice(start, start + len(seen.sizes)), start + len(seen.sizes)
-            shown[:, block] = _within(*found.pop(name), tails[:, block]) if name in found else True
-        shown[:, 0] = all(_within(gaps, most, tails[:, :1]).all() for gaps, most in found.values())
+        for name, seen in self._reference.items():
+            block, start = slice(start, start + len(seen.gaps.sizes)), start + len(seen.gaps.sizes)
+            shown[:, block] = found.pop(name).is_shown(tails[:, block]) if name in found else True
+        shown[:, 0] = all(claim.is_shown(tails[:, :1]).all() for claim in found.values())
         return shown
-
-
-def _within(gaps: Gaps, most: float, tails: np.ndarray) -> np.ndarray:
-    """`[2, gaps]`: whether each lower and each upper bound keeps the limit, wrong with the chance `tails`."""
-    shown = np.zeros((2, len(gaps.sizes)), bool)
-    for tail in np.unique(tails):
-        low, high = gaps.signed_bounds(tail)
-        shown |= (tails == tail) & (np.stack([-low, high]) + gaps.allowance <= most + ROUNDING)
-    return shown & gaps.is_sound
 
 
 def _first_reaching(margins: np.ndarray, wanted: float) -> int:

@@ -1,7 +1,7 @@
 """Who is selected: a top share, several of them, or a top k."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
@@ -11,6 +11,13 @@ from tf_fair._checks import check_count
 from tf_fair.errors import InputError
 
 _MOST_SHARES = 20
+_FAR, _ERRORS_OF_LUCK = 0.1, 4
+
+
+def is_far_from(asked: float, found: float, rows: float) -> bool:
+    """Whether a selected share misses the one asked for by over a tenth, and by more than luck would."""
+    luck = _ERRORS_OF_LUCK * (asked * (1 - asked) / rows) ** 0.5 + 1 / rows
+    return abs(found - asked) > max(_FAR * min(asked, 1 - asked), luck)
 
 
 @dataclass(frozen=True)
@@ -22,7 +29,7 @@ class Selection:
 
     shares: tuple[float, ...] = ()
     top_k: int | None = None
-    is_of_rows: bool = False
+    is_of_rows: bool = field(default=False, repr=False)  # Stored searches know a selection by its repr.
 
     @classmethod
     def of(cls, top_share: Any = None, top_k: int | None = None) -> "Selection | None":

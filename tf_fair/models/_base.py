@@ -521,6 +521,12 @@ class FairModel(keras.Model):
         """For each cut, the score from which a row is selected. Empty without cuts, and with queries."""
         return np.zeros(0, np.float32) if self._thresholds is None else self._thresholds.numpy()
 
+    @thresholds.setter
+    def thresholds(self, values: Sequence[float]) -> None:
+        if self._thresholds is None:
+            raise InputError("Only a model with `top_share` or `top_k`, and without queries, has thresholds.")
+        self._thresholds.assign(np.array(values, np.float32))
+
     def set_thresholds(self, x: Data) -> None:
         """Places each threshold so that its share of `x` is selected. `fit` does so for the training rows.
 
@@ -534,9 +540,7 @@ class FairModel(keras.Model):
         if not len(scores):
             raise InputError("Thresholds cannot be set from a table without rows.")
         if self.selection is not None and self._thresholds is not None:
-            self._thresholds.assign(
-                np.array(Rule.fit(self.selection, scores, weights).thresholds, np.float32)
-            )
+            self.thresholds = Rule.fit(self.selection, scores, weights).thresholds
 
     def serve(self, inputs: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         """An export's `score`, `representation`, and any `selected`, `probabilities` and `corrections`."""

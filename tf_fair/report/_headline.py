@@ -188,6 +188,8 @@ def own_title(data: Data) -> str:
 
 def baseline_title(data: Data) -> str:
     """What the scores are set against. Of a report's data it reads only the `model_card`."""
+    if "incumbent" in (data["model_card"] or {}):
+        return "incumbent"
     is_adjusted = (data["model_card"] or {}).get("method") == "adjusted"
     return "original scores" if is_adjusted else "unconstrained model"
 

@@ -122,6 +122,7 @@ def run_adjustment(
     }
     frame = frames.pop("data")
     if threshold is not None:
+        facts["threshold"] = threshold
         selection, threshold = _reaching(threshold, frame, score, plan)
         plan = dataclasses.replace(plan, selection=selection)
     plan = dataclasses.replace(plan, task=task, inputs=[score] if use_group else plan.inputs)

@@ -1,6 +1,7 @@
 """What `train`, `tune` and `adjust` share: divide the rows, fit, prove, audit and write."""
 
 import dataclasses
+import functools
 import os
 import pathlib
 from collections.abc import Mapping, Sequence
@@ -23,13 +24,15 @@ from tf_fair.models._building import (
     default_settings,
     fit_options,
 )
+from tf_fair.report._alternatives import Alternatives
 from tf_fair.runs._card import describe_origin, describe_selection, model_card
 from tf_fair.runs._evidence import Baseline, audit_run
 from tf_fair.runs._input_cautions import input_cautions
-from tf_fair.runs._parts import USUAL_SHARE, Parts, Splits, divide
+from tf_fair.runs._parts import MOST_SOLVED_ROWS, Parts, Splits, divide
 from tf_fair.runs._plan import Plan
 from tf_fair.runs._proving import held_out_share, settle_on
 from tf_fair.runs._reference import describe_rows
+from tf_fair.runs._retries import Looks
 from tf_fair.runs._rival import rival_with_group
 from tf_fair.runs._run import Run, load_run, write_run
 from tf_fair.runs._tables import Table
@@ -39,6 +42,10 @@ from tf_fair.tuning import SearchResult
 from tf_fair.tuning._search import Progress
 
 _SUSPECT_AUC, _LEAST_ROWS_TO_SUSPECT = 0.995, 200
+_ALL_ROWS = (
+    "No rows were held out. The correction only cuts each of two groups at a place in its own order, and such "
+    "cuts can be proven on the rows that placed them."
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,10 +74,11 @@ class Job:
         """Finds what is wrong with the path or the table before anything is trained."""
         check_new_folder(pathlib.Path(out), marker=RUN_MARKER, overwrite=overwrite)
 
+        # A streamed file's sample, or rows that the user set apart, are not all the rows.
+        may_use_all = isinstance(data, pd.DataFrame) and splits.is_ours and len(data) <= MOST_SOLVED_ROWS
+
         def share_for(rows: pd.DataFrame) -> float:
-            if plan.budget is None or not plan.needs_proof:
-                return USUAL_SHARE
-            return held_out_share(rows, plan.task, plan.budget, plan.selection, plan.k)
+            return max(held_out_share(rows, plan, may_use_all=may_use_all), plan.least_held_out)
 
         parts = divide(
             data,
@@ -81,8 +89,10 @@ class Job:
             score=plan.settings.get("score"),
             keep_unlabelled=plan.needs_proof or plan.selection is not None,
             separately=plan.budget is not None and plan.budget.separately,
+            carried=plan.carried,
             share_for=share_for,
         )
+        plan.notify_other_share(parts.table_rows)
         facts = describe_origin(data, splits, parts) | describe_selection(plan.selection) | dict(facts)
         return cls(
             plan, parts, pathlib.Path(out).expanduser().resolve(), overwrite, progress or _ignore, facts
@@ -115,12 +125,9 @@ class Job:
     def aims(self) -> dict[str, Any]:
         """The keywords that every model of this job gets."""
         plan, selection = self.plan, self.plan.selection
-        aims: dict[str, Any] = {"budget": plan.budget, "k": plan.k, "seed": plan.seed}
-        if selection is None:
-            return aims
-        if selection.top_k is not None and plan.task.query is not None:
-            return aims | {"top_k": selection.top_k}
-        return aims | {"top_share": selection.as_shares(self.parts.table_rows)}
+        if selection is not None and plan.task.query is None:
+            selection = selection.among(self.parts.table_rows)
+        return {"budget": plan.budget, "k": plan.k, "seed": plan.seed, "selection": selection}
 
     def methods(self, named: Sequence[Method]) -> list[Method]:
         """The named methods, if the remedy allows them, or else the one for this job."""
@@ -163,14 +170,34 @@ class Job:
             aim = Aim(budget, parts, settings, baseline.model, self.progress)
             path = Path(model, [_no_remedy(model)]) if remedy is None else remedy.path(model, aim)
             self.progress("Testing the budget", 0, 1)
-            proof = {"unproven": settle_on(path, parts, budget, model.selection), "advice": path.advice}
+            proof = {"unproven": settle_on(path, parts, budget), "advice": path.advice}
             proof |= rival_with_group(model, baseline.model or model, parts, budget)
         elif len(model.thresholds) and len(parts.unlabelled):
             model.set_thresholds(parts.seen)
+        proof["cautions"] = [*cautions, *proof.get("cautions", ())]
+        return self.audit(model, settings, baseline, remedy, proof, card=card, search=search, folds=folds)
+
+    def audit(
+        self,
+        model: FairModel,
+        settings: Mapping[str, Any],
+        baseline: Baseline,
+        remedy: Remedy | None,
+        proof: Mapping[str, Any],
+        *,
+        card: Mapping[str, Any] | None = None,
+        search: SearchResult | None = None,
+        folds: pd.DataFrame | None = None,
+    ) -> Report:
+        """The report on the model as it is. `proof` holds further fields of `ModelEvidence`."""
         self.progress("Auditing the held-out rows", 0, 1)
+        budget, parts = self.plan.budget, self.parts
         proxies = find_proxies(model.schema, parts.training)
         card = {**self.facts, **model_card(model, budget, settings, remedy, proxies), **(card or {})}
-        proof["cautions"] = [*cautions, *proof.get("cautions", ()), *input_cautions(model.schema, proxies)]
+        cautions = [*proof.get("cautions", ()), *([_ALL_ROWS] if parts.is_all_held_out else [])]
+        if budget is not None and budget.needs_proof:
+            cautions += self.looks.caution(budget.proof_confidence)
+        proof = {**proof, "cautions": [*cautions, *input_cautions(model.schema, proxies)]}
         report = audit_run(
             model, baseline, parts.test, budget=budget, card=card, search=search, folds=folds, proof=proof
         )
@@ -178,10 +205,29 @@ class Job:
             notify("The held-out AUC is nearly 1. If an input is known only after the outcome, `--drop` it.")
         return report
 
-    def write(self, model: FairModel, report: Report, search: SearchResult | None = None) -> Run:
+    @functools.cached_property
+    def looks(self) -> Looks:
+        return Looks.after(self.folder, self.parts.test, self.parts.fingerprint)
+
+    def write(
+        self,
+        model: FairModel,
+        report: Report,
+        search: SearchResult | None = None,
+        alternatives: Alternatives | None = None,
+    ) -> Run:
         self.progress("Exporting and checking", 0, 1)
         reference = describe_rows(self.parts, self.plan.budget, model.predict)
-        write_run(self.folder, model, report, search, reference, overwrite=self.overwrite)
+        write_run(
+            self.folder,
+            model,
+            report,
+            search,
+            reference,
+            alternatives,
+            looks=self.looks,
+            overwrite=self.overwrite,
+        )
         return load_run(self.folder)
 
     def baseline(self, model: FairModel, settings: Mapping[str, Any]) -> Baseline:

@@ -22,7 +22,7 @@ from tf_fair.runs._tables import Table, load, sample
 from tf_fair.training import stream_parquet
 
 USUAL_SHARE = 0.2
-_MOST_SOLVED_ROWS = 200_000
+MOST_SOLVED_ROWS = 200_000
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -45,6 +45,14 @@ class Splits:
                     raise InputError(f"With --test there is nothing left for {name} to divide. Leave it out.")
 
     @property
+    def is_ours(self) -> bool:
+        """Whether the user has left it to us which rows are held out, and none validate."""
+        return (
+            all(one is None for one in (self.held_out, self.validation, self.test, self.by))
+            and not self.needs_validation
+        )
+
+    @property
     def draws_validation(self) -> bool:
         return self.needs_validation and self.validation is None
 
@@ -64,6 +72,7 @@ class Parts:
         table_rows: How many rows the user's table has.
         withheld: For a streamed file, the numbers of its rows in `validation` and in `test`.
         left_out: The rows without a label, if the job has no use for them.
+        is_all_held_out: `test` holds the other parts' rows, which `can_prove_on_all_rows` allows.
     """
 
     schema: Schema
@@ -76,6 +85,7 @@ class Parts:
     streamed_file: Path | None
     withheld: dict[str, pd.Index]
     left_out: pd.DataFrame | None = None
+    is_all_held_out: bool = False
 
     @property
     def training_rows(self) -> int:
@@ -88,7 +98,7 @@ class Parts:
         """Every row that is not held out."""
         return pd.concat([self.training, self.validation, self.unlabelled], ignore_index=True)
 
-    def seen_sample(self, most: int = _MOST_SOLVED_ROWS) -> pd.DataFrame:
+    def seen_sample(self, most: int = MOST_SOLVED_ROWS) -> pd.DataFrame:
         """`seen`, or about `most` of its rows in whole queries and persons."""
         rows = self.seen
         if len(rows) <= most:
@@ -128,6 +138,7 @@ def divide(
     score: str | None = None,
     keep_unlabelled: bool = False,
     separately: bool = False,
+    carried: Sequence[str] = (),
     share_for: Callable[[pd.DataFrame], float] = lambda _: USUAL_SHARE,
 ) -> Parts:
     """Reads and divides the table.
@@ -137,7 +148,8 @@ def divide(
         score: The feature that holds another system's scores, if any does.
         keep_unlabelled: Keeps the rows without a label, for thresholds and the proof.
         separately: No limit is held for the crossing of the sensitive columns, so it may be large.
-        share_for: Sizes the held-out part from the usable rows, unless the user has.
+        share_for: Sizes the held-out part from the usable rows, unless the user has. 1 is all.
+        carried: Dropped columns that a user's own parts must keep.
     """
     streamed_file = _streamed_file(data) if splits.by is None and can_stream(task) else None
     frame = load(data, task, "data") if streamed_file is None else sample(streamed_file, task, seed)
@@ -152,6 +164,8 @@ def divide(
         shares["validation"] = splits.held_out or USUAL_SHARE
     if splits.test is None:
         shares["test"] = splits.held_out or share_for(rows)
+    if is_all_held_out := shares.get("test") == 1:
+        shares = {}
     fractions = (1 - sum(shares.values()), *shares.values())
     divided = split(rows, task, fractions=fractions, seed=seed, by=splits.by) if shares else (rows,)
     frames = dict(zip(("training", *shares), divided, strict=True))
@@ -161,7 +175,11 @@ def divide(
 
     own = {name: getattr(splits, name) for name in ("validation", "test") if name not in shares}
     for name, table in own.items():
-        frames[name] = rows[:0] if table is None else _own_part(table, name, rows, schema, keep_unlabelled)
+        frames[name] = (
+            rows[:0] if table is None else _own_part(table, name, rows, schema, keep_unlabelled, carried)
+        )
+    if is_all_held_out:
+        frames["test"] = rows
     for seen, new in itertools.combinations(("training", "validation", "test"), 2):
         if any(own.get(name) is not None for name in (seen, new)) and len(frames[seen]) and len(frames[new]):
             check_apart(schema, frames[seen], frames[new], seen, new)
@@ -179,6 +197,7 @@ def divide(
         streamed_file=streamed_file,
         withheld={name: frames[name].index for name in shares},
         left_out=None if keep_unlabelled else frame[~_teaches(frame, task)],
+        is_all_held_out=is_all_held_out,
     )
 
 
@@ -216,14 +235,16 @@ def as_far_as_in(frame: pd.DataFrame, task: Task) -> Task:
 
 
 def _own_part(
-    table: Table, name: str, main: pd.DataFrame, schema: Schema, keep_unlabelled: bool
+    table: Table, name: str, main: pd.DataFrame, schema: Schema, keep_unlabelled: bool, carried: Sequence[str]
 ) -> pd.DataFrame:
     """The columns that the job reads, under the main table's headers."""
     frame, task = load(table, schema.task, name), schema.task
     check_no_copy(main, frame, name)
     if name == "test":
         task = as_far_as_in(frame, task)
-    names = list(dict.fromkeys([*(column.name for column in schema.features), *task.target_columns]))
+    names = list(
+        dict.fromkeys([*(column.name for column in schema.features), *task.target_columns, *carried])
+    )
     try:
         frame = frame[find_columns(frame, names)].set_axis(find_columns(main, names), axis=1)
         roles = dataclasses.replace(

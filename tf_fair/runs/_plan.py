@@ -1,6 +1,7 @@
 """What a job aims at, from the user's arguments and from any run that it is to be like."""
 
 import dataclasses
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,9 +10,9 @@ from tf_fair._checks import check_count
 from tf_fair._files import reading
 from tf_fair.budgets import Budget
 from tf_fair.budgets._people import People, with_people
-from tf_fair.budgets._selection import Selection
+from tf_fair.budgets._selection import Selection, is_far_from
 from tf_fair.data import Task
-from tf_fair.data._messages import notify
+from tf_fair.data._messages import notify, spell_number
 from tf_fair.errors import InputError
 from tf_fair.models._adjusted import AdjustedScores
 from tf_fair.models._building import Method, check_budget_type, method_class, settings_of
@@ -25,7 +26,14 @@ _USUAL_K = 500
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Plan:
-    """`train` documents the fields. `inputs`, if given, are the only columns that may be features."""
+    """`train` documents most fields.
+
+    Attributes:
+        inputs: If given, the only columns that may be features.
+        carried: Columns that are no features, and that every part of the rows must have.
+        least_held_out: The least share that is held out, unless the user has chosen one.
+        earlier_share: The share that the top k was of the table of the run that this one is like.
+    """
 
     task: Task
     method: Method | None
@@ -36,6 +44,9 @@ class Plan:
     seed: int
     inputs: Sequence[str] | None = None
     remedy: Remedy | None = None
+    carried: Sequence[str] = ()
+    least_held_out: float = 0.0
+    earlier_share: float | None = None
 
     @classmethod
     def of(
@@ -60,6 +71,7 @@ class Plan:
         if k is not None and settings.get("k", k) != k:
             raise InputError(f"`k` is {k}, but {settings['k']!r} in the settings. Leave one of the two out.")
         k = settings.pop("k", k)
+        earlier_share = None
         if like is not None:
             model = like.model
             task, budget, k = task or model.schema.task, budget or like.budget, model.k if k is None else k
@@ -71,7 +83,8 @@ class Plan:
                         type(model),
                         card.get("remedy") if card.get("remedy") in REMEDIES else None,
                     )
-                selection = selection or _selection_of_run(like, card)
+                if selection is None:
+                    selection, earlier_share = _selection_of_run(like, card)
                 settings = _settings_of_run(like, card["settings"], method, settings) if method else settings
         if not isinstance(task, Task):
             raise InputError(f'`task` must be a Task, such as Task("hired", "sex"), not {task!r}.')
@@ -90,6 +103,7 @@ class Plan:
             k=_USUAL_K if k is None else k,
             seed=seed,
             inputs=inputs,
+            earlier_share=earlier_share,
             remedy=None if remedy is None else remedy_named(remedy, budget),
         )
 
@@ -97,17 +111,25 @@ class Plan:
     def needs_proof(self) -> bool:
         return self.budget is not None and self.budget.needs_proof
 
+    def notify_other_share(self, rows: int) -> None:
+        if self.earlier_share is None or self.selection is None or self.selection.top_k is None:
+            return
+        if is_far_from(self.earlier_share, share := self.selection.top_k / rows, math.inf):
+            notify(
+                f"The {self.selection.titles[0]} was {self.earlier_share:.1%} of the earlier run's table, and is "
+                f"{share:.1%} of this one. To select that share again, give --top-share {self.earlier_share:.4g}."
+            )
 
-def _selection_of_run(run: Run, card: Mapping[str, Any]) -> Selection | None:
-    """A top k or a threshold is kept as the share that it selected, since the new table is another."""
+
+def _selection_of_run(run: Run, card: Mapping[str, Any]) -> tuple[Selection | None, float | None]:
+    """Who it selected, and the share that the model stored for that."""
     asked, stored = Selection.of(**card.get("selected", {})), run.model.selection
-    if asked is None or asked.top_k is None or stored is None or stored.top_k is not None:
-        return asked
-    notify(
-        f"{run.path} selected its {asked.titles[0]}, which was the {stored.titles[0]} of its table. This run "
-        "selects that share. Give --top-k to select a number of rows."
-    )
-    return dataclasses.replace(stored, is_of_rows=True)
+    if asked is not None and card.get("threshold") is not None:
+        notify(
+            f"{run.path} was given --threshold {spell_number(card['threshold'])}, which was the {asked.titles[0]} of "
+            "its table. This run selects that share, whatever score it takes. To keep the threshold, use `adjust`."
+        )
+    return asked, stored.shares[0] if stored is not None and stored.shares else None
 
 
 def _settings_of_run(

@@ -20,8 +20,10 @@ from tf_fair.errors import InputError
 from tf_fair.export import publish
 from tf_fair.models import FairModel, load_model, save_model
 from tf_fair.monitoring._reference import REFERENCE_FILE, Reference
+from tf_fair.report._alternatives import Alternatives
 from tf_fair.runs._card import BUDGET_OPTIONS
 from tf_fair.runs._explaining import explain
+from tf_fair.runs._retries import Looks
 from tf_fair.runs._scoring import Scoring, notify_surprises
 from tf_fair.tuning import SearchResult
 
@@ -51,6 +53,12 @@ class Run:
             card, fields = self.report.to_dict()["model_card"], {one.metric: one.field for one in LIMITS}
             limits = {fields[metric]: value for metric, value in (card["budget"] or {}).items()}
             return Budget(**limits, **{key: card[key] for key in BUDGET_OPTIONS if key in card}) or None
+
+    @property
+    def alternatives(self) -> Alternatives | None:
+        """The record of the search, if `tf_fair.alternatives` wrote the run."""
+        is_recorded = "viable" in (self.report.to_dict()["model_card"] or {})
+        return Alternatives.load(self.path) if is_recorded else None
 
     def score(self, frame: Frame, *, min_shares: Mapping[Any, float] | None = None) -> pd.DataFrame:
         """`score` and `rank` for each row, under the frame's index. `frame` needs the features alone.
@@ -151,7 +159,8 @@ class Run:
     def _winners_card(self) -> tuple[dict[str, Any], str | None]:
         """The card to ship, and what speaks against shipping the model."""
         doubt = self.report.to_dict()["budget"]["verdict"] if self.report.budget_met is False else None
-        return _served_card(self.report), doubt
+        card = _served_card(self.report)
+        return card, "The search found no viable alternative." if card.get("viable") is False else doubt
 
     def _trials_card(self) -> tuple[dict[str, Any], str | None]:
         assert self.search is not None
@@ -202,7 +211,9 @@ def write_run(
     report: Report,
     search: SearchResult | None,
     reference: Reference,
+    alternatives: Alternatives | None = None,
     *,
+    looks: Looks,
     overwrite: bool,
 ) -> None:
     try:
@@ -210,10 +221,16 @@ def write_run(
             save_model(model, staged / "model")
             write_json(staged / REFERENCE_FILE, reference.to_dict())
             report.save(staged)
+            if alternatives is not None:
+                alternatives.save(staged)
             if search is not None:
                 _keep_front(search, staged / "search")
             publish(model, staged / "serving", model_card=_served_card(report))
-            description = {"tf_fair_version": __version__, "has_search": search is not None}
+            description = {
+                "tf_fair_version": __version__,
+                "has_search": search is not None,
+                "looks": looks._asdict(),
+            }
             write_json(staged / RUN_MARKER, {"format_version": FORMAT_VERSION, **description})
     except OSError as error:
         raise InputError(f"Cannot write {folder}, and nothing there has changed: {error}") from error

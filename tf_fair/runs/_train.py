@@ -53,7 +53,7 @@ def train(
         task: Names the label, the sensitive columns and any query.
         out: The run's folder. It appears whole or not at all.
         like: An earlier run, or its folder. It gives the task, the input columns, the method, the budget, who
-            is selected, `k` and the settings, as far as you give none.
+            is selected, `split_by`, `k` and the settings, as far as you give none.
         method: One of `tf_fair.models.METHODS`, or your own subclass of `FairModel`. By default `constrained`
             under a budget, `classifier` for a limit on its decisions or for classes without an order, and
             otherwise `adversarial`, or `direct-ranker` for clicks.
@@ -92,6 +92,8 @@ def train(
         seed=seed,
         people=people,
     )
+    if like is not None and split_by is None and test is None:
+        split_by = like.report.to_dict()["model_card"].get("split_by")
     splits = Splits(
         held_out=held_out, validation=validation, test=test, by=split_by, needs_validation=bool(callbacks)
     )

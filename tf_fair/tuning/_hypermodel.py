@@ -70,6 +70,7 @@ class FairHyperModel(keras_tuner.HyperModel):
         settings: Mapping[str, Any] | None = None,
         top_share: float | Sequence[float] | None = None,
         top_k: int | None = None,
+        selection: Selection | None = None,
         k: int = 500,
         seed: int = 0,
     ) -> None:
@@ -78,8 +79,8 @@ class FairHyperModel(keras_tuner.HyperModel):
         check_budget_type(budget)
         check_count("seed", seed, least=0)
         self.schema, self.budget, self.k, self.seed = schema, budget or None, k, seed
-        self.selection, self.settings = Selection.of(top_share, top_k), dict(settings or {})
-        self._job: dict[str, Any] = {"k": k, "seed": seed, "top_share": top_share, "top_k": top_k}
+        self.selection, self.settings = selection or Selection.of(top_share, top_k), dict(settings or {})
+        self._job: dict[str, Any] = {"k": k, "seed": seed, "selection": self.selection}
         self.classes = _by_name(methods or default_method(schema, budget, self.selection))
         self.methods, kinds = tuple(self.classes), list(self.classes.values())
         self.preset = space if isinstance(space, str) else None

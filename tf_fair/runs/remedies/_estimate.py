@@ -1,6 +1,6 @@
 """The remedy that shifts each score by an estimate of the person's group, or by the group itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.solver._other_depths import guard_other_depths
 from tf_fair.budgets.solver._problem import TOO_BLIND, Problem
 from tf_fair.budgets.solver._shifts import STRENGTHS, Shifts
+from tf_fair.budgets.solver._whole_cuts import WholeCut, has_coarse_scores, whole_cuts
 from tf_fair.data import Schema
 from tf_fair.models import (
     AdjustedScores,
@@ -52,6 +53,10 @@ class Estimate(Remedy):
                 model, [f"`{model.method}` does not solve for this budget. Try `--method constrained`."]
             )
         budget, shifts = aim.budget, model.adjustment.read()
+        if model.use_group and len(model.thresholds) == 1:
+            problem = model.problem(aim.parts.seen_sample())
+            if has_coarse_scores(problem) and (cuts := whole_cuts(problem, shifts)):
+                return _WholeCuts(model, cuts)
         if not budget.needs_proof:
             problem = model.problem(aim.parts.seen_sample(_MOST_CHECKED_ROWS))
             is_reachable = problem.is_kept_by(shifts) or problem.is_kept_by(shifts.scaled(0))
@@ -96,3 +101,15 @@ class _ScaledShifts(Path):
         rows = self.model.problem(frame)
         plain, full = (self.shifts.scaled(one).apply(rows.logits, rows.propensities)[:, 0] for one in (0, 1))
         return lambda step: (plain + STRENGTHS[step] * (full - plain)).astype(np.float32)
+
+
+class _WholeCuts(Path):
+    model: BudgetedModel
+
+    def __init__(self, model: BudgetedModel, cuts: Sequence[WholeCut]) -> None:
+        super().__init__(model)
+        self.cuts, self.length, self.thresholds = cuts, len(cuts), [cut.threshold for cut in cuts]
+
+    def move(self, step: int) -> None:
+        assert self.model.adjustment is not None
+        self.model.adjustment.write(self.cuts[step].shifts)

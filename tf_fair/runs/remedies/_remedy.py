@@ -36,6 +36,7 @@ class Path:
     """
 
     length = 1
+    thresholds: Sequence[float] = ()  # For each step, if not those that select the share asked for.
 
     def __init__(self, model: FairModel, advice: Sequence[str] = ()) -> None:
         self.model, self.advice = model, advice
