@@ -179,7 +179,7 @@ class Procedure:
 
     def run(self, draws: int) -> dict[str, float]:
         random, budget = np.random.default_rng(0), Budget(min_impact_ratio=0.8)
-        selection, everyone = Selection((self.cut,)), self.draw(random, 2_000_000 if draws > 50 else ROWS)
+        selection, everyone = Selection((self.cut,)), self.draw(random, ROWS)
         held_rows = self.rows if self.held_out is None else round(self.held_out * self.rows)
         seen_rows = self.rows - held_rows or self.rows
 
@@ -201,15 +201,21 @@ class Procedure:
             shifts = problem.solve(spare=spare).shifts
 
             def scored(groups: np.ndarray, scores: np.ndarray, chances: np.ndarray) -> Scored:
-                # One shift for each group, which spares the population's many rows the broken lines.
                 plain, full = scales(scores[:, None], shifts.link)[0][:, 0], chances @ shifts.lines[:, 0, 0]
                 return Scored(people(groups), lambda step: plain + STRENGTHS[step] * full)
 
             seen = scored(*rows)
-            candidates = Candidates(budget=budget, length=len(STRENGTHS), seen=seen, selection=selection)
+            candidates = Candidates(
+                budget=budget, length=len(STRENGTHS), seen=seen, selection=selection, resamples=1
+            )
             held_out = seen if self.held_out is None else scored(*self.draw(random, held_rows))
             step, proven = candidates.prove(held_out)
-            selected = scored(*everyone).scores(step) >= Rule.fit(selection, seen.scores(step)).thresholds[0]
+            # A score is normal whatever the proxy, so each person's chance of selection is known.
+            shifted = STRENGTHS[step] * (everyone[2] @ shifts.lines[:, 0, 0])
+            grid = np.linspace(-8, 8, 4001)
+            levels = scales(grid[:, None], shifts.link)[0][:, 0]
+            needed = np.interp(candidates.rule(step).thresholds[0] - shifted, levels, grid)
+            selected = special.ndtr(-needed - self.bias * (everyone[0] > 0))
             rates = np.bincount(everyone[0], selected) / np.bincount(everyone[0])
             return proven, rates.min() / rates.max()
 

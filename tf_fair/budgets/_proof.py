@@ -30,7 +30,7 @@ _SURE = 4.0
 # In standard errors of the seen rows: the room that is left where no proof is asked.
 _ROOM = 2.0
 _SHARES_OF_RISK_FOR_OVERSHOOT = (0.02, 0.1, 0.25, 0.5)
-PROOF_RESAMPLES, _FORECAST_RESAMPLES = 200, 50
+_FORECAST_RESAMPLES = 50
 
 
 def is_proven(budget: Budget, sample: Sample) -> bool:
@@ -99,6 +99,7 @@ class Candidates:
     selection: Selection | None = None
     k: int = 500
     seed: int = 0
+    resamples: int = 200
     thresholds: Sequence[float] = ()
     further_claims: Callable[[Sample], list[Claim] | None] = lambda sample: []
     is_barred: Callable[[Sample], bool] = lambda sample: False
@@ -139,7 +140,7 @@ class Candidates:
 
         @functools.cache
         def passes(step: int) -> np.ndarray:
-            return self._claims_shown(self.sample(step, held_out, PROOF_RESAMPLES), tails)
+            return self._claims_shown(self.sample(step, held_out, self.resamples), tails)
 
         def sequence(margin: np.ndarray, claims: np.ndarray) -> Iterator[int]:
             order = steps[np.argsort(-margin[steps], kind="stable")].tolist()
@@ -207,7 +208,12 @@ class Candidates:
     def _reference(self) -> dict[Hashable, Claim]:
         """The claims of the most even step, whose standard errors stand for those of all."""
         widths = [np.nansum(np.abs(next(iter(one.values()), np.inf))) for one in self._seen_gaps]
-        return self._claims(self.sample(int(np.argmin(widths)), self.seen, _FORECAST_RESAMPLES)) or {}
+        return (
+            self._claims(
+                self.sample(int(np.argmin(widths)), self.seen, min(self.resamples, _FORECAST_RESAMPLES))
+            )
+            or {}
+        )
 
     @functools.cached_property
     def _margins(self) -> np.ndarray:

@@ -43,8 +43,8 @@ from tf_fair.tuning._search import Progress
 
 _SUSPECT_AUC, _LEAST_ROWS_TO_SUSPECT = 0.995, 200
 _ALL_ROWS = (
-    "No rows were held out. The correction only cuts each of two groups at a place in its own order, and such "
-    "cuts can be proven on the rows that placed them."
+    "No rows were held out. The correction only cuts each of two groups at a place in its own order, and "
+    "such cuts can be proven on the rows that placed them."
 )
 
 

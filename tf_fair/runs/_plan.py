@@ -116,8 +116,9 @@ class Plan:
             return
         if is_far_from(self.earlier_share, share := self.selection.top_k / rows, math.inf):
             notify(
-                f"The {self.selection.titles[0]} was {self.earlier_share:.1%} of the earlier run's table, and is "
-                f"{share:.1%} of this one. To select that share again, give --top-share {self.earlier_share:.4g}."
+                f"The {self.selection.titles[0]} was {self.earlier_share:.1%} of the earlier run's table, "
+                f"and is {share:.1%} of this one. To select that share again, give --top-share "
+                f"{self.earlier_share:.4g}."
             )
 
 
@@ -126,8 +127,9 @@ def _selection_of_run(run: Run, card: Mapping[str, Any]) -> tuple[Selection | No
     asked, stored = Selection.of(**card.get("selected", {})), run.model.selection
     if asked is not None and card.get("threshold") is not None:
         notify(
-            f"{run.path} was given --threshold {spell_number(card['threshold'])}, which was the {asked.titles[0]} of "
-            "its table. This run selects that share, whatever score it takes. To keep the threshold, use `adjust`."
+            f"{run.path} was given --threshold {spell_number(card['threshold'])}, which was the "
+            f"{asked.titles[0]} of its table. This run selects that share, whatever score it takes. To keep "
+            "the threshold, use `adjust`."
         )
     return asked, stored.shares[0] if stored is not None and stored.shares else None
 

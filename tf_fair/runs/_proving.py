@@ -9,7 +9,7 @@ import pandas as pd
 
 from tf_fair.audit.inputs._rule import given_decisions
 from tf_fair.budgets import Budget, Sample
-from tf_fair.budgets._proof import PROOF_RESAMPLES, Candidates, Scored, is_proven
+from tf_fair.budgets._proof import Candidates, Scored, is_proven
 from tf_fair.budgets._rows_needed import even_scores, rows_needed
 from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
@@ -52,7 +52,7 @@ def can_prove_on_all_rows(frame: pd.DataFrame, plan: Plan) -> bool:
     people = _population(frame, task, budget)
     scores = to_scores(blank(get_column(frame, plan.settings["score"]), task.missing))
     largest_tie = np.unique(scores, return_counts=True)[1].max()
-    return (
+    return bool(
         set(budget.limits) <= {"impact_ratio", "statistical_parity"}
         and not any((task.query, task.weight, task.person, task.count, task.within, task.group_probability))
         and len(people.groups.names) == 2
@@ -95,10 +95,10 @@ def held_out_share(frame: pd.DataFrame, plan: Plan, *, may_use_all: bool = False
             else "more rows, with or without a label, "
         )
         notify(
-            f"A proof is unlikely: so few of the group {quote(least.group)} are selected that even a model which "
-            f"treats all groups alike would need {needed} held-out rows, and at most {most * rows:,.0f} are "
-            f"held out. What would help: {more}{larger}, merging small groups, --min-group-share, --separately, "
-            "or a looser limit."
+            f"A proof is unlikely: so few of the group {quote(least.group)} are selected that even a model "
+            f"which treats all groups alike would need {needed} held-out rows, and at most "
+            f"{most * rows:,.0f} are held out. What would help: {more}{larger}, merging small groups, "
+            "--min-group-share, --separately, or a looser limit."
         )
     if least.rows > _HOPELESS * most * rows:
         return USUAL_SHARE  # The rows are then of more use to training.
@@ -125,7 +125,7 @@ def settle_on(path: Path, parts: Parts, budget: Budget) -> str | None:
     step, is_shown = candidates.prove(held_out)
     # A little laxer than the audit, so that rounding cannot let its verdict pass where this one fails.
     laxer = dataclasses.replace(budget, confidence=max(1 - 1.2 * (1 - budget.proof_confidence), 0.5))
-    is_near_miss = not is_shown and is_proven(laxer, candidates.sample(step, held_out, PROOF_RESAMPLES))
+    is_near_miss = not is_shown and is_proven(laxer, candidates.sample(step, held_out, candidates.resamples))
     ship(path, candidates, step)
     return _NEAR_MISS if is_near_miss else None
 

@@ -46,9 +46,10 @@ class Looks(NamedTuple):
         if self.number == 1:
             return []
         return [
-            f"This run replaces one that was judged on some of the same rows, which makes {self.number} looks "
-            f"at them. The confidence holds for one look. Retrying until a run passes raises the chance of a "
-            f"false proof to as much as {min(self.number * (1 - confidence), 1):.0%}, so confirm it on new rows."
+            f"This run replaces one that was judged on some of the same rows, which makes {self.number} "
+            "looks at them. The confidence holds for one look. Retrying until a run passes raises the "
+            f"chance of a false proof to as much as {min(self.number * (1 - confidence), 1):.0%}, so confirm "
+            "it on new rows."
         ]
 
 

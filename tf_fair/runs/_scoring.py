@@ -13,6 +13,7 @@ from tf_fair._files import writing
 from tf_fair.budgets import rerank
 from tf_fair.budgets._rerank import shares_by_group
 from tf_fair.budgets._rule import Rule
+from tf_fair.budgets._selection import Selection, is_far_from
 from tf_fair.data import CategoricalColumn, Schema
 from tf_fair.data._messages import notify, quote
 from tf_fair.data._names import find_columns, get_column
@@ -87,7 +88,14 @@ class Scoring:
         if model.selection is not None:
             rule = Rule.stored(model.selection, model.thresholds)
             places["selected"] = rule.selected(scores, places["rank"], lists)
+            if len(scores) and rule.thresholds and model.schema.task.weight is None:
+                _notify_other_share(model.selection, places["selected"])
         return places
+
+
+def _notify_other_share(selection: Selection, selected: np.ndarray) -> None:
+    if selection.shares and is_far_from(selection.shares[0], selected.mean(), len(selected)):
+        notify(f"The threshold of the {selection.titles[0]} selects {selected.mean():.1%} of these rows.")
 
 
 def with_columns(frame: pd.DataFrame, names: Sequence[str], result: pd.DataFrame) -> pd.DataFrame:
