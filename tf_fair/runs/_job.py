@@ -37,7 +37,7 @@ from tf_fair.runs._rival import rival_with_group
 from tf_fair.runs._run import Run, load_run, write_run
 from tf_fair.runs._tables import Table
 from tf_fair.runs.remedies._choice import check_methods, remedy_of
-from tf_fair.runs.remedies._remedy import Aim, Path
+from tf_fair.runs.remedies._remedy import Aim, Path, Remedy
 from tf_fair.tuning import SearchResult
 from tf_fair.tuning._search import Progress
 
