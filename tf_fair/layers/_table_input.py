@@ -26,8 +26,8 @@ from tf_fair.layers._weights import add_weight, register
 # Keeps a wild value from making a score NaN.
 _SCALED_LIMIT = 50.0
 _COLUMNS_PER_MATMUL = 32
-# A long vector starts with the weight of so many numbers, lest it drown out the other columns.
-_VECTOR_WEIGHT = 16
+# A vector has the variance of so many numbers. With more, a model overfits it. Stored models depend on this.
+_VECTOR_WEIGHT = 2
 
 
 class Prepared(NamedTuple):
