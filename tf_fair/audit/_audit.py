@@ -11,6 +11,7 @@ import pandas as pd
 from tf_fair._checks import check_count
 from tf_fair.audit._contents import build_report
 from tf_fair.audit._evidence import ModelEvidence
+from tf_fair.audit._people import examine_people
 from tf_fair.audit.inputs._clicks import learn_bias
 from tf_fair.audit.inputs._features import encode_columns
 from tf_fair.audit.inputs._rule import check_rule, given_decisions, threshold_rule
@@ -201,7 +202,8 @@ def audit_scores(
         "seed": seed,
     }
     leakage = leakage_section(frame, population, sample, features, evidence, k, seed)
-    return build_report(population, samples, budget, evidence, setup, leakage)
+    entries, evidence = examine_people(frame, task, score, sample, budget, evidence, features)
+    return build_report(population, samples, budget, evidence, setup, leakage, entries)
 
 
 def _describe_rows(frame: pd.DataFrame, population: Population, score: str, task: Task) -> dict[str, Any]:

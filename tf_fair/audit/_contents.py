@@ -50,6 +50,7 @@ def build_report(
     evidence: ModelEvidence,
     setup: Mapping[str, Any],
     probed: tuple[dict[str, Any], list[str]],
+    people: Mapping[str, Any],
 ) -> Report:
     """`samples` holds the `scores` and any `baseline` and `with_group`. `probed` is the leakage section."""
     sample, (leakage, leakage_notes), seed = samples["scores"], probed, setup["seed"]
@@ -104,6 +105,7 @@ def build_report(
         "score_histogram": score_histogram(sample),
         "position_bias": population.position_bias and population.position_bias.to_dict(),
         **leakage,
+        **people,
         "search": _search(evidence),
         "cross_validation": evidence.cross_validation,
         "setup": {

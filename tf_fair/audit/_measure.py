@@ -63,7 +63,7 @@ def measure(sample: Sample, budget: Budget | None = None) -> Measurement:
     ndkl = sample.replicate(
         lambda ranking, groups: [ndkl_by_list(ranking, groups, sample.group_count)], sample.groups
     )
-    is_hollow = sample.is_constant and not np.isnan(ndkl[0][0])
+    is_hollow = sample.probabilities is not None or (sample.is_constant and not np.isnan(ndkl[0][0]))
     metrics = {
         **_relevance(sample),
         **{key: found.pop(key) for key in ("rnd", "gpa", "exposure_ratio")},

@@ -9,6 +9,7 @@ from tf_fair.budgets._proof import ROUNDING
 from tf_fair.budgets._rows_needed import how_to_prove
 from tf_fair.budgets.limits._figure import Figure
 from tf_fair.budgets.samples._bootstrap import Estimate
+from tf_fair.budgets.samples._population import Population
 from tf_fair.data._messages import quote
 from tf_fair.report._words import (
     FOUR_FIFTHS,
@@ -75,8 +76,13 @@ def judge_budget(
     for limit, value in budget.rules.items():
         key = limit.key(sample.k)
         limits.append(_judge_limit(key, value, measured.figures[key], random_order[key], confidence))
+        limits[-1] |= _judge_strata(
+            limits[-1], measured.figures[key], sample.population, budget.proof_confidence
+        )
         was = (before.get(key), baseline_title)
         sentences += _describe(limits[-1], measured.figures[key], was, confidence, sample.has_queries)
+        sentences += _describe_strata(limits[-1], measured.figures[key], sample.population)
+    sentences += _describe_exempt(sample.population, budget)
     asked = [limit_words(one["metric"], one["limit"], one["at_least"]) for one in limits]
     sentences.insert(0, f"A budget is the limits that you set, here {joined(asked)}.")
 
@@ -85,11 +91,15 @@ def judge_budget(
         is_proven = all(limit["proven"] for limit in limits) and obstacle is None
         status = "met" if confidence is None else "proven" if is_proven else "not proven"
     if status == "not proven":
+        for judged in limits if obstacle else ():
+            judged["proven"] = False
         needed, span, how = (None, None, obstacle) if obstacle else how_to_prove(budget, sample, top_k)
         advice.insert(0, how)
     if collapse is not None:
         sentences.insert(0, f"A scorer that is no better than chance cannot meet it: {collapse}.")
     opening = _OPENINGS[status].format(confidence=_percent(budget.proof_confidence))
+    if status == "not proven" and obstacle:
+        opening = "The budget is not proven, although these rows keep it."
     return {
         "met": status in ("met", "proven"),
         "status": status,
@@ -144,14 +154,18 @@ def _describe(
     # The proof's bound is one-sided. A wider two-sided interval beside it would read as a contradiction.
     found = with_interval(judged["value"], None if has_bound else judged["interval"], digits, marks)
     change = change_words(was[0], judged["value"], was[1], *marks, digits=digits)
-    side = "" if judged["met"] else f" That is too {'low' if judged['at_least'] else 'high'}."
+    side = (
+        ""
+        if figure.limit.excess(judged["value"], limit) <= ROUNDING
+        else f" That is too {'low' if judged['at_least'] else 'high'}."
+    )
     sentences = [f"{title} is {found}{change}.{side}"]
     if figure.left_out:
         named = [f"{quote(one['name'])} ({number(one['value'], 2)})" for one in figure.left_out]
-        shown = joined(named if len(named) <= 8 else [*named[:8], f"{len(named) - 8} more"])
+        shown = _some(named, 8)
         sentences.append(
-            f"The figure leaves out {shown}, whose rows are too few to show a gap or rule one out. The "
-            "interval covers every group."
+            f"The figure leaves out {shown}, whose rows are too few to show a gap or rule one out."
+            + " A proof must cover every group." * (confidence is not None)
         )
     if not has_bound and judged["interval_spans_limit"]:
         sentences.append("The interval spans that limit, so other rows could give the other verdict.")
@@ -168,6 +182,50 @@ def _describe(
         luck = number(judged["random_order"], digits)
         sentences.append(f"The limit is tighter than the {luck} that a random order gets on {where}: {how}.")
     return sentences
+
+
+def _judge_strata(
+    judged: Mapping[str, Any], figure: Figure, people: Population, confidence: float
+) -> dict[str, Any]:
+    """A stratum that is surely past the limit misses it, whatever the pooled figure is."""
+    if people.strata is None:
+        return {}
+    past = [
+        {
+            "name": people.strata.names[one.stratum],
+            "value": one.value,
+            "behind": one.behind,
+            "ahead": one.ahead,
+        }
+        for one in figure.in_strata(confidence)
+        if figure.limit.excess(one.at_best, judged["limit"]) > ROUNDING
+    ]
+    return {"met": judged["met"] and not past, "strata_past_limit": past}
+
+
+def _describe_strata(judged: Mapping[str, Any], figure: Figure, people: Population) -> list[str]:
+    if people.strata is None or not figure.blocks:
+        return []
+    column = quote(people.strata.title)
+    if not any(gaps.by_stratum for gaps, _ in figure.blocks):
+        return [f"It is measured over whole lists, and not within {column}."]
+    named = [
+        f"{quote(one['name'])} ({number(one['value'], 2)}, {quote(one['behind'])} against {quote(one['ahead'])})"
+        for one in judged["strata_past_limit"]
+    ]
+    past = [f"It is surely past the limit in {_some(named, 3)}, which misses the budget."] if named else []
+    return [f"That figure compares people within each {column}.", *past]
+
+
+def _describe_exempt(people: Population, budget: Budget) -> list[str]:
+    if not people.exempt or budget.min_group_share is None:
+        return []
+    named = [f"{quote(one.name)} ({one.share:.1%} of these rows)" for one in people.exempt]
+    return [f"The limits do not cover groups under {_percent(budget.min_group_share)}: {_some(named, 20)}."]
+
+
+def _some(names: list[str], most: int) -> str:
+    return joined(names if len(names) <= most else [*names[:most], f"{len(names) - most} more"])
 
 
 def _percent(share: float) -> str:

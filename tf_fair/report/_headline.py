@@ -153,6 +153,10 @@ def badge(data: Data) -> tuple[str, str] | None:
 
 def _doubts(data: Data) -> Iterator[str]:
     low, limits = flagged(data), data["budget"]["limits"]
+    for reversal in (one for one in data.get("reversals", ()) if one["hides_a_gap"]):
+        yield f"not within {reversal['column']}"
+    if data.get("repeats"):
+        yield "rows repeat"
     if low and low[0].cut.get("is_chosen", True):
         yield "a ratio is under four fifths"
     if any(_is_past(group["value"], one) for one in limits for group in _left_out(data, one)):

@@ -13,6 +13,8 @@ import tensorflow as tf
 
 from tf_fair.data import Schema, Task, fingerprint, split, usable_rows
 from tf_fair.data._limits import MAX_GROUPS
+from tf_fair.data._messages import notify
+from tf_fair.data.schema._repeats import find_repeats
 from tf_fair.data._names import find_columns, name_key
 from tf_fair.data.files._reading import is_streamed, row_count
 from tf_fair.data.schema._splits import is_labelled, units_of
@@ -158,6 +160,8 @@ def divide(
     if splits.by is not None:
         task = dataclasses.replace(task, drop=(*task.drop, splits.by))
     rows = usable_rows(frame, task, keep_unlabelled=keep_unlabelled, separately=separately)
+    if repeats := find_repeats(rows, task):
+        notify(f"{repeats.finding} {repeats.advice}")
 
     shares = {}
     if splits.draws_validation:

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from tf_fair.budgets.limits._limit import Limit
 from tf_fair.budgets.samples._decisions import NO_TRUTHS
-from tf_fair.budgets.samples._gaps import Gaps, RateGaps
+from tf_fair.budgets.samples._gaps import Gaps
+from tf_fair.budgets.samples._rates import rate_gaps
 from tf_fair.budgets.samples._sample import Sample
 from tf_fair.errors import UndefinedMetricError
-from tf_fair.metrics._decisions import NO_SHARED_LABELS, error_rate_counts, labels_are_shared
+from tf_fair.metrics._decisions import NO_SHARED_LABELS, labels_are_shared
 
 
 class EqualizedOdds(Limit):
@@ -18,15 +21,19 @@ class EqualizedOdds(Limit):
     needs = "decisions"
 
     def gaps(self, sample: Sample) -> Iterator[Gaps]:
-        for counts in sample.counts:
-            hits, chosen, actual = (table[..., :-1] for table in (counts.hits, counts.chosen, counts.actual))
-            if not labels_are_shared(actual[0]):
-                raise UndefinedMetricError(NO_SHARED_LABELS if counts.actual[0].any() else NO_TRUTHS)
-            successes, trials = error_rate_counts(hits, chosen, actual)
+        for cut in sample.cuts:
+            truths, classes, width = cut.truths[sample.rows], len(cut.classes), sample.group_count + 1
+            cells = np.bincount((truths + 1) * width + sample.groups, minlength=(classes + 1) * width)
+            actual = cells.reshape(-1, width)[1:]
+            if not labels_are_shared(actual[:, :-1]):
+                raise UndefinedMetricError(NO_SHARED_LABELS if actual.any() else NO_TRUTHS)
             # With two classes, the first one's error rates mirror the second's.
-            for kind in (1, 3) if actual.shape[1] == 2 else range(trials.shape[1]):
-                if trials[0, kind].any():
-                    yield RateGaps.of(sample, successes[:, kind], trials[:, kind])
+            decisions = range(classes == 2, classes)
+            for is_due in (True, False):
+                for decision in decisions:
+                    counted = (truths >= 0) & ((truths == decision) == is_due)
+                    if (counted & (sample.groups < sample.group_count)).any():
+                        yield from rate_gaps(sample, cut.chances_of(decision)[sample.places], counted * 1.0)
 
     def is_reported(self, sample: Sample) -> bool:
         return True

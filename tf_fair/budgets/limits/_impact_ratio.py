@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from tf_fair.budgets.limits._limit import Limit
-from tf_fair.budgets.samples._gaps import Gaps, RateGaps
+from tf_fair.budgets.samples._gaps import Gaps
+from tf_fair.budgets.samples._rates import rate_gaps
 from tf_fair.budgets.samples._sample import Sample
 from tf_fair.errors import UndefinedMetricError
 
@@ -22,7 +23,7 @@ class ImpactRatio(Limit):
             raise UndefinedMetricError("An impact ratio needs yes-or-no decisions. Give --positive.")
         for selected in sample.selected:
             favoured = 1 - selected if sample.population.high_is_bad else selected
-            yield RateGaps.of(sample, sample.tally(favoured), sample.tally(), is_ratio=True)
+            yield from rate_gaps(sample, favoured, is_ratio=True)
 
     def is_reported(self, sample: Sample) -> bool:
         return True

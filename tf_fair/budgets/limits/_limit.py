@@ -10,12 +10,15 @@ from tf_fair.budgets.limits._figure import Figure
 from tf_fair.budgets.samples._gaps import Gaps
 from tf_fair.budgets.samples._population import Partition
 from tf_fair.budgets.samples._sample import Sample
+from tf_fair.data._messages import quote
 from tf_fair.errors import UndefinedMetricError
 
 LIMITS: list["Limit"] = []
 
 _CONSTANT = "The score is the same throughout each list, so it ranks no one and cannot be called fair."
 _NO_RULE = "There are no decisions. Give --top-share, --top-k or --threshold to turn the scores into some."
+_ESTIMATED = "It needs each person's group, and the groups are only estimated."
+_NO_SHARED_STRATUM = "No value of {} holds two groups whose rates can be compared."
 _ALL_ALIKE = "Every row gets the same decision, which treats all groups alike and says nothing."
 
 # `[gaps, parts]`, where a gap's size is the sum of its absolute parts, and the groups `[2, gaps]`.
@@ -119,12 +122,16 @@ class Limit:
             if self.needs == "decisions" and not (sample.cuts and any(cut.vary for cut in sample.cuts)):
                 raise UndefinedMetricError(_ALL_ALIKE if sample.cuts else _NO_RULE)
             for partition in partitions or sample.population.held:
+                if partition.probabilities is not None and not self.takes_probabilities:
+                    raise UndefinedMetricError(_ESTIMATED)
                 found = [
                     (replace(gaps, of_lists=sample.has_queries), partition)
                     for gaps in self.gaps(sample.by(partition))
                 ]
                 if all(np.isnan(gaps.sizes).all() for gaps, _ in found):
-                    raise UndefinedMetricError(self.undefined)
+                    strata, is_pooled = sample.population.strata, any(gaps.by_stratum for gaps, _ in found)
+                    cause = _NO_SHARED_STRATUM.format(quote(strata.title)) if strata and is_pooled else None
+                    raise UndefinedMetricError(cause or self.undefined)
                 blocks += found
             if self.needs == "ranking" and sample.is_constant:
                 raise UndefinedMetricError(_CONSTANT)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from tf_fair.budgets.limits._limit import Limit
-from tf_fair.budgets.samples._gaps import Gaps, RateGaps
+from tf_fair.budgets.samples._gaps import Gaps
+from tf_fair.budgets.samples._rates import rate_gaps
 from tf_fair.budgets.samples._sample import Sample
 
 
@@ -16,11 +17,10 @@ class Parity(Limit):
     takes_probabilities = True
 
     def gaps(self, sample: Sample) -> Iterator[Gaps]:
-        for counts in sample.counts:
-            decided = counts.everyone[..., :-1]
-            classes = decided.shape[1]
+        for cut in sample.cuts:
+            classes = len(cut.classes)
             for decision in range(classes == 2, classes):  # Of two decisions, each mirrors the other.
-                yield RateGaps.of(sample, decided[:, decision], decided.sum(axis=1))
+                yield from rate_gaps(sample, cut.chances_of(decision)[sample.places])
 
     def is_reported(self, sample: Sample) -> bool:
         return True

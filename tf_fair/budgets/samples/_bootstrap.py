@@ -17,6 +17,7 @@ CONFIDENCE = 0.95
 NORMAL_QUANTILE = float(special.ndtri((1 + CONFIDENCE) / 2))
 TAIL = (1 - CONFIDENCE) / 2
 _NO_WIDTH = 1e-9
+_MOST_DENSE_CELLS = 250_000
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,15 @@ class Bootstrap:
         drawn = rng.multinomial(unit_count, np.full(unit_count, 1 / unit_count), resamples)
         return cls(np.vstack([np.ones(unit_count, dtype=np.int64), drawn]))
 
+    def across(self, other: "Bootstrap") -> "Bootstrap":
+        """For units that are one of these and one of `other`'s, which is innermost.
+
+        Both draws' deviations add up, and so do their variances. That errs on the wide side.
+        """
+        return Bootstrap(
+            (self.weights[:, :, None] + other.weights[:, None] - 1).reshape(len(self.weights), -1)
+        )
+
     def total(self, per_unit: np.ndarray) -> np.ndarray:
         """Replicates of the sum over the first axis of `[units, ...]`."""
         # einsum keeps off the BLAS threads, which cost more than they save on a busy machine.
@@ -72,6 +82,10 @@ class Bootstrap:
     ) -> np.ndarray:
         """Replicates of a table of counts, where `cells` holds each row's flat index into `shape`."""
         size, unit_count = math.prod(shape), self.weights.shape[1]
+        if unit_count * size > max(_MOST_DENSE_CELLS, len(units)):
+            values = np.ones(len(units)) if weights is None else weights.astype(np.float64)
+            by_unit = sparse.csr_array((values, (cells, units)), (size, unit_count))
+            return (by_unit @ self.weights.T.astype(np.float64)).T.reshape(-1, *shape)
         counts = np.bincount(units * size + cells, weights, unit_count * size)
         return self.total(counts.reshape(unit_count, *shape))
 

@@ -1,6 +1,6 @@
 """What was decided for each person, and the counts that every figure on decisions is made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -35,6 +35,13 @@ class Decisions:
         """Yes or no, from each row's chance of a yes."""
         yes = np.ones(len(chances), dtype=np.int64)
         return cls(rule, ("negative", "positive"), yes, chances.astype(np.float64), population.yes_or_no)
+
+    def take(self, rows: np.ndarray) -> "Decisions":
+        return replace(self, decided=self.decided[rows], chances=self.chances[rows], truths=self.truths[rows])
+
+    def chances_of(self, decision: int) -> np.ndarray:
+        """Each row's chance of getting that class."""
+        return self.chances * (self.decided == decision) + (1 - self.chances) * (decision == 0)
 
     @property
     def vary(self) -> bool:

@@ -14,7 +14,7 @@ from tf_fair.data._limits import MAX_GROUPS
 from tf_fair.data.schema._grouping import Grouping
 from tf_fair.errors import InputError
 from tf_fair.metrics import PositionBias
-from tf_fair.metrics._arrays import check_same_rows
+from tf_fair.metrics._arrays import check_same_rows, divide
 
 
 class Partition(NamedTuple):
@@ -217,6 +217,11 @@ class Population:
     def main(self) -> Partition:
         """The division that a sample starts with. A crossing that is not held may be too large for that."""
         return self.groups if len(self.groups.names) <= MAX_GROUPS else self.divisions[0]
+
+    def rows_per_person(self, partition: Partition) -> np.ndarray:
+        """For each group, how many rows the person of an average row has."""
+        assert self.persons is not None
+        return divide(partition.totals(np.bincount(self.persons)[self.persons] * 1.0), partition.totals())
 
     @cached_property
     def list_sizes(self) -> np.ndarray:

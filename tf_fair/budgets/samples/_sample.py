@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +11,12 @@ from tf_fair.budgets.samples._bootstrap import AS_IT_IS, Bootstrap
 from tf_fair.budgets.samples._decisions import DecisionCounts, Decisions, count_decisions
 from tf_fair.budgets.samples._pairs import PairFigures, measure_pairs
 from tf_fair.budgets.samples._population import Partition, Population
+from tf_fair.data.schema._clusters import clusters_of
 from tf_fair.metrics._ranking import Ranking, stable_order, with_ties
 
 _MOST_UNITS = 1000
 _MOST_PAIR_CELLS = 4_000_000
+_MOST_CROSSED_LISTS, _MOST_CROSSED_PERSONS = 300, 40
 
 
 @dataclass(frozen=True)
@@ -27,11 +30,12 @@ class Sample:
         places: Whose score and decision each row has: its own, except in a random order.
         scores: The scores, which fall within each list.
         ranking: The lists, ties and weights.
-        units: What the bootstrap draws together: a row or a query, or a random bundle if there are many.
+        units: What the bootstrap draws together: a row, a person or a query, or a random bundle of them.
         bootstrap: The resamples of those units.
         cuts: What was decided, by each of the rules in use.
         k: How many places of a list are seen.
         is_served: Whether `ranking` has broken the ties as a served model does, and not by lot.
+        person_bundles: Where persons run across lists, each bundle of lists is this many units.
     """
 
     population: Population
@@ -45,6 +49,7 @@ class Sample:
     cuts: Sequence[Decisions] = ()
     k: int = 500
     is_served: bool = False
+    person_bundles: int = 1
 
     @classmethod
     def of(
@@ -53,20 +58,38 @@ class Sample:
         """Ranks and resamples. Tied rows get a random order that the table's order has no part in."""
         random = np.random.default_rng(seed)
         details = [partition.codes for partition in (*population.columns, population.groups)]
-        details += [] if population.weights is None else [population.weights]
+        details += [] if population.strata is None else [population.strata.codes]
+        details += [one for one in (population.persons, population.weights) if one is not None]
         rows = np.lexsort((*details, population.labels, -scores, population.queries))
         ranking = with_ties(population.list_sizes, scores[rows])
         if ranking.tie_starts is not None:
             rows = rows[np.argsort(ranking.ties + random.random(len(rows)) / 2)]
+        return cls._in_order(population, scores, rows, k).resampled(resamples, random)
 
-        # Drawing random bundles gives the same spread as drawing their members, at a fixed cost.
-        members = ranking.lists if population.query_count > 1 else np.arange(len(rows))
-        member_count = int(members[-1]) + 1
-        unit_count = min(member_count, _MOST_UNITS, _MOST_PAIR_CELLS // len(population.main.names) ** 2)
+    def resampled(self, resamples: int, seed: np.random.Generator | int = 0) -> "Sample":
+        """Draws whole lists and whole persons. Random bundles of them give the same spread at a fixed cost."""
+        random = np.random.default_rng(seed)
+
+        def bundled(members: np.ndarray, most: int) -> tuple[np.ndarray, Bootstrap]:
+            count = int(members.max()) + 1
+            units = (random.permutation(count) % min(count, most))[members]
+            return units, Bootstrap.draw(min(count, most), resamples, random)
+
+        most = min(_MOST_UNITS, _MOST_PAIR_CELLS // self.group_count**2)
+        lists, persons = self.ranking.lists, self.population.persons
+        members: np.ndarray | None = lists if self.has_queries else np.arange(len(self.rows))
+        if persons is not None:
+            persons = persons[self.rows]
+            members = clusters_of(lists, persons) if self.has_queries else persons
+        if members is not None:
+            units, bootstrap = bundled(members, most)
+            return replace(self, units=units, bootstrap=bootstrap, person_bundles=1)
+        assert persons is not None
+        of_list, by_list = bundled(lists, min(most // 3, _MOST_CROSSED_LISTS))
+        of_person, by_person = bundled(persons, _MOST_CROSSED_PERSONS)
+        width = by_person.weights.shape[1]
         return replace(
-            cls._in_order(population, scores, rows, k),
-            units=(random.permutation(member_count) % unit_count)[members],
-            bootstrap=Bootstrap.draw(unit_count, resamples, random),
+            self, units=of_list * width + of_person, bootstrap=by_list.across(by_person), person_bundles=width
         )
 
     @classmethod
@@ -94,7 +117,7 @@ class Sample:
         moved = np.lexsort((turns, self.ranking.ties))
         rows, weights = self.rows[moved], None if self.weights is None else self.weights[moved]
         ranking = Ranking(self.ranking.sizes, None, weights)
-        return replace(self, rows=rows, places=rows, ranking=ranking, is_served=True)
+        return replace(self, rows=rows, places=rows, ranking=ranking, units=self.units[moved], is_served=True)
 
     def by_lot(self) -> "Sample":
         """With ties as ties again. A table that is sorted by its label must not flatter the scores."""
@@ -106,6 +129,19 @@ class Sample:
 
     def by(self, partition: Partition) -> "Sample":
         return self if partition is self.partition else replace(self, partition=partition)
+
+    def of_people(self, **changes: Any) -> "Sample":
+        """The same ranking and resamples, with these fields of the population changed."""
+        return replace(self, population=replace(self.population, **changes))
+
+    def among(self, people: np.ndarray) -> "Sample":
+        """The people at these indices of the population, with the decisions that they got among all."""
+        scores = np.empty(len(self.rows))
+        scores[self.rows] = self.scores
+        part = Sample.of(
+            self.population.take(people), scores[people], k=self.k, resamples=len(self.bootstrap.weights) - 1
+        )
+        return part.deciding(*(cut.take(people) for cut in self.cuts))
 
     def deciding(self, *cuts: Decisions) -> "Sample":
         return replace(self, cuts=cuts)
@@ -133,7 +169,14 @@ class Sample:
         return self.partition.codes[self.rows]
 
     @cached_property
+    def probabilities(self) -> np.ndarray | None:
+        """`[rows, groups]`, if the groups are estimated."""
+        return None if self.partition.probabilities is None else self.partition.probabilities[self.rows]
+
+    @cached_property
     def group_sizes(self) -> np.ndarray:
+        if self.probabilities is not None:
+            return self.probabilities.sum(axis=0).round().astype(int)
         return np.bincount(self.groups, minlength=self.group_count + 1)[:-1]
 
     @cached_property
@@ -141,7 +184,10 @@ class Sample:
         """How many of the units hold a row of each group."""
         width = self.group_count + 1
         counts = np.bincount(self.units * width + self.groups, minlength=self.unit_count * width)
-        return np.count_nonzero(counts.reshape(-1, width), axis=0)[:-1]
+        is_held = counts.reshape(-1, self.person_bundles, width)[..., :-1] > 0
+        lists, persons = is_held.any(axis=1).sum(axis=0), is_held.any(axis=0).sum(axis=0)
+        is_capped = self.person_bundles in (1, _MOST_CROSSED_PERSONS) and persons == self.person_bundles
+        return np.where(is_capped, lists, np.minimum(lists, persons))
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -179,8 +225,14 @@ class Sample:
         return [count_decisions(self, cut) for cut in self.cuts]
 
     def tally(self, values: np.ndarray | None = None) -> np.ndarray:
-        """Replicates of each group's weighted sum of `values`, or of its size: `[replicates, groups]`."""
+        """Replicates of each group's weighted sum of `values`, or of its size: `[replicates, groups]`.
+
+        Where groups are estimated, a row counts toward each by its probability.
+        """
         weighted = self.weights if values is None else values * (1 if self.weights is None else self.weights)
+        if self.probabilities is not None:
+            shares = self.probabilities if weighted is None else self.probabilities * weighted[:, None]
+            return self.bootstrap.total_of(self.units, shares)
         return self.bootstrap.tally(self.units, self.groups, (self.group_count + 1,), weighted)[:, :-1]
 
     def replicate(
@@ -236,5 +288,6 @@ class Sample:
             ranking=Ranking(self.ranking.sizes, None, None if self.weights is None else self.weights[lots]),
             units=np.zeros(count, dtype=np.int64),
             bootstrap=AS_IT_IS,
+            person_bundles=1,
             is_served=False,
         )
