@@ -51,8 +51,8 @@ def test_a_group_whose_rows_show_nothing_is_named_beside_the_headline(audit, sel
 
 def test_a_large_group_is_not_called_too_small_for_the_sake_of_a_small_reference(audit, selecting):
     report = audit(selecting(a=(250, 1000), b=(450, 1000), tiny=(3, 3)), label=None)
-    assert report.metrics["impact_ratio"] == pytest.approx(0.25)
-    assert 'leaves out "tiny" (0.45, on 3 rows)' in report.summary[0]
+    assert report.metrics["impact_ratio"] == pytest.approx(250 / 450)
+    assert 'leaves out "tiny" (0.25, on 3 rows)' in report.summary[0]
     assert not report.to_dict()["impact"][0]["groups"][1]["too_small"]
 
 
