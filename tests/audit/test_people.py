@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tf_fair import Budget, InputError, audit_scores
+from tf_fair import Budget
+from tf_fair.audit import audit_scores
+from tf_fair.errors import InputError
 from tf_fair.report._headline import badge
 
 FOUR_FIFTHS = Budget(min_impact_ratio=0.8)
@@ -146,7 +148,7 @@ def test_repeats_prove_no_more_than_the_people_behind_them(kind):
     data = audit(frame, threshold=0)
     assert data["budget"]["status"] == "not proven"
     assert data["repeats"] == {"column": "applicant_id" if kind == "identifier" else None, "rows": 3800}
-    named = audit(frame.assign(who=np.tile(range(200), 20)), threshold=0, person="who")
+    named = audit(frame.assign(who=np.tile(range(200), 20)), threshold=0, person="who", resamples=1000)
     assert named["intervals"]["impact_ratio"] == pytest.approx(
         audit(once, threshold=0)["intervals"]["impact_ratio"], abs=0.07
     )
