@@ -63,7 +63,7 @@ def _show_groups(data: dict[str, Any]) -> None:
     limits = limits_of(data, f"exposure_ratio@{cut['k']}" if is_page else "impact_ratio")
     rate = "attention" if is_page else "spared" if data["setup"]["high_is_bad"] else "selected"
 
-    def cells(own: dict[str, Any], *others: dict[str, Any]) -> list[str]:
+    def cells(own: Data, *others: Data) -> list[str]:
         rates = [format(row["rate"]["value"] or 0, ".3f" if is_page else ".1%") for row in (own, *others)]
         note = "too few to judge" if own["too_small"] else "under 4/5" * own["under_four_fifths"]
         ratio = beside(own["impact_ratio"]["value"], *limits, digits=2)

@@ -70,7 +70,7 @@ def opening_cut(data: Data) -> Data | None:
 def other_cuts(data: Data) -> list[Data]:
     """Those whose ratios stand beside the opening sentences: all but a chosen one that these are about."""
     opening = opening_cut(data)
-    return [cut for cut in data["cuts"] if not (cut is opening and cut["is_chosen"])]
+    return [cut for cut in data["cuts"] if not cut["is_chosen"] or cut is not opening]
 
 
 def judged_comparisons(cut: Data) -> list[Comparison]:

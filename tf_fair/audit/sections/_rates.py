@@ -88,7 +88,8 @@ def compare_everywhere(
     sample: Sample, partitions: Sequence[Partition], favoured: np.ndarray, limit: Limit, *, is_chosen: bool
 ) -> dict[str, Any]:
     """A table of rates for each division, and the `limit`'s ratio over those that the limits are held for."""
-    tables, held = [], [one.title for one in sample.population.held]
+    tables: list[dict[str, Any]] = []
+    held = [one.title for one in sample.population.held]
     for partition in partitions:
         entries = compare_rates(
             sample.by(partition), favoured, is_chosen=is_chosen, is_decision=limit.needs == "decisions"
