@@ -1,7 +1,6 @@
 """A network that predicts the group, behind a reversed gradient (thesis sections 5.1 and 5.2)."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import tensorflow as tf
 
@@ -27,21 +26,29 @@ class AdversaryHead(ReversedHead):
         seed: Seeds the starting weights.
     """
 
-    def __init__(self, group_count: int = 2, *, hidden_units: Sequence[int] = (16,), **options: Any) -> None:
-        super().__init__(group_count, **options)
+    def __init__(
+        self,
+        group_count: int = 2,
+        *,
+        hidden_units: Sequence[int] = (16,),
+        fairness_weight: float = 1.0,
+        seed: int = 0,
+        **options: object,
+    ) -> None:
+        super().__init__(group_count, fairness_weight=fairness_weight, seed=seed, **options)
         self.network = MLP(hidden_units, output_units=group_count, seed=self.seed + 201, name="network")
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Sequence[int | None]) -> None:
         self.network.build(input_shape)
         self.built = True
 
     def call(self, representation: tf.Tensor) -> tf.Tensor:
         return _GAIN * self.network(self.reversed_view(representation))
 
-    def compute_output_shape(self, input_shape: Any) -> tuple[Any, ...]:
+    def compute_output_shape(self, input_shape: Sequence[int | None]) -> tuple[int | None, ...]:
         return (*input_shape[:-1], self.group_count)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         return super().get_config() | {"hidden_units": list(self.network.hidden_units)}
 
 
@@ -53,7 +60,7 @@ def adversary_loss(logits: tf.Tensor, groups: tf.Tensor, weights: tf.Tensor) -> 
 class AdversaryLoss(GroupLoss):
     """The cross-entropy of an `AdversaryHead`'s output, in which every group counts the same."""
 
-    def __init__(self, group_count: int = 2, *, name: str = "adversary", **options: Any) -> None:
+    def __init__(self, group_count: int = 2, *, name: str = "adversary", **options: object) -> None:
         super().__init__(group_count, name=name, **options)
 
     def of_batch(self, outputs: tf.Tensor, groups: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:

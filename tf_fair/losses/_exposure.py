@@ -1,7 +1,6 @@
 """DELTR's penalty on unequal exposure (Zehlike and Castillo 2020)."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -42,7 +41,7 @@ class ExposureLoss(GroupLoss):
     """
 
     def __init__(
-        self, group_count: int = 2, *, protected: int | None = None, name: str = "exposure", **options: Any
+        self, group_count: int = 2, *, protected: int | None = None, name: str = "exposure", **options: object
     ) -> None:
         super().__init__(group_count, name=name, **options)
         if protected is not None:
@@ -55,5 +54,5 @@ class ExposureLoss(GroupLoss):
         items = tf.reduce_sum(tf.cast(weights > 0, tf.float32), 1)
         return weighted_mean(gaps, tf.math.divide_no_nan(tf.reduce_sum(weights, 1), items))
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         return super().get_config() | {"protected": self.protected}

@@ -1,6 +1,6 @@
 """A second DirectRanker output that orders pairs by group, behind a reversed gradient (thesis 5.2)."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -26,7 +26,7 @@ class FlippedHead(ReversedHead):
         seed: Seeds the starting weights.
     """
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: tf.TensorShape) -> None:
         shape = (input_shape[-1], _output_count(self.group_count))
         self.kernel = add_weight(
             self, "kernel", np.random.default_rng(self.seed + 301).normal(0, 0.05, shape)
@@ -36,7 +36,7 @@ class FlippedHead(ReversedHead):
     def call(self, representation: tf.Tensor) -> tf.Tensor:
         return tf.matmul(self.reversed_view(representation), self.kernel)
 
-    def compute_output_shape(self, input_shape: Any) -> tuple[Any, ...]:
+    def compute_output_shape(self, input_shape: Sequence[int | None]) -> tuple[int | None, ...]:
         return (*input_shape[:-1], _output_count(self.group_count))
 
 
@@ -51,7 +51,7 @@ def flipped_loss(leanings: tf.Tensor, groups: tf.Tensor, weights: tf.Tensor) -> 
 class FlippedLoss(GroupLoss):
     """For each pair in a list, the squared error of a `FlippedHead` against `s1 - s2` in {-1, 0, 1}."""
 
-    def __init__(self, group_count: int = 2, *, name: str = "flipped", **options: Any) -> None:
+    def __init__(self, group_count: int = 2, *, name: str = "flipped", **options: object) -> None:
         super().__init__(group_count, name=name, **options)
 
     def of_batch(self, outputs: tf.Tensor, groups: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:

@@ -1,7 +1,6 @@
 """The figures of `tf_fair.metrics` as Keras metrics. The size of the batches does not change them."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import keras
 import numpy as np
@@ -35,7 +34,7 @@ class _Pool:
 class GroupMetric(keras.metrics.Metric):
     """Counts in NumPy, which XLA cannot compile: on a GPU, pass `jit_compile=False`. NaN if undefined."""
 
-    def __init__(self, group_count: int, shape: tuple[int, ...], **options: Any) -> None:
+    def __init__(self, group_count: int, shape: tuple[int, ...], **options: object) -> None:
         super().__init__(**options)
         check_count("group_count", group_count, least=2)
         self.group_count, self._pool = group_count, _Pool()
@@ -68,7 +67,7 @@ class GroupMetric(keras.metrics.Metric):
     def figure(self, rates: tf.Tensor) -> tf.Tensor:
         return rates
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         return super().get_config() | {"group_count": self.group_count}
 
     def _add_to_pool(self, targets: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -100,7 +99,7 @@ class GroupMetric(keras.metrics.Metric):
 class RND(GroupMetric):
     """`tf_fair.metrics.rnd`: how far the groups' shares near the top stray from their shares in the list."""
 
-    def __init__(self, group_count: int = 2, *, name: str = "rnd", **options: Any) -> None:
+    def __init__(self, group_count: int = 2, *, name: str = "rnd", **options: object) -> None:
         super().__init__(group_count, (), name=name, **options)
 
     def count(self, ranking: Ranking, labels: np.ndarray, groups: np.ndarray) -> Counts:
@@ -112,7 +111,7 @@ class RND(GroupMetric):
 class GPA(GroupMetric):
     """`tf_fair.metrics.gpa`: the largest gap between two groups in how often they rightly beat each other."""
 
-    def __init__(self, group_count: int = 2, *, name: str = "gpa", **options: Any) -> None:
+    def __init__(self, group_count: int = 2, *, name: str = "gpa", **options: object) -> None:
         super().__init__(group_count, (group_count + 1, group_count), name=name, **options)
 
     def count(self, ranking: Ranking, labels: np.ndarray, groups: np.ndarray) -> Counts:
@@ -128,7 +127,7 @@ class ExposureRatio(GroupMetric):
     """`tf_fair.metrics.exposure_ratio`: the lowest group's mean exposure over the highest's, to depth `k`."""
 
     def __init__(
-        self, group_count: int = 2, *, k: int | None = None, name: str = "exposure_ratio", **options: Any
+        self, group_count: int = 2, *, k: int | None = None, name: str = "exposure_ratio", **options: object
     ) -> None:
         super().__init__(group_count, (group_count,), name=name, **options)
         if k is not None:
@@ -142,7 +141,7 @@ class ExposureRatio(GroupMetric):
     def figure(self, rates: tf.Tensor) -> tf.Tensor:
         return -_highest(-rates) / _highest(rates)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         return super().get_config() | {"k": self.k}
 
 

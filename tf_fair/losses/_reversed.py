@@ -1,7 +1,5 @@
 """The base of the heads that an encoder works against."""
 
-from typing import Any
-
 import keras
 import tensorflow as tf
 
@@ -13,7 +11,7 @@ class ReversedHead(keras.layers.Layer):
     """Minimises its own loss, while whatever made its input maximises that loss times `fairness_weight`."""
 
     def __init__(
-        self, group_count: int = 2, *, fairness_weight: float = 1.0, seed: int = 0, **options: Any
+        self, group_count: int = 2, *, fairness_weight: float = 1.0, seed: int = 0, **options: object
     ) -> None:
         super().__init__(**options)
         check_count("group_count", group_count, least=2)
@@ -27,7 +25,7 @@ class ReversedHead(keras.layers.Layer):
         mean, variance = tf.nn.moments(representation, list(range(len(representation.shape) - 1)))
         return (representation - mean) * tf.math.rsqrt(variance + 1e-3)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         return super().get_config() | {
             "group_count": self.group_count,
             "fairness_weight": float(self.reversal.strength.numpy()),

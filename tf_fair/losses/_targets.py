@@ -1,7 +1,5 @@
 """How groups reach a loss or a metric, which Keras hands nothing but `y_true`."""
 
-from typing import Any
-
 import keras
 import tensorflow as tf
 from numpy.typing import ArrayLike
@@ -17,18 +15,21 @@ def with_groups(labels: ArrayLike, groups: ArrayLike) -> tf.Tensor:
         labels: `[rows]` or `[rows, 1]` for a pointwise model, or `[lists, items]` with -1 for padding.
         groups: For each label, a group's number from 0, or -1 if it is unknown.
     """
-    labels, groups = tf.cast(labels, tf.float32), tf.cast(groups, tf.float32)
-    if {labels.shape.rank, groups.shape.rank} == {1, 2} and 1 in (*labels.shape[1:], *groups.shape[1:]):
-        labels, groups = tf.reshape(labels, [-1]), tf.reshape(groups, [-1])
-    return tf.stack([labels, groups], -1)
+    both = [tf.cast(labels, tf.float32), tf.cast(groups, tf.float32)]
+    if {tuple(values.shape[1:]) for values in both if values.shape.rank} == {
+        (),
+        (1,),
+    }:  # `[rows]` beside `[rows, 1]`
+        both = [tf.reshape(values, [-1]) for values in both]
+    return tf.stack(both, -1)
 
 
-def is_pointwise(y_true: ArrayLike) -> bool:
+def is_pointwise(y_true: tf.Tensor) -> bool:
     """Whether these are rows, which all compete with one another, and not lists."""
     return tuple(tf.cast(y_true, tf.float32).shape[1:]) in ((2,), (1, 2))
 
 
-def read_targets(y_true: ArrayLike, sample_weight: ArrayLike | None, group_count: int) -> tf.Tensor:
+def read_targets(y_true: tf.Tensor, sample_weight: ArrayLike | None, group_count: int) -> tf.Tensor:
     """`[lists, items, 3]`: the label, the group and a weight that is 0 for padding. Rows make one list."""
     y_true = tf.cast(y_true, tf.float32)
     if y_true.shape.rank not in (2, 3) or y_true.shape[-1] != 2:
@@ -53,7 +54,7 @@ def read_targets(y_true: ArrayLike, sample_weight: ArrayLike | None, group_count
 class GroupLoss(keras.losses.Loss):
     """A loss of a whole batch. `sample_weight` has one entry for each row, list or item."""
 
-    def __init__(self, group_count: int = 2, **options: Any) -> None:
+    def __init__(self, group_count: int = 2, **options: object) -> None:
         super().__init__(**options)
         check_count("group_count", group_count, least=2)
         self.group_count = group_count
@@ -74,5 +75,5 @@ class GroupLoss(keras.losses.Loss):
     def of_batch(self, outputs: tf.Tensor, groups: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         raise NotImplementedError
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         return super().get_config() | {"group_count": self.group_count}

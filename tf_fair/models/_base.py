@@ -5,8 +5,9 @@ import inspect
 import json
 import os
 import warnings
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypedDict
 
@@ -39,7 +40,7 @@ from tf_fair.training._callbacks import Settle
 from tf_fair.training._compiled import Compiled, Loss, Metrics
 from tf_fair.training._fit import run_epochs
 from tf_fair.training._inputs import Data, as_rows, first_batches, index_of, read_weights, weights_of_classes
-from tf_fair.training._loop import any_length
+from tf_fair.training._loop import Graph, any_length
 from tf_fair.training._padding import as_items
 from tf_fair.training._rows import Columns, Rows
 from tf_fair.training._stream import training_source, with_validation
@@ -96,7 +97,7 @@ class FairModel(keras.Model):
     """
 
     method: ClassVar[str] = "custom"
-    baseline_settings: ClassVar[dict[str, Any]] = {"noise": None}
+    baseline_settings: ClassVar[dict[str, object]] = {"noise": None}
     variable_settings: ClassVar[tuple[str, ...]] = ("seed", "fairness_weight", "margin", "regularization")
 
     def __init__(
@@ -129,9 +130,7 @@ class FairModel(keras.Model):
         self.position_bias: PositionBias | None = None
         self.budget: Budget | None = None
 
-        self.table_input = words = input_layer(
-            schema, encoder, word_vectors, word_dimensions, train_words, seed
-        )
+        self.table_input = input_layer(schema, encoder, word_vectors, word_dimensions, train_words, seed)
         self.noise_layer = None if noise is None else NoiseLayer(noise, seed=seed, name="noise")
         self.encoder, self.head = encoder, head
         self.terms: list[FairnessTerm] = []
@@ -151,7 +150,7 @@ class FairModel(keras.Model):
         self.record_settings(noise=noise, k=k, seed=seed)
         if cuts := self.selection:
             self.record_settings(**{"top_k": cuts.top_k} if cuts.top_k else {"top_share": cuts.shares})
-        if words.layout.text:
+        if (words := self.table_input).layout.text:
             self.record_settings(word_dimensions=words.word_dimensions, train_words=words.train_words)
 
     # What a method defines.
@@ -172,7 +171,7 @@ class FairModel(keras.Model):
         }
 
     @classmethod
-    def classifies(cls, settings: Mapping[str, Any]) -> bool:
+    def classifies(cls, settings: Mapping[str, object]) -> bool:
         """Whether a model with these settings is a classifier."""
         return False
 
@@ -205,15 +204,13 @@ class FairModel(keras.Model):
     # The forward pass.
 
     def __call__(
-        self, inputs: Step | Prepared | Mapping[str, tf.Tensor], *args: Any, **kwargs: Any
+        self, inputs: Step | Prepared | Mapping[str, tf.Tensor], *args: object, **kwargs: object
     ) -> tf.Tensor:
         """Scores raw columns or a `Step`, in which it notes what the loss will need."""
         step = self._trainer.latest_step = inputs if isinstance(inputs, Step) else Step(inputs)
         training = args[0] if args else kwargs.get("training")
-        step.training, step.activations = (
-            bool(_compat.outer_training() if training is None else training),
-            None,
-        )
+        step.training = bool(_compat.outer_training() if training is None else training)
+        step.activations = None
         if step.training and step.batch is None:
             self._check_training_outside_fit()
             step.training = self.trainable
@@ -317,15 +314,13 @@ class FairModel(keras.Model):
         `sample_weight` weighs the task's loss, and is by default `x.sample_weight`. As in Keras, each
         replica of a strategy gets its share of the loss.
         """
-        return self._trainer.loss(
-            x if isinstance(x, Step) else self._trainer.latest_step, y, y_pred, sample_weight
-        )
+        return self._trainer.loss(self._trainer.step_of(x), y, y_pred, sample_weight)
 
     def compute_metrics(
         self, x: Step | None, y: tf.Tensor, y_pred: tf.Tensor, sample_weight: tf.Tensor | None = None
     ) -> dict[str, tf.Tensor]:
         """Each term's part of the loss. Metrics need whole lists, so they wait for the epoch's end."""
-        return dict((x if isinstance(x, Step) else self._trainer.latest_step).penalties)
+        return dict(self._trainer.step_of(x).penalties)
 
     def _loss_of(self, x: Step, y: tf.Tensor, scores: tf.Tensor, *, training: bool) -> tf.Tensor:
         if "training" in inspect.signature(self.compute_loss).parameters:  # Keras 3's signature
@@ -362,15 +357,12 @@ class FairModel(keras.Model):
             jit_compile: `False` trains without XLA.
             auto_scale_loss: Changes nothing, as the model computes in 32 bits.
         """
-        compiled = Compiled(
-            self.schema.label if self.is_classifier else None,
-            loss=loss,
-            loss_weights=loss_weights,
-            metrics=metrics,
-            weighted_metrics=weighted_metrics,
-            steps_per_execution=steps_per_execution,
-            jit_compile=jit_compile,
+        label = self.schema.label if self.is_classifier else None
+        steps, uses_xla = (
+            128 if steps_per_execution is None else steps_per_execution,
+            jit_compile is not False,
         )
+        compiled = Compiled(label, loss, loss_weights, metrics, weighted_metrics, steps, uses_xla)
         with self.distribute_strategy.scope():
             optimizer = keras.optimizers.Adam(0.01) if optimizer is None else optimizer
             super().compile(optimizer=optimizer, run_eagerly=run_eagerly)
@@ -387,9 +379,9 @@ class FairModel(keras.Model):
         verbose: int | str = "auto",
         callbacks: Iterable[keras.callbacks.Callback] | None = None,
         validation_split: float = 0.0,
-        validation_data: Data | Rows | Sequence[Any] | None = None,
+        validation_data: Data | Rows | Sequence[object] | None = None,
         shuffle: bool = True,
-        class_weight: Mapping[Any, float] | None = None,
+        class_weight: Mapping[Hashable, float] | None = None,
         sample_weight: ArrayLike | None = None,
         initial_epoch: int = 0,
         steps_per_epoch: int | None = None,
@@ -407,7 +399,7 @@ class FairModel(keras.Model):
                 triples. The third part is a weight if the columns hold the group, and else the group.
             y: The labels, if `x` lacks them.
             batch_size: Rows per step and replica; by default 512.
-            validation_split: Validates on this share of the rows: the last ones, in whole queries.
+            validation_split: Validates on this share of the rows: the last ones, in whole queries or persons.
             validation_data: Like `x`, or `(x, y)` or `(x, y, sample_weight)`. The logs gain `val_loss`
                 (the task's loss alone) and `val_` forms of `evaluate`'s metrics.
             shuffle: `False` takes queries and rows in their order.
@@ -433,13 +425,15 @@ class FairModel(keras.Model):
         drawing = self._trainer.drawing(batch_size)._replace(
             in_order=not shuffle, class_weights=weights_of_classes(self.schema, class_weight)
         )
+        validate = None
+        if held_out is not None:
+            validate = partial(self.evaluate, held_out, batch_size=validation_batch_size, return_dict=True)
         history = run_epochs(
             *self._trainer.prepare(source, drawing),
             epochs=range(initial_epoch, epochs),
             steps_per_epoch=steps_per_epoch,
             settle=Settle(self._after_epoch, settle_freq),
-            validate=held_out
-            and (lambda: self.evaluate(held_out, batch_size=validation_batch_size, return_dict=True)),
+            validate=validate,
             validation_freq=validation_freq,
             callbacks=callbacks or (),
             verbose=verbose,
@@ -484,7 +478,7 @@ class FairModel(keras.Model):
         sample_weight: ArrayLike | None = None,
         return_dict: bool = False,
     ) -> Any:
-        if isinstance(sample_weight, bool):  # Programs may pass `return_dict` third.
+        if isinstance(sample_weight, bool):  # The first release took `return_dict` third.
             sample_weight, return_dict = None, sample_weight
         return self.evaluate(x, y, sample_weight=sample_weight, return_dict=return_dict)
 
@@ -530,7 +524,7 @@ class FairModel(keras.Model):
     def set_thresholds(self, x: Data) -> None:
         """Places each threshold so that its share of `x` is selected. `fit` does so for the training rows.
 
-        `x` needs no labels. A table's weight column counts, if the task names one.
+        `x` needs no labels. A table's weights and counts are used, if the task names them.
         """
         if self._thresholds is None:
             raise InputError("Only a model with `top_share` or `top_k`, and without queries, has thresholds.")
@@ -613,9 +607,7 @@ class FairModel(keras.Model):
         means = self.corrections(frame)[codes >= 0].groupby(codes[codes >= 0]).mean()
         return means.rename(index=dict(enumerate(self.schema.groups))).rename_axis("group")
 
-    def _trace(
-        self, key: Hashable, function: Callable[..., Any], signature: list[object]
-    ) -> Callable[..., Any]:
+    def _trace(self, key: Hashable, function: Graph, signature: list[object]) -> Graph:
         return self._predictor.trace(key, function, signature)
 
     # Saving.
@@ -651,7 +643,7 @@ class FairModel(keras.Model):
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: object = None) -> Self:
-        arguments = config | {"schema": Schema.from_dict(config["schema"])}
+        arguments: dict[str, Any] = config | {"schema": Schema.from_dict(config["schema"])}
         if arguments.get("budget") is not None:
             arguments["budget"] = Budget(**arguments["budget"])
         if arguments.get("encoder") is not None:
@@ -666,13 +658,13 @@ class FairModel(keras.Model):
             model.selection = dataclasses.replace(model.selection, is_of_rows=True)
         return model
 
-    def get_compile_config(self) -> dict[str, Any] | None:
+    def get_compile_config(self) -> dict[str, object] | None:
         if not self._has_optimizer:
             return None
         others = {"optimizer": self.optimizer, "run_eagerly": bool(self.run_eagerly)}
         return keras.saving.serialize_keras_object(self._trainer.compiled.arguments | others)
 
-    def compile_from_config(self, config: dict[str, Any]) -> None:
+    def compile_from_config(self, config: dict[str, object]) -> None:
         self.compile(**_compat.deserialized(config))
 
     def get_build_config(self) -> dict[str, object]:

@@ -84,7 +84,7 @@ def default_settings(method: Method, schema: Schema, rows: int | None = None) ->
 def build_model(
     schema: Schema,
     method: Method,
-    settings: Mapping[str, Any],
+    settings: Mapping[str, object],
     *,
     budget: Budget | None,
     k: int,
@@ -106,7 +106,7 @@ def build_model(
     return _compiled(model, settings)
 
 
-def build_baseline(model: FairModel, settings: Mapping[str, Any]) -> FairModel | None:
+def build_baseline(model: FairModel, settings: Mapping[str, object]) -> FairModel | None:
     """The same network as `model`, untrained and without fairness. None if `model` is that already."""
     changes = model.baseline_settings
     if not model.terms and all(model.settings.get(name, value) == value for name, value in changes.items()):
@@ -121,10 +121,10 @@ def build_baseline(model: FairModel, settings: Mapping[str, Any]) -> FairModel |
 
 
 def fit_options(
-    model: FairModel, settings: Mapping[str, Any], callbacks: Iterable[keras.callbacks.Callback]
+    model: FairModel, settings: Mapping[str, object], callbacks: Iterable[keras.callbacks.Callback]
 ) -> dict[str, Any]:
     """Arguments for `fit` that take `steps` steps at a falling rate, unless a callback sets the rate."""
-    settings = default_settings(type(model), model.schema) | dict(settings)
+    chosen: dict[str, Any] = default_settings(type(model), model.schema) | dict(settings)
     callbacks = list(callbacks)
     # Without a callback, nobody sees an epoch but the last.
     settle_freq = 1 if callbacks else EPOCHS
@@ -132,9 +132,9 @@ def fit_options(
     if not any(isinstance(callback, schedules) for callback in callbacks):
         callbacks.insert(0, CosineDecay(float(model.optimizer.learning_rate.numpy())))
     return {
-        "batch_size": settings["batch_size"],
+        "batch_size": chosen["batch_size"],
         "epochs": EPOCHS,
-        "steps_per_epoch": math.ceil(settings["steps"] / EPOCHS),
+        "steps_per_epoch": math.ceil(chosen["steps"] / EPOCHS),
         "settle_freq": settle_freq,
         "callbacks": callbacks,
         "verbose": 0,
@@ -145,13 +145,9 @@ def _create(
     model_class: type[FairModel], schema: Schema, offered: Mapping[str, Any], selection: Selection | None
 ) -> FairModel:
     accepted = arguments_of(model_class)
-    if selection is not None:  # A user's class may name the last two, and not pass the first on.
-        offered = {
-            **offered,
-            "selection": selection,
-            "top_share": selection.shares or None,
-            "top_k": selection.top_k,
-        }
+    if selection is not None:  # A user's class may take `top_share` and `top_k` by name.
+        cuts = {"selection": selection, "top_share": selection.shares or None, "top_k": selection.top_k}
+        offered = {**offered, **cuts}
     arguments = {name: value for name, value in offered.items() if name in accepted}
     if (template := arguments.get("encoder")) is not None:
         if not isinstance(template, keras.layers.Layer):

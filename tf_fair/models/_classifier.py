@@ -1,7 +1,7 @@
 """The adversarial fair classifier (thesis section 5.1)."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from typing import Unpack
 
 import keras
 
@@ -92,5 +92,5 @@ class AdversarialClassifier(BudgetedModel):
         )
 
     @classmethod
-    def classifies(cls, settings: Mapping[str, Any]) -> bool:
+    def classifies(cls, settings: Mapping[str, object]) -> bool:
         return True

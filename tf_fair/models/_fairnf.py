@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Unpack
 import numpy as np
 import pandas as pd
 import tensorflow as tf
+from numpy.typing import ArrayLike
 
 from tf_fair._checks import check_choice, check_count, check_number
 from tf_fair.budgets import Budget
@@ -41,7 +42,7 @@ class FlowLikelihood(WeightedTerm):
             self.reader = MLP((), output_units=group_count, seed=seed + 601, name="reader")
             self.reader.build((None, forget))
 
-    def penalty(self, batch: Batch, outputs: Outputs, model: Any) -> tf.Tensor:
+    def penalty(self, batch: Batch, outputs: Outputs, model: FairModel) -> tf.Tensor:
         encoder, (rows, width) = model.encoder, outputs.features.shape
         count = min(rows, max(int(_LIKELIHOOD_SHARE * rows), _LEAST_LIKELIHOOD_ROWS))
         weights, groups = tf.reshape(batch.weights, [-1]), tf.reshape(batch.groups, [rows, -1])
@@ -86,7 +87,7 @@ class FairNF(FairModel):
     """
 
     method = "fairnf"
-    baseline_settings: ClassVar[dict[str, Any]] = {"forget": 0}
+    baseline_settings: ClassVar[dict[str, object]] = {"forget": 0}
     variable_settings = (*FairModel.variable_settings, "adversary_weight", "gap_weight")
 
     def __init__(
@@ -164,7 +165,7 @@ class FairNF(FairModel):
         }
 
     @classmethod
-    def classifies(cls, settings: Mapping[str, Any]) -> bool:
+    def classifies(cls, settings: Mapping[str, object]) -> bool:
         return settings.get("head") == "classification"
 
     def log_densities(self, x: Data) -> pd.DataFrame:
@@ -180,7 +181,7 @@ class FairNF(FairModel):
         translated = self.encoder.layout.to_columns(self.represent(x))
         return translated if index_of(x) is None else translated.set_axis(index_of(x))
 
-    def invert(self, representation: Any) -> pd.DataFrame:
+    def invert(self, representation: ArrayLike) -> pd.DataFrame:
         """The numeric and categorical columns from which `represent` made `representation`."""
         translated = tf.constant(np.asarray(representation), tf.float32)
         if translated.shape.rank != 2 or translated.shape[1] != self.representation_width:

@@ -1,7 +1,6 @@
 """Task heads: from a representation to scores, and the loss that makes them relevant."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import keras
 import numpy as np
@@ -33,7 +32,7 @@ class Head(keras.layers.Layer):
     uses_queries = True
     # Whether the score rises with every entry of the representation, for monotone columns.
     rising = False
-    signs: Any = 1.0
+    signs: float | np.ndarray | None = 1.0
 
     def __init__(
         self, *, outputs: int = 1, hidden_units: Sequence[int] = (), list_size: int = 16, seed: int = 0
@@ -43,7 +42,7 @@ class Head(keras.layers.Layer):
         self.outputs, self.list_size, self.seed = outputs, list_size, seed
         self.hidden = MLP(hidden_units, seed=seed + 101, name="hidden")
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Sequence[int]) -> None:
         self.hidden.build(input_shape)
         width = self.hidden.compute_output_shape(input_shape)[-1]
         start = np.random.default_rng(self.seed + 102).normal(0, 0.5 / width**0.5, (width, self.outputs))
@@ -107,11 +106,17 @@ class PairwiseHead(RankingHead):
     """The DirectRanker's output, trained on every pair of unequal labels within each list."""
 
     def __init__(
-        self, schema: Schema, *, pair_loss: str = "logistic", list_size: int = 16, **options: Any
+        self,
+        schema: Schema,
+        *,
+        pair_loss: str = "logistic",
+        list_size: int = 16,
+        seed: int = 0,
+        hidden_units: Sequence[int] = (),
     ) -> None:
         check_choice("pair_loss", pair_loss, ("logistic", "lambda", "squared"))
         check_count("list_size", list_size, least=2, most=128)
-        super().__init__(schema, list_size=list_size, **options)
+        super().__init__(schema, list_size=list_size, seed=seed, hidden_units=hidden_units)
         self.pair_loss = pair_loss
 
     def task_loss(self, batch: Batch, logits: tf.Tensor) -> tf.Tensor:

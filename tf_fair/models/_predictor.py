@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import keras
 import numpy as np
@@ -13,7 +13,7 @@ from tf_fair.layers._table_input import Prepared
 from tf_fair.training._batch import Step
 from tf_fair.training._callbacks import callback_list
 from tf_fair.training._inputs import Data, read_features
-from tf_fair.training._loop import any_length, with_autograph
+from tf_fair.training._loop import Graph, any_length, with_autograph
 from tf_fair.training._rows import Columns
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class Predictor:
 
     def __init__(self, model: "FairModel", results: Callable[[Step], Columns]) -> None:
         self.model, self.results = model, results
-        self.graphs: dict[Hashable, Callable[..., Any]] = {}
+        self.graphs: dict[Hashable, Graph] = {}
 
     def inputs_for(self, columns: Columns) -> Prepared | Columns:
         """An overridden `call` may read the raw columns. The inherited one starts from numbers."""
@@ -78,9 +78,7 @@ class Predictor:
         ]
         return {name: np.concatenate([part[name] for part in parts]) for name in names}
 
-    def trace(
-        self, key: Hashable, function: Callable[..., Any], signature: Iterable[object]
-    ) -> Callable[..., Any]:
+    def trace(self, key: Hashable, function: Graph, signature: Iterable[object]) -> Graph:
         """`function` as a graph, which is kept under `key`."""
         if self.model.run_eagerly:
             return function

@@ -34,7 +34,7 @@ class Trainer:
 
     def __init__(self, model: "FairModel", predictor: Predictor, compiled: Compiled) -> None:
         self.model, self.predictor, self.compiled = model, predictor, compiled
-        self.latest_step = Step({})  # For a `compute_loss` that is not given its `x`.
+        self.latest_step = Step({})
         self._loops: dict[Hashable, CompiledLoop] = {}
         self._test_logs = ["loss"]
         self._steps_with_our_loss: set[str] = set()
@@ -42,6 +42,10 @@ class Trainer:
     @property
     def metrics_names(self) -> list[str]:
         return list(dict.fromkeys([*self._test_logs, *self._figures.names, *self.compiled.named_metrics]))
+
+    def step_of(self, x: object) -> Step:
+        """Keras lets a step leave `x` out of `compute_loss`. It then means the model's latest call."""
+        return x if isinstance(x, Step) else self.latest_step
 
     def prepare(
         self, source: Rows | Windows, drawing: Drawing
@@ -86,7 +90,8 @@ class Trainer:
             loss = click_loss(batch, logits, step.propensities)
         else:
             loss = model.head.task_loss(batch, logits)
-        loss *= self.compiled.loss_weight
+        if self.compiled.loss_weights is not None:
+            loss *= self.compiled.loss_weights
         if not step.training:
             return loss
         outputs = Outputs(features, representation, logits, step.seed)
@@ -147,14 +152,8 @@ class Trainer:
         uses_xla = self.compiled.jit_compile and not drawing.raw_columns  # XLA cannot compile strings.
         mode = "eager" if model.run_eagerly else "xla" if uses_xla else "graph"
         tensors, sampler = rows.for_drawing(drawing)
-        key = (
-            list_shape(sampler, drawing),
-            str(any_length(tensors)),
-            mode,
-            drawing.in_order,
-            len(model.terms),
-        )
-        key += tuple(map(id, model.trainable_weights))
+        shapes = list_shape(sampler, drawing), str(any_length(tensors))
+        key = (shapes, mode, drawing.in_order, len(model.terms), *map(id, model.trainable_weights))
         if key not in self._loops:
             autograph = model.overrides("call", "train_step", "compute_loss", "compute_metrics")
             self._loops[key] = CompiledLoop(

@@ -1,7 +1,8 @@
 """The losses and metrics that a user gives to `compile`, fed with lists, rows or classes as each expects."""
 
 import copy
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import keras
@@ -31,48 +32,44 @@ _SHORT_NAMES = {
 }
 
 
+@dataclass
 class Compiled:
     """The arguments of `compile`, apart from the optimiser. `label` is None unless the model classifies."""
 
-    def __init__(
-        self,
-        label: Label | None = None,
-        *,
-        loss: Loss | None = None,
-        loss_weights: float | Sequence[float] | None = None,
-        metrics: Metrics | None = None,
-        weighted_metrics: Metrics | None = None,
-        steps_per_execution: int | None = None,
-        jit_compile: bool | str | None = None,
-    ) -> None:
-        self.label, self.jit_compile = label, jit_compile not in (False, 0)
-        self.steps_per_execution = 128 if steps_per_execution is None else steps_per_execution
+    label: Label | None = None
+    loss: Any = None
+    loss_weights: Any = None
+    metrics: Any = None
+    weighted_metrics: Any = None
+    steps_per_execution: int = 128
+    jit_compile: bool = True
+
+    def __post_init__(self) -> None:
         check_count("steps_per_execution", self.steps_per_execution)
-        self.loss = None if loss is None else keras.losses.get(_only("loss", loss))
+        self.loss = None if self.loss is None else keras.losses.get(_only("loss", self.loss))
         if isinstance(self.loss, GroupLoss):
             raise InputError("`loss` replaces the loss of relevance. The method brings the fairness terms.")
-        self.loss_weight = 1.0 if loss_weights is None else _only("loss_weights", loss_weights)
-        check_number("loss_weights", self.loss_weight)
-        plain = [self._metric(one) for one in _listed("metrics", metrics)]
-        weighted = [self._metric(one) for one in _listed("weighted_metrics", weighted_metrics)]
-        # Each metric by its key in the logs, and whether it takes weights.
-        self.named_metrics: dict[str, tuple[keras.metrics.Metric, bool]] = {}
-        for is_weighted, metric in [(False, one) for one in plain] + [(True, one) for one in weighted]:
-            name = (
-                f"weighted_{metric.name}"
-                if is_weighted and metric.name in self.named_metrics
-                else metric.name
-            )
-            if name in self.named_metrics:
-                name += f"_{sum(other.startswith(name) for other in self.named_metrics)}"
-            self.named_metrics[name] = metric, is_weighted
-        self.arguments = {
-            "loss": self.loss,
-            "metrics": plain,
-            "weighted_metrics": weighted,
-            "steps_per_execution": self.steps_per_execution,
-            "jit_compile": self.jit_compile,
-        } | ({} if loss_weights is None else {"loss_weights": self.loss_weight})
+        if self.loss_weights is not None:
+            self.loss_weights = _only("loss_weights", self.loss_weights)
+            check_number("loss_weights", self.loss_weights)
+        self.metrics = list(map(self._metric, _listed("metrics", self.metrics)))
+        self.weighted_metrics = list(map(self._metric, _listed("weighted_metrics", self.weighted_metrics)))
+
+    @property
+    def arguments(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "label" and value is not None}
+
+    @property
+    def named_metrics(self) -> dict[str, tuple[keras.metrics.Metric, bool]]:
+        """Each metric by its key in the logs, and whether it takes weights."""
+        named: dict[str, tuple[keras.metrics.Metric, bool]] = {}
+        for is_weighted, metrics in ((False, self.metrics), (True, self.weighted_metrics)):
+            for metric in metrics:
+                name = f"weighted_{metric.name}" if is_weighted and metric.name in named else metric.name
+                if name in named:
+                    name += f"_{sum(other.startswith(name) for other in named)}"
+                named[name] = metric, is_weighted
+        return named
 
     def measure(self, rows: Rows, scores: np.ndarray, probabilities: np.ndarray | None) -> dict[str, float]:
         """Each metric over all rows. One for rankings gets whole lists, padded with the label -1."""
@@ -110,7 +107,7 @@ class Compiled:
         self, step: Step, weights: tf.Tensor, labels: tf.Tensor, scores: tf.Tensor, logits: tf.Tensor
     ) -> tf.Tensor:
         """The user's loss of a step's lists, whose items have these `weights`."""
-        assert self.loss is not None and step.batch is not None
+        assert step.batch is not None
         loss, seen = self.loss, step.propensities
         labels, scores = tf.reshape(labels, weights.shape), tf.reshape(scores, weights.shape)
         if getattr(loss, "reduction", "sum") != "sum":

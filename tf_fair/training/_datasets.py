@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,7 +29,7 @@ from tf_fair.training._tables import (
 )
 from tf_fair.training._vectors import set_vectors_aside, with_vectors
 
-# Small batches are joined inside tf.data, which spares Python a round for each.
+# Small batches are joined inside tf.data, which saves Python a step for each.
 _ROWS_PER_PIECE = 2**14
 _MOST_LISTS_PER_BATCH = 2**24
 _THIRD, _IS_ITEM = "(third)", "(is item)"
@@ -41,7 +40,7 @@ def pieces(schema: Schema, dataset: tf.data.Dataset, *, with_targets: bool) -> t
     targets = target_names(schema)
 
     @tf.autograph.experimental.do_not_convert
-    def by_name(columns: Any, *beside: Any) -> tuple[dict[str, Any], Columns]:
+    def by_name(columns: object, *beside: object) -> tuple[Columns, Columns]:
         if not isinstance(columns, Mapping):
             raise InputError("A dataset must yield a dict of columns by name, alone or first in a tuple.")
         names = [targets[0], _THIRD] if len(beside) == 2 else targets
@@ -51,15 +50,15 @@ def pieces(schema: Schema, dataset: tf.data.Dataset, *, with_targets: bool) -> t
     needed = [column.name for column in schema.features]
     holds_lists = any(is_padded(present[header]) for header in _headers(present, needed))
     if with_targets:
-        supplied = [schema.task.query] * holds_lists + [targets[1]] * (_THIRD in present)
-        needed += [name for name in targets if name not in supplied or header_of(name, present)]
-        needed += optional_names(schema, present)
-        needed += [_THIRD] * (_THIRD in present)
+        # Padded lists stand for the query column, and the third of a triple may be the group.
+        spared = {schema.task.query if holds_lists else None, targets[1] if _THIRD in present else None}
+        needed += [name for name in targets if name not in spared or header_of(name, present)]
+        needed += optional_names(schema, present) + ([_THIRD] if _THIRD in present else [])
     headers = dict(zip(needed, _headers(present, needed), strict=True))
     label = padding_label(schema, present)
 
     @tf.autograph.experimental.do_not_convert
-    def select(number: tf.Tensor, element: Any) -> Columns:
+    def select(number: tf.Tensor, element: object) -> Columns:
         given, vectors = by_name(*element) if isinstance(element, tuple) else by_name(element)
         columns = {name: given[header] for name, header in headers.items()}
         if holds_lists:
@@ -119,7 +118,7 @@ def lists_of_dataset(parts: list[Columns]) -> np.ndarray | None:
     return mask
 
 
-def _headers(present: Mapping[str, Any], names: list[str]) -> list[str]:
+def _headers(present: Mapping[str, tf.TensorSpec], names: list[str]) -> list[str]:
     return find_columns(pd.DataFrame(columns=list(present)), names)
 
 
@@ -153,7 +152,7 @@ def _with_third(schema: Schema, table: pd.DataFrame) -> pd.DataFrame:
     return as_groups
 
 
-def _read(schema: Schema, column: Column, values: tf.Tensor) -> Any:
+def _read(schema: Schema, column: Column, values: tf.Tensor) -> np.ndarray | tf.Tensor:
     """By the rules and checks of a DataFrame's column, so that both give the same scores."""
 
     def read(cells: pd.Series) -> np.ndarray:

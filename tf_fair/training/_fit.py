@@ -10,7 +10,7 @@ from tf_fair import _compat
 from tf_fair._checks import check_count
 from tf_fair.errors import DivergedError
 from tf_fair.training._callbacks import Settle, callback_list
-from tf_fair.training._loop import CompiledLoop, Trainable
+from tf_fair.training._loop import CompiledLoop
 from tf_fair.training._rows import Rows
 from tf_fair.training._sampling import Drawing
 from tf_fair.training._stream import Windows
@@ -33,7 +33,8 @@ def run_epochs(
     verbose: int | str,
 ) -> keras.callbacks.History:
     """The body of `FairModel.fit`."""
-    model, logs = loop.model, {}
+    model = loop.model
+    logs: dict[str, float] = {}
     if steps_per_epoch is not None:
         check_count("steps_per_epoch", steps_per_epoch)
     elif isinstance(source, Rows):
@@ -108,7 +109,7 @@ def _train_epoch(
 
 
 def _end_diverged(
-    model: Trainable, hooks: keras.callbacks.CallbackList, epoch: int, logs: dict[str, float]
+    model: keras.Model, hooks: keras.callbacks.CallbackList, epoch: int, logs: dict[str, float]
 ) -> None:
     """Other callbacks see neither the last batch nor its epoch's end, so none saves the broken weights."""
     for hook in hooks.callbacks:

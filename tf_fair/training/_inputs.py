@@ -1,7 +1,7 @@
 """What `fit`, `evaluate` and `predict` accept: a DataFrame, a dict of columns or a `tf.data.Dataset`."""
 
-from collections.abc import Mapping
-from typing import Any, TypeAlias
+from collections.abc import Hashable, Mapping
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from tf_fair._checks import check_number
 from tf_fair.data import Schema
 from tf_fair.data._frames import Frame, as_frame, is_table
 from tf_fair.data._messages import listing
-from tf_fair.data.schema._targets import encode_weights
+from tf_fair.data.schema._targets import encode_counts, encode_weights
 from tf_fair.errors import InputError
 from tf_fair.layers import TableInput
 from tf_fair.layers._table_input import Prepared
@@ -23,9 +23,10 @@ from tf_fair.training._tables import LIST, WEIGHT, as_series, header_of, padding
 from tf_fair.training._vectors import with_vector_cells
 
 Data: TypeAlias = Frame | Mapping[str, Any] | tf.data.Dataset
+Source = TypeVar("Source", bound=Data | Rows)
 
 
-def as_rows(table_input: TableInput, x: Any, y: Any = None, sample_weight: Any = None) -> Rows:
+def as_rows(table_input: TableInput, x: Data | Rows, y: object = None, sample_weight: object = None) -> Rows:
     """All of `x`, with the labels `y` and the rows' weights if they are given apart."""
     schema = table_input.schema
     if isinstance(x, Rows | tf.data.Dataset):
@@ -33,23 +34,7 @@ def as_rows(table_input: TableInput, x: Any, y: Any = None, sample_weight: Any =
         if isinstance(x, Rows):
             return x.read_by(table_input)
         return join_rows(table_input, all_pieces(schema, x, with_targets=True))
-    beside = {"y": y, "sample_weight": sample_weight}
-    _check_kind(x)
-    x = with_vector_cells(schema, x)
-    check_same_rows(**({"x": x} if is_table(x) else _by_text(x)) | beside)
-    names = {"y": schema.label.name, "sample_weight": WEIGHT}
-    given = {name: values for name, values in beside.items() if values is not None}
-    if _holds_lists(schema, x):
-        columns = {**x, **{names[name]: values for name, values in given.items()}}
-        frame = flatten_lists(columns, label=padding_label(schema, columns), query=LIST)
-    else:
-        frame = _as_frame(x)
-        for name, values in given.items():
-            column = as_series(values, name)
-            if len(column) != len(frame):
-                unit = "labels" if name == "y" else "weights"
-                raise InputError(f"`{name}` has {len(column):,} {unit}, but `x` has {len(frame):,} rows.")
-            frame = frame.assign(**{names[name]: column.array})
+    frame, _ = _as_table(schema, x, y=y, sample_weight=sample_weight)
     return Rows.prepare(table_input, as_columns(schema.inputs(frame)), targets_of(schema, frame))
 
 
@@ -58,21 +43,19 @@ def read_features(schema: Schema, x: Data) -> tuple[Columns, np.ndarray | None]:
     if isinstance(x, tf.data.Dataset):
         parts = all_pieces(schema, x, with_targets=False)
         return join_features(schema, parts), lists_of_dataset(parts)
-    _check_kind(x)
-    x = with_vector_cells(schema, x)
-    if _holds_lists(schema, x):
-        return as_columns(schema.inputs(flatten_lists(x, query=LIST))), item_mask(in_one_form(x))
-    return as_columns(schema.inputs(_as_frame(x))), None
+    frame, is_item = _as_table(schema, x)
+    return as_columns(schema.inputs(frame)), is_item
 
 
 def read_weights(schema: Schema, x: Data) -> np.ndarray | None:
-    """The weight column of a table that may have no labels, if the task and the table have one."""
-    if schema.task.weight is None or isinstance(x, tf.data.Dataset):
+    """The weight times the count, for a table that may have no labels. None if it has neither column."""
+    if not (schema.task.weight or schema.task.count) or isinstance(x, tf.data.Dataset):
         return None
-    x = with_vector_cells(schema, x)
-    frame = flatten_lists(x, query=LIST) if _holds_lists(schema, x) else _as_frame(x)
-    header = header_of(schema.task.weight, frame.columns)
-    return None if header is None else encode_weights(frame[header])
+    frame, factors = _as_table(schema, x)[0], []
+    for name, encode in ((schema.task.weight, encode_weights), (schema.task.count, encode_counts)):
+        if name and (header := header_of(name, frame.columns)):
+            factors.append(encode(frame[header]))
+    return np.prod(factors, axis=0) if factors else None
 
 
 def as_prepared(table_input: TableInput, x: Data) -> Prepared:
@@ -84,19 +67,21 @@ def index_of(x: Data) -> pd.Index | None:
     return x.index if isinstance(x, pd.DataFrame) else None
 
 
-def first_batches(x: Any, steps: int | None) -> Any:
-    if steps is not None and not isinstance(x, tf.data.Dataset):
+def first_batches(x: Source, steps: int | None) -> Source:
+    if steps is None:
+        return x
+    if not isinstance(x, tf.data.Dataset):
         raise InputError("`steps` counts a dataset's batches. To use part of a table, pass that part.")
-    return x if steps is None else x.take(steps)
+    return x.take(steps)
 
 
-def refuse_beside_dataset(**arguments: Any) -> None:
+def refuse_beside_dataset(**arguments: object) -> None:
     for name, values in arguments.items():
         if values is not None:
             raise InputError(f"A dataset brings its own labels and weights, so leave `{name}` out.")
 
 
-def weights_of_classes(schema: Schema, class_weight: Mapping[Any, float] | None) -> tuple[float, ...]:
+def weights_of_classes(schema: Schema, class_weight: Mapping[Hashable, float] | None) -> tuple[float, ...]:
     """Keras's `class_weight`, whose keys are the user's labels or their indices, as one weight a class."""
     if not class_weight:
         return ()
@@ -111,31 +96,35 @@ def weights_of_classes(schema: Schema, class_weight: Mapping[Any, float] | None)
     return tuple(float(class_weight.get(key, 1)) for key in keys)
 
 
-def _check_kind(x: Any) -> None:
+def _as_table(schema: Schema, x: Data, **beside: object) -> tuple[pd.DataFrame, np.ndarray | None]:
+    """A row for each item, with any `y` and `sample_weight`; and where the items of padded lists stood."""
     if not (is_table(x) or isinstance(x, Mapping)):
         raise InputError(
             "Pass a DataFrame, a dict of columns or a tf.data.Dataset of such dicts, not "
             f"{type(x).__name__}: columns are matched by name."
         )
-
-
-def _holds_lists(schema: Schema, x: Any) -> bool:
-    holds_lists = isinstance(x, Mapping) and any(map(is_padded, in_one_form(x).values()))
-    if holds_lists and MASK in [column.name for column in schema.features]:
-        raise InputError(f"In padded lists `{MASK}` marks the padding, so give that feature another name.")
-    return holds_lists
-
-
-def _by_text(columns: Mapping[Any, Any]) -> dict[str, Any]:
-    return {f"x[{name!r}]": values for name, values in columns.items()}
-
-
-def _as_frame(x: Frame | Mapping[str, Any]) -> pd.DataFrame:
+    x, headers = with_vector_cells(schema, x), {"y": schema.label.name, "sample_weight": WEIGHT}
+    named = {f"x[{name!r}]": values for name, values in x.items()} if isinstance(x, Mapping) else {"x": x}
+    check_same_rows(**named, **beside)
+    given = {name: values for name, values in beside.items() if values is not None}
     if not isinstance(x, Mapping):
-        return as_frame(x, "x")
-    check_same_rows(**_by_text(x))
-    columns = {name: as_series(values, name) for name, values in x.items()}
-    lengths = {name: len(values) for name, values in columns.items()}
-    if len(set(lengths.values())) > 1:
-        raise InputError(f"All columns must be equally long, but their lengths are {lengths}.")
-    return pd.DataFrame(columns)
+        frame = as_frame(x, "x")
+    elif any(map(is_padded, in_one_form(x).values())):
+        if MASK in [column.name for column in schema.features]:
+            raise InputError(
+                f"In padded lists `{MASK}` marks the padding, so give that feature another name."
+            )
+        lists = in_one_form({**x, **{headers[name]: values for name, values in given.items()}})
+        label = padding_label(schema, lists) if beside else None  # Scoring takes no notice of labels.
+        return flatten_lists(lists, label=label, query=LIST), item_mask(lists, label)
+    else:
+        columns = {name: as_series(values, name) for name, values in x.items()}
+        if len(set((lengths := {name: len(values) for name, values in columns.items()}).values())) > 1:
+            raise InputError(f"All columns must be equally long, but their lengths are {lengths}.")
+        frame = pd.DataFrame(columns)
+    for name, values in given.items():
+        if len(column := as_series(values, name)) != len(frame):
+            unit = "labels" if name == "y" else "weights"
+            raise InputError(f"`{name}` has {len(column):,} {unit}, but `x` has {len(frame):,} rows.")
+        frame = frame.assign(**{headers[name]: column.array})
+    return frame, None

@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
 import keras
 import tensorflow as tf
 
 from tf_fair import _compat
-from tf_fair.data import Schema
-from tf_fair.training._batch import Step
 from tf_fair.training._rows import Rows, Tensors
 from tf_fair.training._sampling import Drawing, Sampler, draw_lists, list_shape
 
@@ -18,22 +16,7 @@ _MOST_GATHERED_VALUES = 2**24
 # A loop's shapes are fixed before its body, and so `train_step`, is traced.
 _MOST_LOGS = 128
 
-
-class Trainable(Protocol):
-    """What `fit` needs of a model: Keras's public interface, a schema and a seed."""
-
-    schema: Schema
-    seed: int
-    stop_training: bool
-    history: keras.callbacks.History
-    optimizer: keras.optimizers.Optimizer
-    distribute_strategy: tf.distribute.Strategy
-    trainable_weights: list[tf.Variable]
-    metrics: list[keras.metrics.Metric]
-
-    def train_step(self, data: tuple[Step, tf.Tensor]) -> dict[str, tf.Tensor]: ...
-
-    def reset_metrics(self) -> None: ...
+Graph = Callable[..., Any]  # From nested tensors to nested tensors.
 
 
 def any_length(structure: Any) -> Any:
@@ -43,17 +26,17 @@ def any_length(structure: Any) -> Any:
     )
 
 
-def with_autograph(function: Callable[..., Any]) -> Callable[..., Any]:
+def with_autograph(function: Graph) -> Graph:
     """Lets a user's own step say `if` and `for` on tensors, as in stock Keras. It slows tracing down."""
 
-    def call(*arguments: Any) -> Any:
+    def call(*arguments: object) -> object:  # AutoGraph takes a plain function, and converts what it calls.
         return function(*arguments)
 
     return tf.autograph.to_graph(call)
 
 
 class CompiledLoop:
-    """Trains `model` on batches of the shape that `rows` and `drawing` give.
+    """Trains a `FairModel` on batches of the shape that `rows` and `drawing` give.
 
     Rows are drawn and gathered outside XLA and the steps run inside it. XLA compiles once per shape, and
     this way it sees the same shapes whatever the table's length.
@@ -64,7 +47,7 @@ class CompiledLoop:
     """
 
     def __init__(
-        self, model: Trainable, rows: Rows, drawing: Drawing, *, most_steps: int, mode: str, autograph: bool
+        self, model: keras.Model, rows: Rows, drawing: Drawing, *, most_steps: int, mode: str, autograph: bool
     ) -> None:
         self.model, self.in_order = model, drawing.in_order
         tensors, sampler = rows.for_drawing(drawing)

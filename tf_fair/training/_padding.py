@@ -16,7 +16,7 @@ MASK = "mask"
 _MOST_PADDED_VALUES = 2**22
 
 
-def is_padded(values: Any) -> bool:
+def is_padded(values: object) -> bool:
     """Whether this is `[lists, items]`. A single column is how Keras users often shape plain rows."""
     shape = _shape(values)
     return len(shape) == 2 and shape[1] != 1
@@ -57,7 +57,7 @@ def flatten_lists(
     )
 
 
-def item_mask(columns: Mapping[str, Any], label: str | None = None) -> np.ndarray:
+def item_mask(columns: Mapping[str, tf.Tensor | np.ndarray], label: str | None = None) -> np.ndarray:
     """`[lists, items]`, false for padding."""
     shape = next((np.shape(values) for values in columns.values() if is_padded(values)), None)
     if shape is None:
@@ -104,12 +104,12 @@ def padded_lists(queries: np.ndarray | None, rows: int) -> Iterator[np.ndarray]:
         yield np.where(places < sizes[block, None], order.take(starts[block, None] + places, mode="clip"), -1)
 
 
-def _shape(values: Any) -> tuple[int | None, ...]:
+def _shape(values: object) -> tuple[int | None, ...]:
     shape = values.shape if hasattr(values, "shape") else np.asarray(values, object).shape
     return () if isinstance(shape, tf.TensorShape) and shape.rank is None else tuple(shape)
 
 
-def _as_array(values: Any) -> np.ndarray:
+def _as_array(values: object) -> np.ndarray:
     array = np.asarray(values)
     if array.dtype.kind in "OS":
         decode = np.frompyfunc(

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Hashable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -109,7 +109,7 @@ class Rows:
         return self._corrected[1]
 
     def split(self, share: float) -> tuple["Rows", "Rows"]:
-        """The first rows and the last `share` of them, as Keras splits, but never through a query or a person."""
+        """The first rows and the last `share` of them, as Keras splits, but in whole queries or persons."""
         check_number("validation_split", share, most=1.0)
         options = (self.targets.queries, self.targets.persons, np.arange(len(self)))
         units = pd.factorize(next(codes for codes in options if codes is not None))[0]
@@ -222,7 +222,7 @@ def class_codes(schema: Schema, labels: np.ndarray) -> np.ndarray:
     return pd.Index(class_values(schema)).get_indexer(labels)
 
 
-def as_columns(inputs: Mapping[str, Any]) -> Columns:
+def as_columns(inputs: Mapping[str, np.ndarray | tf.Tensor]) -> Columns:
     """`inputs` holds arrays or tensors. Strings are named as such, since an empty array does not show it."""
     return {
         name: tf.convert_to_tensor(values, tf.string if values.dtype is np.dtype(object) else None)

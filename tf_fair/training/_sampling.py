@@ -9,8 +9,8 @@ import tensorflow as tf
 from tf_fair.metrics._arrays import divide
 
 _MOST_LABEL_STRATA = 12
-_MOST_TICKETS_PER_ROW = 16
-_LOTS_PER_QUERY = 16
+_MOST_COPIES = 16
+_QUERY_POOL_FACTOR = 16
 
 
 class Drawing(NamedTuple):
@@ -26,18 +26,18 @@ class Drawing(NamedTuple):
 
 
 class Sampler(NamedTuple):
-    """A lottery for each query. A query's tickets start with one for each of its rows.
+    """Weighted sampling by uniform draws from a pool: each query's rows, and then copies of some.
 
-    A cell is one group at one label level. Rows of small cells get further tickets, so that a cell's share
-    follows the square root of its size: small groups and rare labels are then in nearly every batch.
+    A cell is one group at one label level. Rows of small cells get copies, so that a cell's share follows
+    the square root of its size: small groups and rare labels are then in nearly every batch.
     """
 
-    ticket_rows: tf.Tensor
-    ticket_weights: tf.Tensor  # undo the further tickets
+    pool_rows: tf.Tensor
+    pool_weights: tf.Tensor  # importance weights, which undo the copies
     row_weights: tf.Tensor  # the user's, with a mean of 1 in each query
-    query_lots: tf.Tensor  # each query's number, as often as its rows' mean weight asks
-    query_starts: tf.Tensor
-    query_tickets: tf.Tensor
+    query_pool: tf.Tensor  # each query's number, as often as its rows' mean weight asks
+    pool_starts: tf.Tensor
+    pool_sizes: tf.Tensor
     query_sizes: tf.Tensor
 
 
@@ -58,28 +58,30 @@ def make_sampler(
     sizes, query_sizes = cell_sizes[cell_of_row], np.bincount(queries)
     largest = np.zeros(len(query_sizes), int)
     np.maximum.at(largest, queries, sizes)
-    most_tickets = _MOST_TICKETS_PER_ROW if oversamples else 1
-    tickets = np.minimum(np.sqrt(largest[queries] / sizes).round().astype(int), most_tickets)
-    query_tickets = np.bincount(queries, tickets).astype(int)
-    weights = (query_tickets / query_sizes)[queries] / tickets
+    most_copies = _MOST_COPIES if oversamples else 1
+    copies = np.minimum(np.sqrt(largest[queries] / sizes).round().astype(int), most_copies)
+    pool_sizes = np.bincount(queries, copies).astype(int)
+    weights = (pool_sizes / query_sizes)[queries] / copies
 
     row_weights = np.ones(len(labels)) if row_weights is None else row_weights
     query_weights = np.bincount(queries, row_weights) / query_sizes
-    lots = np.arange(len(query_sizes))
+    query_pool = np.arange(len(query_sizes))
     if np.ptp(query_weights):
-        marks = (np.arange(_LOTS_PER_QUERY * len(lots)) + 0.5) / (_LOTS_PER_QUERY * len(lots))
-        lots = np.searchsorted(np.cumsum(query_weights) / query_weights.sum(), marks)
+        marks = (np.arange(_QUERY_POOL_FACTOR * len(query_pool)) + 0.5) / (
+            _QUERY_POOL_FACTOR * len(query_pool)
+        )
+        query_pool = np.searchsorted(np.cumsum(query_weights) / query_weights.sum(), marks)
 
     rows = np.arange(len(labels))
-    ticket_rows = np.concatenate([rows, np.repeat(rows, tickets - 1)])
-    ticket_rows = ticket_rows[np.argsort(queries[ticket_rows], kind="stable")]
+    pool_rows = np.concatenate([rows, np.repeat(rows, copies - 1)])
+    pool_rows = pool_rows[np.argsort(queries[pool_rows], kind="stable")]
     return Sampler(
-        ticket_rows=tf.constant(ticket_rows, tf.int32),
-        ticket_weights=tf.constant(weights[ticket_rows], tf.float32),
+        pool_rows=tf.constant(pool_rows, tf.int32),
+        pool_weights=tf.constant(weights[pool_rows], tf.float32),
         row_weights=tf.constant(np.nan_to_num(divide(row_weights, query_weights[queries])), tf.float32),
-        query_lots=tf.constant(lots, tf.int32),
-        query_starts=tf.constant(np.cumsum(query_tickets) - query_tickets, tf.int32),
-        query_tickets=tf.constant(query_tickets, tf.int32),
+        query_pool=tf.constant(query_pool, tf.int32),
+        pool_starts=tf.constant(np.cumsum(pool_sizes) - pool_sizes, tf.int32),
+        pool_sizes=tf.constant(pool_sizes, tf.int32),
         query_sizes=tf.constant(query_sizes, tf.int32),
     )
 
@@ -98,20 +100,20 @@ def draw_lists(
 
     Given how many lists came `first`, it takes the queries in turn, and each one's rows in their order.
     """
-    place, lots = tf.range(items)[None], tf.size(sampler.query_lots)
+    place, queries = tf.range(items)[None], tf.size(sampler.query_pool)
     if first is None:
         draws = tf.random.stateless_uniform([lists, items + 1], seed, 0, tf.int32.max, tf.int32)
-        query = tf.gather(sampler.query_lots, draws[:, :1] % lots)
+        query = tf.gather(sampler.query_pool, draws[:, :1] % queries)
         size = tf.gather(sampler.query_sizes, query)
-        drawn = draws[:, 1:] % tf.gather(sampler.query_tickets, query)
+        drawn = draws[:, 1:] % tf.gather(sampler.pool_sizes, query)
     else:
         turn = first + tf.range(tf.cast(lists, tf.int64))[:, None]
-        query = tf.gather(sampler.query_lots, turn % tf.cast(lots, tf.int64))
+        query = tf.gather(sampler.query_pool, turn % tf.cast(queries, tf.int64))
         size = tf.gather(sampler.query_sizes, query)
-        start = turn // tf.cast(lots, tf.int64) * items % tf.cast(size, tf.int64)
+        start = turn // tf.cast(queries, tf.int64) * items % tf.cast(size, tf.int64)
         drawn = (tf.cast(start, tf.int32) + place) % size
     whole = size <= items
-    ticket = tf.gather(sampler.query_starts, query) + tf.where(whole, tf.minimum(place, size - 1), drawn)
-    weights = tf.where(whole, tf.cast(place < size, tf.float32), tf.gather(sampler.ticket_weights, ticket))
-    rows = tf.gather(sampler.ticket_rows, ticket)
+    entry = tf.gather(sampler.pool_starts, query) + tf.where(whole, tf.minimum(place, size - 1), drawn)
+    weights = tf.where(whole, tf.cast(place < size, tf.float32), tf.gather(sampler.pool_weights, entry))
+    rows = tf.gather(sampler.pool_rows, entry)
     return rows, weights * tf.gather(sampler.row_weights, rows)

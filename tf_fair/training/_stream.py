@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +17,7 @@ from tf_fair.errors import InputError
 from tf_fair.layers import TableInput
 from tf_fair.metrics import PositionBias
 from tf_fair.training._datasets import join_rows, pieces, read_pieces
-from tf_fair.training._inputs import as_rows, first_batches, refuse_beside_dataset
+from tf_fair.training._inputs import Data, as_rows, first_batches, refuse_beside_dataset
 from tf_fair.training._rows import Columns, NoLabelledRowsError, Rows
 from tf_fair.training._tables import optional_names, target_names
 
@@ -154,7 +153,9 @@ class Windows:
             yield parts
 
 
-def training_source(table_input: TableInput, x: Any, y: Any, sample_weight: Any) -> Rows | Windows:
+def training_source(
+    table_input: TableInput, x: Data | Rows, y: object, sample_weight: object
+) -> Rows | Windows:
     """Rows held in memory, unless `x` is a dataset too long for one window."""
     if not isinstance(x, tf.data.Dataset):
         return as_rows(table_input, x, y, sample_weight)

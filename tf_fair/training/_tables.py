@@ -1,7 +1,6 @@
 """What tables and datasets share on their way to `Rows`."""
 
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,7 +57,7 @@ def targets_of(schema: Schema, frame: pd.DataFrame) -> Targets:
     return targets
 
 
-def as_series(values: Any, name: str) -> pd.Series:
+def as_series(values: object, name: str) -> pd.Series:
     """One column, by position. Keras users often shape one as `[rows, 1]`."""
     if isinstance(values, pd.Series):
         return values.reset_index(drop=True).rename(name)

@@ -35,8 +35,10 @@ class Figures:
     @property
     def names(self) -> list[str]:
         names = ["auc"] if self.schema.label.kind == "nominal" else [f"ndcg@{self.k}", "auc", "rnd", "gpa"]
-        names += ["accuracy", "statistical_parity", "equalized_odds"] * self.is_classifier
-        names += ["impact_ratio", "selected_label"] * (self.selection is not None)
+        if self.is_classifier:
+            names += ["accuracy", "statistical_parity", "equalized_odds"]
+        if self.selection is not None:
+            names += ["impact_ratio", "selected_label"]
         return list(dict.fromkeys(names + [limit.key(self.k) for limit in (self.budget or Budget()).rules]))
 
     def measure(
@@ -53,10 +55,10 @@ class Figures:
                 metrics.auc(probabilities[:, code], rows.classes == code, weights=targets.weights)
                 for code in np.unique(rows.classes[rows.classes >= 0])
             )
-            found["auc"] = or_nan(lambda: float(np.mean(list(one_against_rest))))
+            found["auc"] = _or_nan(lambda: float(np.mean(list(one_against_rest))))
         else:
             found[f"ndcg@{self.k}"] = _ndcg(rows, scores, self.k)
-            found["auc"] = or_nan(lambda: metrics.auc(scores, targets.labels, **_context(rows)))
+            found["auc"] = _or_nan(lambda: metrics.auc(scores, targets.labels, **_context(rows)))
         found |= measure_limits(
             population_of(self.schema, targets, self.budget),
             scores,
@@ -72,21 +74,21 @@ class Figures:
 
 def chance_ndcg(rows: Rows, k: int) -> float:
     """What a random order would get for the nDCG of the logs."""
-    return or_nan(lambda: random_ndcg(rows.gains, k=k, gain="linear", **_context(rows)))
+    return _or_nan(lambda: random_ndcg(rows.gains, k=k, gain="linear", **_context(rows)))
 
 
 def _ndcg(rows: Rows, scores: np.ndarray, k: int) -> float:
     if rows.targets.weights is None and rows.targets.propensities is None:
         return library_ndcg(scores, rows.gains, rows.targets.queries, k)
     # The libraries' weights scale a row's gain, and not how much of the ranking it covers.
-    return or_nan(lambda: metrics.ndcg(scores, rows.gains, k=k, gain="linear", **_context(rows)))
+    return _or_nan(lambda: metrics.ndcg(scores, rows.gains, k=k, gain="linear", **_context(rows)))
 
 
 def _context(rows: Rows) -> dict[str, Any]:
     return {name: getattr(rows.targets, name) for name in ("queries", "weights", "propensities")}
 
 
-def or_nan(compute: Callable[[], float]) -> float:
+def _or_nan(compute: Callable[[], float]) -> float:
     try:
         return compute()
     except UndefinedMetricError:
