@@ -28,12 +28,15 @@ EVERYONE = ""
 
 
 def means_by_group(values: np.ndarray, partitions: Sequence[Partition], part: slice = slice(None)) -> Means:
-    found = {}
+    found, is_known = {}, ~np.isnan(values[part])
+    known = values[part][is_known]
     for partition in (_everyone(len(values)), *partitions):
-        table = pd.Series(values[part]).groupby(partition.codes[part]).agg(["count", "mean", "std"]).dropna()
-        found[partition.title] = {
-            name: table.loc[code].tolist() for code, name in enumerate(partition.names) if code in table.index
-        }
+        codes, width = partition.codes[part][is_known], len(partition.names) + 1
+        rows = np.bincount(codes, minlength=width)
+        means = divide(np.bincount(codes, known, width), rows)
+        deviations = np.sqrt(divide(np.bincount(codes, (known - means[codes]) ** 2, width), rows))
+        table = zip(partition.names, np.column_stack([rows, means, deviations]).tolist(), strict=False)
+        found[partition.title] = {name: figures for name, figures in table if figures[0]}
     return found
 
 

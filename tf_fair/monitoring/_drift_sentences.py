@@ -86,10 +86,9 @@ def _of_change(data: Data, change: Data) -> str:
     sentence = f"{capitalized(since)}, {subject(change, kind)} {joined(moves + more)}."
     if len(steady) != 1:
         return sentence
-    return (
-        f"{sentence} It went from {figure(steady[0], 'before')} to "
-        f"{figure(steady[0], 'after')}{whose(steady[0])}."
-    )
+    before, after = (figure(steady[0], side) for side in ("before", "after"))
+    move = f"stayed at {after}" if before == after else f"went from {before} to {after}"
+    return f"{sentence} It {move}{whose(steady[0])}."
 
 
 def _groups_to_tell(groups: list[Data]) -> tuple[list[Data], list[Data]]:

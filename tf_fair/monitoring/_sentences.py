@@ -51,7 +51,7 @@ def verdict(data: Data) -> tuple[str, str]:
     ]
     doubt = f" {capitalized(joined(doubts))}, though not yet beyond doubt." if doubts else ""
     if raised:
-        return "missed", f"Alarm: {joined(raised)}.{doubt}"
+        return "missed", f"Alarm: {', and '.join(raised)}.{doubt}"
     if doubt:
         return "unsure", f"No alarm yet.{doubt}"
     if unchecked or not limits:

@@ -23,7 +23,7 @@ _MOST_GROUPS = 4
 _STATUSES = {
     "missed": "misses it",
     "unmeasured": "could not be judged",
-    "not proven": "is within it, which these rows do not prove",
+    "not proven": "is within it but not proven",
     "proven": "keeps it",
 }
 
