@@ -83,3 +83,9 @@ def test_a_fingerprint_sees_every_entry_and_not_the_container():
     changed[7, 1_000] += 1e-3
     assert fingerprint(people(list(long))) == fingerprint(people(long.tolist()))
     assert fingerprint(people(list(long))) != fingerprint(people(list(changed)))
+
+
+@pytest.mark.parametrize("bands", [["[18, 25]", "[26, 40]"], ["[18,25]", "(25,40]"], ["[1,2,3]", "other"]])
+def test_bands_in_brackets_stay_categories(bands):
+    (column,) = Schema.infer(people(bands * 20).assign(hired=[0, 0, 0, 1, 1] * 8), TASK).features
+    assert set(column.categories) == set(bands)

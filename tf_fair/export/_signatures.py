@@ -34,8 +34,9 @@ class InputType(NamedTuple):
     def of(cls, column: Column) -> "InputType":
         if isinstance(column, VectorColumn):
             return cls(tf.float32, (column.length,))
-        is_number = isinstance(column, NumericColumn) and not column.is_date
-        return cls(tf.as_dtype(column.dtype) if is_number else tf.string)
+        if isinstance(column, NumericColumn) and not column.is_date:
+            return cls(tf.as_dtype(column.dtype))
+        return cls(tf.string)
 
     def __str__(self) -> str:
         return f"{self.dtype.name}{list(self.cell) or ''}"

@@ -1,6 +1,7 @@
 """Cells that hold a vector: a list or an array of numbers or, in a text file, a JSON array of them."""
 
 import hashlib
+import itertools
 import json
 
 import numpy as np
@@ -30,22 +31,19 @@ def _as_vector(cell: object) -> np.ndarray | None:
 
 
 def _lengths(series: pd.Series) -> list[int]:
-    """Of the first cells that are not missing, up to one that is no vector, which counts as 0."""
-    lengths: list[int] = []
-    for cell in series.dropna() if series.dtype.kind == "O" else ():
-        if (vector := _as_vector(cell)) is None:
-            return [*lengths, 0]
-        if len(vector):
-            lengths.append(len(vector))
-        if len(lengths) == _CELLS_TO_JUDGE:
-            break
-    return lengths
+    """Of the first cells that are not missing. One that is no vector counts as 0."""
+    vectors = map(_as_vector, series.dropna() if series.dtype.kind == "O" else ())
+    lengths = (0 if vector is None else len(vector) for vector in vectors if vector is None or len(vector))
+    return list(itertools.islice(lengths, _CELLS_TO_JUDGE))
 
 
 def holds_vectors(series: pd.Series) -> bool:
-    """Whether most of the first cells are vectors of one length, above 1. Lists of tags or of ids are not."""
-    lengths = _lengths(series)
-    return any(lengths) and np.bincount(lengths, minlength=3)[2:].max() >= 0.9 * np.count_nonzero(lengths)
+    """Whether nearly all of the first cells are vectors of one length, above 1."""
+    if not any(lengths := _lengths(series)):
+        return False
+    # As text, two numbers in brackets are more often a band, such as [18, 25].
+    shortest = 3 if isinstance(series.dropna().iloc[0], str) else 2
+    return bool(np.bincount(lengths)[shortest:].max(initial=0) >= 0.9 * len(lengths))
 
 
 def to_vectors(series: pd.Series, length: int | None = None) -> np.ndarray:

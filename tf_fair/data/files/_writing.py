@@ -29,7 +29,7 @@ def _as_list(value: object) -> object:
     """An array's own text would round its numbers, and leave most of them out."""
     if not isinstance(value, np.ndarray):
         return value
-    return np.where(pd.isna(value), None, value).tolist()
+    return np.where(pd.isna(value), np.array(None), value).tolist()
 
 
 def _defuse(value: object) -> object:

@@ -78,8 +78,8 @@ class Schema:
     ) -> "Schema":
         """Describes the training rows. Pass no others, or their statistics leak into the model.
 
-        `score` names a column of another system's scores, which becomes a `ScoreColumn`. `separately` allows a
-        larger crossing of the sensitive columns, for which no limit will be held.
+        `score` names a column of another system's scores, which becomes a `ScoreColumn`. `separately` allows
+        a larger crossing of the sensitive columns, for which no limit will be held.
         """
         frame = as_frame(frame)
         column_roles(frame, task)

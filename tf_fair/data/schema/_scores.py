@@ -1,6 +1,6 @@
 """Another system's scores as a feature. Only their order counts."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import pandas as pd
@@ -49,7 +49,7 @@ def describe_scores(name: str, scores: np.ndarray) -> ScoreColumn:
     # A mean of the middle two scores would depend on their scale.
     median = float(np.nanquantile(scores, 0.5, method="lower"))
     return ScoreColumn(
-        **vars(describe_numbers(name, scores)) | {"median": median, "dtype": dtype},
+        **vars(replace(describe_numbers(name, scores), median=median, dtype=dtype)),
         knots=tuple(values[kept].tolist()),
         ranks=tuple(ranks[kept].tolist()),
     )
