@@ -86,10 +86,10 @@ def _is_free_text(cells: Distinct) -> bool:
 
 def describe_column(name: str, series: pd.Series, declared: str | None) -> Column | None:
     """The column's description, or None if it is empty."""
-    if series.isna().all():
-        return None
     if declared == "score":
         return describe_scores(name, to_scores(series))
+    if series.isna().all():
+        return None
     if declared is None and holds_vectors(series):
         return describe_vectors(name, to_vectors(series))
     if declared in (None, "numeric"):
