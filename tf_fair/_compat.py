@@ -38,6 +38,11 @@ def takes_item_weights(loss: object) -> bool:
     return not KERAS_3 and takes_lists(loss)
 
 
+def xla_can_compile(loss: object) -> bool:
+    """Not TF-Ranking's losses that sample scores, whose shapes depend on a condition."""
+    return not hasattr(loss, "_gumbel_sampler")
+
+
 def takes_logits(measure: object) -> bool:
     """Whether a loss or metric was made with `from_logits=True`, which each kind keeps in its own place."""
     arguments = vars(measure) | getattr(measure, "_fn_kwargs", {})
@@ -115,7 +120,7 @@ def _renumbered(parts: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
 def build_optimizer(model: keras.Model) -> None:
     """Creates the optimiser's slots, which cannot be created inside a compiled loop."""
     if not isinstance(model.optimizer, keras.optimizers.Optimizer):
-        raise InputError("Use an optimiser from `keras.optimizers`, and not from its `legacy` module.")
+        raise InputError("Use one optimiser from `keras.optimizers`, and not from its `legacy` module.")
     if not (KERAS_3 and model.optimizer.built):
         model.optimizer.build(model.trainable_weights)
 

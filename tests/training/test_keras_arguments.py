@@ -62,7 +62,7 @@ def test_a_fit_ends_on_the_averaged_weights_with_thresholds_for_them(schema, peo
     model.compile(SGD(0.5, use_ema=True, ema_momentum=0.9), jit_compile=False)
     start = trainable(model)
     notes = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: seen.append(trainable(model)))
-    model.fit(people, epochs=4, steps_per_epoch=1, callbacks=[notes], verbose=0)
+    model.fit(people, epochs=4, steps_per_epoch=1, callbacks=notes, verbose=0)
     average = seen[0] if _compat.KERAS_3 else start  # Where each stack's own average begins.
     for weights in seen:
         average = 0.9 * average + 0.1 * weights
@@ -99,6 +99,7 @@ def test_a_classifiers_metrics_get_what_each_is_made_for(people, classes, tmp_pa
     model = AdversarialClassifier(Schema.infer(frame, Task("grade", "sex")), hidden_units=[])
     by_logits = keras.metrics.SparseCategoricalCrossentropy("logits", from_logits=True)
     metrics = ["accuracy", "acc", "categorical_accuracy", keras.metrics.Accuracy("same"), "ce", by_logits]
+    metrics.append(keras.metrics.TopKCategoricalAccuracy(1, "top"))
     model.compile(loss="categorical_crossentropy", metrics=metrics, jit_compile=False)
     history = model.fit(frame, steps_per_epoch=100, verbose=0).history
     logs, right = (
@@ -106,7 +107,7 @@ def test_a_classifiers_metrics_get_what_each_is_made_for(people, classes, tmp_pa
         (model.predict_labels(frame) == frame["grade"]).mean(),
     )
     assert right > 0.7
-    for name in ("accuracy", "acc", "categorical_accuracy", "same"):
+    for name in ("accuracy", "acc", "categorical_accuracy", "same", "top"):
         assert logs[name] == history[name][0] == pytest.approx(right)
     entropy = log_loss(frame["grade"], model.predict_probabilities(frame))
     assert (logs["ce"], logs["logits"]) == pytest.approx((entropy, entropy), rel=1e-4)
@@ -167,16 +168,27 @@ def test_two_schedules_and_mixed_precision_are_refused(schema, people):
         keras.mixed_precision.set_global_policy("float32")
 
 
-@pytest.mark.parametrize("name", ["ListMLELoss", "PairwiseLogisticLoss"])
-def test_ranking_losses_follow_the_heavier_rows(people, name):
+@pytest.mark.parametrize("name", ["ListMLELoss", "PairwiseLogisticLoss", "summed"])
+def test_losses_follow_the_heavier_rows(people, name):
     library = pytest.importorskip("keras_rs" if _compat.KERAS_3 else "tensorflow_ranking.python.keras")
     is_heavy = people.index % 4 == 0  # The other rows say the opposite.
     frame = people.assign(grade=((people["skill"] > 0) == is_heavy).astype(int))
     model = DirectRanker(Schema.infer(frame, Task("grade", "sex")), hidden_units=[])
-    model.compile(keras.optimizers.Adam(0.05), getattr(library.losses, name)())
+    loss = keras.losses.MeanSquaredError("sum") if name == "summed" else getattr(library.losses, name)()
+    model.compile(keras.optimizers.Adam(0.05), loss)
     for weights, sign in ((None, -1), (np.where(is_heavy, 30, 1), 1)):
         model.fit(frame, sample_weight=weights, steps_per_epoch=200, verbose=0)
         assert sign * np.corrcoef(model.predict(frame), frame["skill"])[0, 1] > 0.7
+
+
+@pytest.mark.skipif(_compat.KERAS_3, reason="Only TF-Ranking has such a loss.")
+def test_a_loss_that_xla_cannot_compile_trains_without_it(schema, people):
+    from tensorflow_ranking import keras as ranking
+
+    model = DirectRanker(schema, hidden_units=[])
+    model.compile(keras.optimizers.Adam(0.05), ranking.losses.GumbelApproxNDCGLoss())
+    model.fit(people, batch_size=64, verbose=0)
+    assert np.corrcoef(model.predict(people), people["skill"])[0, 1] > 0.7
 
 
 def test_resampled_items_count_as_their_weights():

@@ -56,6 +56,14 @@ def test_validation_split_keeps_a_persons_rows_together(model, table):
     assert (len(first), len(last), first & last) == (150, 50, set())
 
 
+def test_thresholds_select_a_share_of_the_counted_people(model, table):
+    ranker = DirectRanker(model.schema, hidden_units=[], top_share=0.3)
+    scores = ranker.predict(table)
+    counted = table.assign(n=np.where(scores > np.median(scores), 9, 1))
+    ranker.set_thresholds(counted.drop(columns="grade"))
+    assert np.average(scores >= ranker.thresholds[0], weights=counted["n"]) == pytest.approx(0.3)
+
+
 def test_counts_train_as_the_rows_written_out_would(table):
     frame = table.assign(grade=table.index % 2, n=np.where(table.index % 2, 3, 1))
     task = Task("grade", group_probability={"f": "p"}, count="n", person="who")

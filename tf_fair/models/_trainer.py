@@ -9,6 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tf_fair import _compat
 from tf_fair.errors import InputError
 from tf_fair.layers import CorrectionEncoder
 from tf_fair.models._heads import click_loss
@@ -149,7 +150,8 @@ class Trainer:
 
     def _loop(self, rows: Rows, drawing: Drawing) -> CompiledLoop:
         model = self.model
-        uses_xla = self.compiled.jit_compile and not drawing.raw_columns  # XLA cannot compile strings.
+        uses_xla = self.compiled.jit_compile and _compat.xla_can_compile(self.compiled.loss)
+        uses_xla &= not drawing.raw_columns  # XLA cannot compile strings.
         mode = "eager" if model.run_eagerly else "xla" if uses_xla else "graph"
         tensors, sampler = rows.for_drawing(drawing)
         shapes = list_shape(sampler, drawing), str(any_length(tensors))

@@ -18,7 +18,13 @@ def callback_list(
 ) -> keras.callbacks.CallbackList:
     verbose = 1 if verbose == "auto" else int(verbose)
     params = {"epochs": 1, "verbose": verbose} | params
-    return keras.callbacks.CallbackList(list(callbacks), add_progbar=verbose > 0, model=model, **params)
+    return keras.callbacks.CallbackList(as_list(callbacks), add_progbar=verbose > 0, model=model, **params)
+
+
+def as_list(callbacks: Iterable[keras.callbacks.Callback]) -> list[keras.callbacks.Callback]:
+    """Keras also takes a `CallbackList`, and a single callback."""
+    given = getattr(callbacks, "callbacks", callbacks)
+    return list(given) if isinstance(given, Iterable) else [given]
 
 
 class Settle(keras.callbacks.Callback):

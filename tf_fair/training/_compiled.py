@@ -110,34 +110,35 @@ class Compiled:
         assert step.batch is not None
         loss, seen = self.loss, step.propensities
         labels, scores = tf.reshape(labels, weights.shape), tf.reshape(scores, weights.shape)
-        if getattr(loss, "reduction", "sum") != "sum":
-            # Keras's own mean would refuse a strategy, or divide by its replicas a second time.
+        is_summed = getattr(loss, "reduction", None) == "sum"
+        reduce = tf.reduce_sum if is_summed else tf.reduce_mean
+        if hasattr(loss, "reduction"):
+            # Keras's own would leave no place for weights, and divide by a strategy's replicas a second time.
             loss = copy.copy(loss)
             loss.reduction = "none"
         # Keras's own losses know nothing of padding, and would average over it.
         if _takes_classes(loss) or loss.__module__.startswith("keras."):
             labels = labels if seen is None else labels / seen
-            return weighted_mean(
-                loss(*self._by_row(loss, labels, scores, step.batch.classes, logits)), weights
-            )
+            losses = loss(*self._by_row(loss, labels, scores, step.batch.classes, logits))
+            return tf.reduce_sum(losses * weights) if is_summed else weighted_mean(losses, weights)
         padded = tf.where(weights > 0, labels - tf.minimum(tf.reduce_min(labels), 0.0), -1.0)
         for_clicks = tf.ones_like(weights) if seen is None else tf.where(labels > 0, 1 / seen, 1.0)
         if (losses := loss(padded, scores)).shape == weights.shape:
             if _compat.takes_item_weights(loss):
-                return tf.reduce_mean(loss(padded, scores, weights * for_clicks))
-            return tf.reduce_mean(losses * weights * for_clicks)
+                return reduce(loss(padded, scores, weights * for_clicks))
+            return reduce(losses * weights * for_clicks)
         # A loss of whole lists has no place for an item's weight, so heavier items are repeated instead.
         items, list_weights = resampled(weights, step.seed)
         padded, scores, for_clicks = (
             tf.gather(one, items, batch_dims=1) for one in (padded, scores, for_clicks)
         )
         if _compat.takes_item_weights(loss):
-            return tf.reduce_mean(loss(padded, scores, for_clicks * list_weights[:, None]))
+            return reduce(loss(padded, scores, for_clicks * list_weights[:, None]))
         if seen is not None:
             raise InputError(
                 "This `loss` cannot weigh single clicks, so it would learn position bias. Use another."
             )
-        return tf.reduce_mean(tf.reshape(loss(padded, scores), [-1]) * list_weights)
+        return reduce(tf.reshape(loss(padded, scores), [-1]) * list_weights)
 
     def _by_row(
         self, measure: Measure, labels: tf.Tensor, scores: tf.Tensor, classes: tf.Tensor, logits: tf.Tensor
@@ -146,14 +147,15 @@ class Compiled:
         if self.label is None:
             if _takes_classes(measure):
                 raise InputError(
-                    f"A ranker has no classes, which `{_name_of(measure)}` needs. Use a classifier."
+                    "A ranker has no classes for a categorical loss or metric. Use a classifier."
                 )
             return labels[..., None], scores[..., None]
         if isinstance(measure, keras.metrics.Accuracy):
             return classes, tf.argmax(logits, -1)
         if _takes_classes(measure) or self.label.kind == "nominal":
-            is_sparse = "sparse" in _name_of(measure).lower()
-            truth = classes if is_sparse else tf.one_hot(classes, len(self.label.classes))
+            truth = (
+                classes if "sparse" in _names_of(measure) else tf.one_hot(classes, len(self.label.classes))
+            )
             return truth, logits if _compat.takes_logits(measure) else tf.nn.softmax(logits)
         if _compat.takes_logits(measure):
             scores = tf.math.log(scores + 1e-7) - tf.math.log(1 - scores + 1e-7)
@@ -193,11 +195,13 @@ def _only(argument: str, value: object) -> Any:
     return values[0]
 
 
-def _name_of(measure: Measure) -> str:
-    """That of its function or its class, which a user's `name=` does not change."""
-    inner = getattr(measure, "_fn", measure)
-    return getattr(inner, "__name__", type(inner).__name__)
+def _names_of(measure: Measure) -> str:
+    """Keras tells what a loss or metric takes only by its name, or that of its class or its function."""
+    parts = (measure, type(measure), getattr(measure, "_fn", None))
+    return " ".join(
+        [getattr(measure, "name", None) or "", *(getattr(one, "__name__", "") for one in parts)]
+    ).lower()
 
 
 def _takes_classes(measure: Measure) -> bool:
-    return any(word in _name_of(measure).lower() for word in ("sparse", "categorical"))
+    return any(word in _names_of(measure) for word in ("sparse", "categorical"))

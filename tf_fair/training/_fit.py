@@ -9,7 +9,7 @@ import keras
 from tf_fair import _compat
 from tf_fair._checks import check_count
 from tf_fair.errors import DivergedError
-from tf_fair.training._callbacks import Settle, callback_list
+from tf_fair.training._callbacks import Settle, as_list, callback_list
 from tf_fair.training._loop import CompiledLoop
 from tf_fair.training._rows import Rows
 from tf_fair.training._sampling import Drawing
@@ -43,7 +43,7 @@ def run_epochs(
         check_count("validation_freq", validation_freq)
         validation_freq = range(0, epochs.stop + 1, validation_freq)
     ordered = []
-    for callback in getattr(callbacks, "callbacks", callbacks):  # A `CallbackList` has them there.
+    for callback in as_list(callbacks):
         ordered += [callback, settle] if _compat.swaps_weights(callback) else [callback]
     hooks = callback_list(
         model, ordered, verbose, add_history=True, epochs=epochs.stop, steps=steps_per_epoch
