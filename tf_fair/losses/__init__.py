@@ -7,6 +7,7 @@ from tf_fair.losses._adversary import AdversaryHead, AdversaryLoss
 from tf_fair.losses._exposure import ExposureLoss
 from tf_fair.losses._flipped import FlippedHead, FlippedLoss
 from tf_fair.losses._metrics import GPA, RND, ExposureRatio
+from tf_fair.losses._selection_rates import SelectionRateLoss
 from tf_fair.losses._targets import with_groups
 
 __all__ = [
@@ -18,5 +19,6 @@ __all__ = [
     "ExposureRatio",
     "FlippedHead",
     "FlippedLoss",
+    "SelectionRateLoss",
     "with_groups",
 ]
