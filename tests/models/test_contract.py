@@ -20,7 +20,9 @@ SETTINGS = {
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_method_trains_scores_and_saves(method, people, schema, tmp_path):
-    model = METHODS[method](schema, hidden_units=[8], **SETTINGS.get(method, {}))
+    model = METHODS[method](
+        schema, **{} if method == "additive" else {"hidden_units": [8]} | SETTINGS.get(method, {})
+    )
     train, held_out = people[:1000], people[1000:]
     features = held_out.drop(columns=["sex", "hired"])
     callbacks = [

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 _METHODS = (
     "direct-ranker, adversarial, flipped, adversarial-flipped, classifier, deltr, corrections, fairnf, "
-    "constrained or quantized. By default adversarial, or direct-ranker for clicks; under a budget, "
-    "constrained or classifier."
+    "constrained, quantized or additive. By default adversarial, or direct-ranker for clicks; under a "
+    "budget, constrained or classifier."
 )
 _REMEDY = (
     "What the model may do with the group: inputs (weigh inputs down), training (a fairness term) or "

@@ -1,5 +1,6 @@
 """The methods, as Keras models, and the parts from which to build another."""
 
+from tf_fair.models._additive import AdditiveRanker
 from tf_fair.models._adjusted import AdjustedScores
 from tf_fair.models._base import FairModel, ModelOptions
 from tf_fair.models._classifier import AdversarialClassifier
@@ -23,6 +24,7 @@ from tf_fair.models._terms import FairnessTerm
 __all__ = [
     "DELTR",
     "METHODS",
+    "AdditiveRanker",
     "AdjustedScores",
     "AdversarialClassifier",
     "AdversarialFlippedRanker",

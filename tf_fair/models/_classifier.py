@@ -36,6 +36,7 @@ class AdversarialClassifier(BudgetedModel):
         budget: Its limits on decisions are met as in `ConstrainedRanker`.
         margin: As in `ConstrainedRanker`.
         regularization: As in `ConstrainedRanker`, and only with curves or under a budget.
+        estimate_group: False leaves the budget to the remedy `training`, and shifts no score.
     """
 
     method = "classifier"
@@ -55,6 +56,7 @@ class AdversarialClassifier(BudgetedModel):
         budget: Budget | None = None,
         margin: float = 1.0,
         regularization: float | None = None,
+        estimate_group: bool = True,
         seed: int = 0,
         **options: Unpack[ModelOptions],
     ) -> None:
@@ -75,7 +77,7 @@ class AdversarialClassifier(BudgetedModel):
             self.record_settings(curves=True)
         elif regularization is None:
             regularization = DEFAULT_REGULARIZATION
-        limits = limits_on(budget, "decisions")
+        limits = limits_on(budget, "decisions") if estimate_group else {}
         add_adversary(
             self, float(not limits) if fairness_weight is None else fairness_weight, adversary_units
         )
@@ -84,6 +86,8 @@ class AdversarialClassifier(BudgetedModel):
             self._hold(limits, margin=margin, regularization=regularization)
         self.record_settings(hidden_units=hidden_units, activation=activation, encoder=encoder)
         self.record_settings(budget=budget, margin=margin, regularization=regularization)
+        if not estimate_group:
+            self.record_settings(estimate_group=False)
 
     @classmethod
     def search_space(cls, schema: Schema, budget: Budget | None) -> Space:

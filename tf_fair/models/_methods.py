@@ -1,5 +1,6 @@
 """The methods by the names that the command line and saved runs use."""
 
+from tf_fair.models._additive import AdditiveRanker
 from tf_fair.models._base import FairModel
 from tf_fair.models._classifier import AdversarialClassifier
 from tf_fair.models._constrained import ConstrainedRanker
@@ -27,5 +28,6 @@ METHODS: dict[str, type[FairModel]] = {
         FairNF,
         ConstrainedRanker,
         QuantizedRanker,
+        AdditiveRanker,
     )
 }

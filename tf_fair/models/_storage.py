@@ -81,3 +81,10 @@ def weight_arrays(model: FairModel) -> dict[str, Any]:
 def assign_weights(model: FairModel, arrays: Mapping[str, np.ndarray]) -> None:
     for name, weight in _compat.named_weights(model).items():
         weight.assign(arrays[name])
+
+
+def copy_of(model: FairModel) -> FairModel:
+    """Another model with the same weights, not yet compiled."""
+    copy = type(model).from_config(model.get_config())
+    assign_weights(copy, weight_arrays(model))
+    return copy

@@ -11,6 +11,7 @@ from tf_fair.budgets import Budget
 from tf_fair.data.cells._missing import blank_table
 from tf_fair.models import FairModel, QuantizedRanker
 from tf_fair.runs._parts import as_far_as_in
+from tf_fair.runs.remedies._effects import measure_remedy
 from tf_fair.tuning import SearchResult
 
 
@@ -25,6 +26,14 @@ class Baseline(NamedTuple):
     @classmethod
     def of(cls, model: FairModel, test: pd.DataFrame) -> "Baseline":
         return cls(model.predict(test), _decisions(model, test), _thresholds(model), model)
+
+    def change_to(self, model: FairModel, test: pd.DataFrame) -> dict[str, Any] | None:
+        """What the model's remedy did, as the report's `remedy` holds it."""
+        if self.scores is None:
+            return None
+        scorers = None if self.model is None else (self.model.predict, model.predict)
+        share = max(model.selection.shares, default=None) if model.selection else None
+        return measure_remedy(model.schema, test, (self.scores, model.predict(test)), scorers, share)
 
 
 def audit_run(

@@ -24,6 +24,7 @@ from tf_fair.models._building import (
     default_settings,
     fit_options,
 )
+from tf_fair.models._storage import copy_of
 from tf_fair.report._alternatives import Alternatives
 from tf_fair.runs._card import describe_origin, describe_selection, model_card
 from tf_fair.runs._evidence import Baseline, audit_run
@@ -36,7 +37,7 @@ from tf_fair.runs._retries import Looks
 from tf_fair.runs._rival import rival_with_group
 from tf_fair.runs._run import Run, load_run, write_run
 from tf_fair.runs._tables import Table
-from tf_fair.runs.remedies._choice import check_methods, remedy_of
+from tf_fair.runs.remedies._choice import check_methods, remedy_of, remedy_of_methods
 from tf_fair.runs.remedies._remedy import Aim, Path, Remedy
 from tf_fair.tuning import SearchResult
 from tf_fair.tuning._search import Progress
@@ -114,12 +115,30 @@ class Job:
 
     def settings(self, method: Method, found: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """The method's defaults, over them what a search found, and over that what the user fixed."""
-        rows, fixed = self.parts.training_rows, self.plan.settings
+        rows, fixed = self.parts.training_rows, self._fixed_settings([method])
         settings = default_settings(method, self.parts.schema, rows) | dict(found or {}) | dict(fixed)
         if self.parts.streamed_file is not None and "steps" not in fixed:
             check_count("batch_size", settings["batch_size"], least=2)
             settings["steps"] = max(settings["steps"], rows // settings["batch_size"])  # Reads it once.
         return settings
+
+    def _fixed_settings(self, methods: Sequence[Method]) -> dict[str, Any]:
+        """The user's, over those that the remedy asks of these methods."""
+        plan, settings = self.plan, dict[str, Any]()
+        if remedy := plan.remedy or remedy_of_methods(methods, plan.budget):
+            for method in methods:
+                settings |= remedy.settings(method, plan.settings)
+        return settings | dict(plan.settings)
+
+    def search_aims(self, methods: Sequence[Method], weights: Mapping[str, float] | None) -> dict[str, Any]:
+        """The keywords of a search. Trials that cannot aim at the budget would keep it by ranking badly."""
+        plan, aims = self.plan, self.aims | {"settings": self._fixed_settings(methods), "weights": weights}
+        remedy = plan.remedy or remedy_of_methods(methods, plan.budget)
+        if remedy is None or remedy.solves_in_fit:
+            return aims
+        whole = "ndcg" if plan.task.query is not None else "auc"
+        relevance = {whole: 1} | ({} if plan.selection is None else {"selected_label": 2})
+        return aims | {"budget": None, "weights": weights or relevance}
 
     @property
     def aims(self) -> dict[str, Any]:
@@ -167,7 +186,7 @@ class Job:
         baseline, budget, parts = baseline or self.baseline(model, settings), self.plan.budget, self.parts
         remedy, proof = self.plan.remedy or remedy_of(model, budget), dict[str, Any]()
         if budget:
-            aim = Aim(budget, parts, settings, baseline.model, self.progress)
+            aim = Aim(budget, parts, settings, baseline.model, self.progress, self.plan.remedy is not None)
             path = Path(model, [_no_remedy(model)]) if remedy is None else remedy.path(model, aim)
             self.progress("Testing the budget", 0, 1)
             proof = {"unproven": settle_on(path, parts, budget), "advice": path.advice}
@@ -198,6 +217,8 @@ class Job:
         if budget is not None and budget.needs_proof:
             cautions += self.looks.caution(budget.proof_confidence)
         proof = {**proof, "cautions": [*cautions, *input_cautions(model.schema, proxies)]}
+        if remedy is not None:
+            proof["remedy"] = baseline.change_to(model, parts.test)
         report = audit_run(
             model, baseline, parts.test, budget=budget, card=card, search=search, folds=folds, proof=proof
         )
@@ -231,10 +252,12 @@ class Job:
         return load_run(self.folder)
 
     def baseline(self, model: FairModel, settings: Mapping[str, Any]) -> Baseline:
-        twin = build_baseline(model, settings)
-        if twin is None:
+        if (twin := build_baseline(model, settings)) is not None:
+            self._fit(twin, settings, (), "Training the unconstrained model")
+        elif self.plan.remedy is not None:
+            twin = copy_of(model)  # It is plain until the remedy moves it.
+        else:
             return Baseline()
-        self._fit(twin, settings, (), "Training the unconstrained model")
         if len(twin.thresholds) and len(self.parts.unlabelled):
             twin.set_thresholds(self.parts.seen)
         return Baseline.of(twin, self.parts.test)

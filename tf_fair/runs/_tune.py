@@ -87,10 +87,11 @@ def tune(
         progress=progress,
         facts={"command": "tf_fair.tune", **(model_card or {})},
     )
+    methods = [methods] if isinstance(methods, str | type) else methods
     if remedy is not None:
-        methods = job.methods([methods] if isinstance(methods, str | type) else methods)
+        methods = job.methods(methods)
     parts, workplace = job.parts, job.folder.with_name(f"{job.folder.name}.search")
-    what: dict[str, Any] = {"weights": weights, "space": space, "settings": plan.settings, **job.aims}
+    what: dict[str, Any] = {"space": space, **job.search_aims(methods, weights)}
     how: dict[str, Any] = {
         "trials": trials,
         "algorithm": algorithm,

@@ -25,7 +25,7 @@ _LEAST_KEPT, _NEAR = 0.5, 1.1
 TOO_BLIND = (
     "The inputs say little about the group apart from merit, so a model that never reads the group cannot "
     "keep this budget, or only by giving up most of its lead over a lottery. What would help: inputs that "
-    "tell more of the group, a looser limit, or `tf-fair adjust --use-group` where reading it is lawful."
+    "tell more of the group, or a looser limit."
 )
 
 

@@ -47,10 +47,11 @@ class State(NamedTuple):
     gaps: list[np.ndarray]
     room: list[np.ndarray]  # what each gap may reach
     excess: np.ndarray  # by group
+    price: float
 
     @property
     def merit(self) -> float:
-        return self.relevance - _PRICE_OF_EXCESS * float(self.excess.sum()) / 2
+        return self.relevance - self.price * float(self.excess.sum()) / 2
 
 
 def search(
@@ -62,6 +63,7 @@ def search(
     spare: float,
     start: np.ndarray,
     rounds: int,
+    price: float = _PRICE_OF_EXCESS,
 ) -> State:
     """Holds each gap `spare` standard errors within its limit. `base` is the unshifted `[rows, outputs]`.
 
@@ -83,7 +85,7 @@ def search(
             rooms.append(np.maximum(aim, _LEAST_ROOM * noise))
             np.maximum.at(worst, check.groups.ravel(), np.tile(found - rooms[-1], 2))
             excess += worst
-        return State(values, outputs, relevance, gaps, rooms, excess)
+        return State(values, outputs, relevance, gaps, rooms, excess, price)
 
     state, step = judge(np.zeros(len(unknowns))), _LARGEST_STEP / 2
     if not state.excess.any():
@@ -179,9 +181,7 @@ def _best_move(
             [sparse.coo_array(np.hstack([falls, -falls])), None, None],
         ]
     )
-    costs = np.concatenate(
-        [bend - up, bend - down, np.zeros(len(gap)), np.full(len(limits), _PRICE_OF_EXCESS)]
-    )
+    costs = np.concatenate([bend - up, bend - down, np.zeros(len(gap)), np.full(len(limits), state.price)])
     bounds = [(0, 1)] * len(readings) + [(0, None)] * (len(gap) + len(limits))
     found = optimize.linprog(costs, rules, np.concatenate([-gap, gap, limits, slack]), bounds=bounds)
     return np.subtract(*np.split(found.x[: len(readings)], 2)) if found.success else np.zeros(len(unknowns))

@@ -9,10 +9,12 @@ from tf_fair.errors import InputError
 from tf_fair.models import METHODS, FairModel
 from tf_fair.models._building import Method, method_class
 from tf_fair.runs.remedies._estimate import Estimate, Group
+from tf_fair.runs.remedies._inputs import Inputs
 from tf_fair.runs.remedies._remedy import Remedy
+from tf_fair.runs.remedies._training import PAPERS_METHODS, Training
 
 # The mildest first.
-REMEDIES: dict[str, Remedy] = {remedy.name: remedy for remedy in (Estimate(),)}
+REMEDIES: dict[str, Remedy] = {remedy.name: remedy for remedy in (Inputs(), Training(), Estimate())}
 
 
 def remedy_named(name: str, budget: Budget | None) -> Remedy:
@@ -26,6 +28,12 @@ def remedy_of(model: FairModel, budget: Budget | None) -> Remedy | None:
     """What a model does with the group when no remedy was asked for. The gravest that applies names it."""
     remedies = (Group(), *reversed(REMEDIES.values()))
     return next((remedy for remedy in remedies if remedy.applies_to(model, budget or Budget())), None)
+
+
+def remedy_of_methods(methods: Sequence[Method], budget: Budget | None) -> Remedy | None:
+    """The remedy that sets up training when none was named: the papers' methods need its help for a proof."""
+    are_papers = bool(methods) and all(issubclass(method_class(one), PAPERS_METHODS) for one in methods)
+    return REMEDIES[Training.name] if are_papers and budget and budget.needs_proof else None
 
 
 def check_methods(remedy: Remedy, methods: Sequence[Method]) -> None:

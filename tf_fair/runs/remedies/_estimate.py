@@ -25,6 +25,7 @@ from tf_fair.models._building import Method, default_method
 from tf_fair.runs.remedies._remedy import Aim, Path, Remedy
 
 _MOST_CHECKED_ROWS = 30_000
+_READ_THE_GROUP = "So would `tf-fair adjust --use-group`, where reading the group is lawful."
 
 
 class Estimate(Remedy):
@@ -49,10 +50,9 @@ class Estimate(Remedy):
             or isinstance(model, QuantizedRanker)
             or model.adjustment is None
         ):
-            return Path(
-                model, [f"`{model.method}` does not solve for this budget. Try `--method constrained`."]
-            )
+            return Path(model, [f"`{model.method}` does not solve for this budget. Leave --method out."])
         budget, shifts = aim.budget, model.adjustment.read()
+        too_blind = TOO_BLIND if aim.is_named else f"{TOO_BLIND} {_READ_THE_GROUP}"
         if model.use_group and len(model.thresholds) == 1:
             problem = model.problem(aim.parts.seen_sample())
             if has_coarse_scores(problem) and (cuts := whole_cuts(problem, shifts)):
@@ -61,13 +61,13 @@ class Estimate(Remedy):
             problem = model.problem(aim.parts.seen_sample(_MOST_CHECKED_ROWS))
             is_reachable = problem.is_kept_by(shifts) or problem.is_kept_by(shifts.scaled(0))
             again = "Train again with a higher `margin`, or with --confidence 0.95, and judge it on new rows."
-            return Path(model, [again if is_reachable or model.use_group else TOO_BLIND])
+            return Path(model, [again if is_reachable or model.use_group else too_blind])
         problem = model.problem(seen := aim.parts.seen_sample())
         gaps = sum(len(partition.names) - 1 for partition in problem.population.held)
         spare = errors_to_spare(budget.proof_confidence, len(seen), len(aim.parts.test), max(gaps, 1))
         solution = problem.solve(spare=spare, start=shifts)
         path = _ScaledShifts(model, problem, solution.shifts)
-        path.advice = [TOO_BLIND] if solution.is_too_blind and not model.use_group else []
+        path.advice = [too_blind] if solution.is_too_blind and not model.use_group else []
         return path
 
 

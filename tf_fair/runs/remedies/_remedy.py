@@ -18,7 +18,8 @@ from tf_fair.tuning._search import Progress
 class Aim(NamedTuple):
     """What a remedy works with. Of `parts.test` it may know the length alone.
 
-    `baseline` is the model's trained twin without fairness, or None if the model is that already.
+    `baseline` is the model's trained twin without fairness, or None if the model is that already. A remedy
+    that `is_named` by the user rules out the others, and advice must not point to them.
     """
 
     budget: Budget
@@ -26,6 +27,7 @@ class Aim(NamedTuple):
     settings: Mapping[str, Any]
     baseline: FairModel | None
     progress: Progress
+    is_named: bool = False
 
 
 class Path:
@@ -60,10 +62,14 @@ class Remedy:
     Attributes:
         name: The value of `--remedy`.
         sentence: What it does with the group, for the report's first screen and the model card.
+        solves_in_fit: Whether its methods aim at the limit in `fit`. If not, a search minds relevance alone.
+        least_held_out: The least share of the rows that its proof should get.
     """
 
     name: ClassVar[str]
     sentence: ClassVar[str]
+    solves_in_fit: ClassVar[bool] = True
+    least_held_out: ClassVar[float] = 0.0
 
     def default_method(self, schema: Schema, budget: Budget, selection: Selection | None) -> Method:
         raise NotImplementedError
@@ -75,6 +81,10 @@ class Remedy:
     def applies_to(self, model: FairModel, budget: Budget) -> bool:
         """Whether it is the model's remedy when none is named."""
         return self.allows(type(model))
+
+    def settings(self, method: Method, fixed: Mapping[str, Any]) -> dict[str, Any]:
+        """What it changes of the method's defaults, given the settings that the user `fixed`."""
+        return {}
 
     def path(self, model: FairModel, aim: Aim) -> Path:
         """`model` has been trained."""
