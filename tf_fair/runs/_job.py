@@ -79,7 +79,8 @@ class Job:
         may_use_all = isinstance(data, pd.DataFrame) and splits.is_ours and len(data) <= MOST_SOLVED_ROWS
 
         def share_for(rows: pd.DataFrame) -> float:
-            return max(held_out_share(rows, plan, may_use_all=may_use_all), plan.least_held_out)
+            for_remedy = plan.remedy.least_held_out if plan.remedy and plan.needs_proof else 0.0
+            return max(held_out_share(rows, plan, may_use_all=may_use_all), plan.least_held_out, for_remedy)
 
         parts = divide(
             data,
