@@ -50,7 +50,13 @@ def launch(training):
     """A run that keeps the limit, with these rows as its past."""
     training, budget = training[["skill", "sex", "hired"]], Budget(min_impact_ratio=LIMIT)
     report = audit_scores(
-        training, score="skill", sensitive="sex", label="hired", budget=budget, threshold=THRESHOLD, resamples=50
+        training,
+        score="skill",
+        sensitive="sex",
+        label="hired",
+        budget=budget,
+        threshold=THRESHOLD,
+        resamples=50,
     )
     model = SimpleNamespace(
         schema=Schema.infer(training, Task("hired", "sex")),
@@ -78,11 +84,16 @@ def worst_stretch(log):
 
 def delay(women, good_rows, seed, run):
     random = np.random.default_rng([seed, good_rows])
-    log = pd.concat([draw(good_rows, BEFORE, women, random), draw(LONGEST, AFTER, women, random)], ignore_index=True)
+    log = pd.concat(
+        [draw(good_rows, BEFORE, women, random), draw(LONGEST, AFTER, women, random)], ignore_index=True
+    )
     log = log.drop(columns="hired").assign(day=np.arange(len(log)) // ROWS_A_DAY)
     for rows in checks(2000, LONGEST, 1.1):
         seen = log[: good_rows + rows]
-        if worst_stretch(seen) > NO_ALARM_UNDER and monitor(run, seen, time="day").to_dict()["limits"][0]["alarm"]:
+        if (
+            worst_stretch(seen) > NO_ALARM_UNDER
+            and monitor(run, seen, time="day").to_dict()["limits"][0]["alarm"]
+        ):
             return rows
     return np.inf
 
@@ -94,13 +105,17 @@ def at_the_limit(case, rows, random):
         who = random.integers(0, rows // 3, rows)
         is_female, luck = (random.random(rows) < 0.3)[who], random.normal(size=rows)[who]
         luck = 0.95 * luck + np.sqrt(1 - 0.95**2) * random.normal(size=rows)
-        return people(is_female, luck, SHARE * np.where(is_female, LIMIT, 1), random).assign(who=who), {"person": "who"}
+        return people(is_female, luck, SHARE * np.where(is_female, LIMIT, 1), random).assign(who=who), {
+            "person": "who"
+        }
     if case == "strata":
         # Women mostly apply where few are selected, so the ratio is far under the limit when pooled.
         is_female = random.random(rows) < 0.3
         is_hard = random.random(rows) < np.where(is_female, 0.8, 0.3)
         rates = np.where(is_hard, 0.5, 1.5) * SHARE * np.where(is_female, LIMIT, 1)
-        return people(is_female, random.normal(size=rows), rates, random).assign(job=is_hard), {"within": "job"}
+        return people(is_female, random.normal(size=rows), rates, random).assign(job=is_hard), {
+            "within": "job"
+        }
     if case == "estimated":
         chance = random.beta(0.25, 0.6, rows)
         is_female = random.random(rows) < chance
@@ -109,7 +124,9 @@ def at_the_limit(case, rows, random):
     log = draw(rows, LIMIT, 0.3, random)
     if case == "counts":
         # Rounded around the threshold, so that nobody crosses it.
-        return log.assign(skill=THRESHOLD + (np.floor((log["skill"] - THRESHOLD) * 8) + 0.5) / 8), {"count": "people"}
+        return log.assign(skill=THRESHOLD + (np.floor((log["skill"] - THRESHOLD) * 8) + 0.5) / 8), {
+            "count": "people"
+        }
     return log, {}
 
 
@@ -121,7 +138,9 @@ def is_ever_alarmed(case, seed, rows):
         seen = log[:size]
         if case == "counts":
             seen = seen.value_counts().rename("people").reset_index()
-        if monitor(run, seen.drop(columns="sex") if case == "estimated" else seen, time="day", **keywords).alarm:
+        if monitor(
+            run, seen.drop(columns="sex") if case == "estimated" else seen, time="day", **keywords
+        ).alarm:
             return True
     return False
 

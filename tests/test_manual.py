@@ -1,6 +1,8 @@
 import importlib
+import json
 import re
 import runpy
+import shutil
 from pathlib import Path
 
 import pytest
@@ -43,6 +45,16 @@ def test_the_example_with_a_stock_ranker_evens_out_exposure(capsys):
     ndcg, fair, by_grade = map(float, re.findall(r"\d\.\d\d", capsys.readouterr().out))
     assert ndcg > 0.6
     assert fair > by_grade + 0.2
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
+def test_the_two_tower_example_goes_from_a_miss_to_a_proof_and_a_reply(capsys):
+    run_example("two_tower.py")
+    printed = capsys.readouterr().out
+    assert "As it is: The budget was missed" in printed
+    assert "Adjusted: The budget is proven" in printed
+    replies = json.loads(printed[printed.index("{") :])["predictions"]
+    assert [reply["selected"] for reply in replies] == [True, False]
 
 
 def test_the_serving_example_ranks_five_people(capsys):

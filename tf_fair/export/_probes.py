@@ -63,7 +63,8 @@ def _made_up_values(feature: Column, random: np.random.Generator) -> list[Any]:
 
 def make_probes(model: Servable, manifest: Manifest) -> list[Probe]:
     """At least one request for each signature."""
-    frame = _made_up_rows(manifest.schema)
+    typical = manifest.schema.reference_row().iloc[0]
+    frame = _made_up_rows(manifest.schema).assign(**{name: typical[name] for name in model.closed_columns})
     columns = manifest.schema.inputs(frame)
     # The gate runs on the CPU, and a GPU may round differently.
     with tf.device("/CPU:0"):

@@ -35,7 +35,7 @@ def publish(
     publish to it at once. A number is never given out twice, even if its folder has been removed.
 
     Args:
-        model: Any model of `tf_fair.models`, or your own subclass of `FairModel`.
+        model: Any model of `tf_fair.models`, your own subclass of `FairModel`, or a run's `model`.
         base_path: The folder of versions, such as `models/ranker`. It is created if need be.
         model_card: Facts that JSON can hold, or Markdown text, to ship with the version. By default, a
             card without any figures.
@@ -51,6 +51,11 @@ def publish(
         ExportError: The export would fail on a server or score differently there, or it could not
             be written. Nothing was published.
     """
+    if not hasattr(model, "schema"):
+        raise InputError(
+            f"`publish` takes a tf-fair model, which knows its columns, and not {type(model).__name__}. Make "
+            "a run of your own model with `tf_fair.prove` or `tf_fair.adjust`, and call that run's `export`."
+        )
     base_path, manifest = as_base_path(base_path), describe(model, min_shares)
     with _writing_to(base_path), staging_folder(base_path) as folder:
         _write_checked(model, manifest, folder, model_card)

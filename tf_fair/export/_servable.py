@@ -9,7 +9,6 @@ from tf_fair.budgets._rerank import shares_by_group
 from tf_fair.budgets._selection import Selection
 from tf_fair.data import Schema
 from tf_fair.export._input_names import choose_input_names
-from tf_fair.layers import TableInput
 from tf_fair.serving._manifest import Manifest
 
 
@@ -23,7 +22,11 @@ class Servable(Protocol):
     def schema(self) -> Schema: ...
 
     @property
-    def table_input(self) -> TableInput: ...
+    def lookup_tables(self) -> Sequence[object]: ...
+
+    @property
+    def closed_columns(self) -> Sequence[str]:
+        """Those in which the model refuses a value that it does not know."""
 
     @property
     def correction_names(self) -> Sequence[str]: ...

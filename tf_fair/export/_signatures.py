@@ -65,7 +65,7 @@ class _Signatures:
             tf.TensorSpec([len(names), None, *cell], dtype) for (dtype, cell), names in self._blocks.items()
         ]
         self.traced = trace(self._serve_blocks, *specs)
-        self.lookup_tables = list(model.table_input.lookup_tables)
+        self.lookup_tables = list(model.lookup_tables)
         if manifest.min_shares:
             self._groups = GroupReader(manifest.schema)
             self.lookup_tables += self._groups.lookup_tables

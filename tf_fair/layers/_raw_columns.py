@@ -33,7 +33,8 @@ class Missing:
     def __init__(self, declared: Collection[str]) -> None:
         with tf.init_scope():
             texts = trimmed(tf.constant(list(declared), tf.string)).numpy()
-        self.texts = MISSING_TOKENS | {text.decode() for text in texts}
+        self.declared = {text.decode() for text in texts}
+        self.texts = MISSING_TOKENS | self.declared
         self.numbers = (
             pd.to_numeric(pd.Series(list(declared), dtype=object), errors="coerce").dropna().tolist()
         )

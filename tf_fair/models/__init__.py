@@ -20,6 +20,7 @@ from tf_fair.models._methods import METHODS
 from tf_fair.models._quantized import QuantizedRanker
 from tf_fair.models._storage import load_model, save_model
 from tf_fair.models._terms import FairnessTerm
+from tf_fair.models.frozen._model import FrozenModel
 
 __all__ = [
     "DELTR",
@@ -37,6 +38,7 @@ __all__ = [
     "FairNF",
     "FairnessTerm",
     "FlippedRanker",
+    "FrozenModel",
     "Head",
     "ListwiseHead",
     "ModelOptions",

@@ -39,6 +39,7 @@ from tf_fair.training._batch import Step
 from tf_fair.training._callbacks import Settle
 from tf_fair.training._compiled import Compiled, Loss, Metrics
 from tf_fair.training._fit import run_epochs
+from tf_fair.training._hashes import row_hashes
 from tf_fair.training._inputs import Data, as_rows, first_batches, index_of, read_weights, weights_of_classes
 from tf_fair.training._loop import Graph, any_length
 from tf_fair.training._padding import as_items
@@ -147,6 +148,7 @@ class FairModel(keras.Model):
         _compat.untracked(self, "_predictor", Predictor(self, self._results))
         _compat.untracked(self, "_trainer", Trainer(self, self._predictor, Compiled()))
         _compat.untracked(self, "_settings", {})
+        _compat.untracked(self, "fitted_hashes", None)  # Of some rows of the latest `fit`. It is never saved.
         self.record_settings(noise=noise, k=k, seed=seed)
         if cuts := self.selection:
             self.record_settings(**{"top_k": cuts.top_k} if cuts.top_k else {"top_share": cuts.shares})
@@ -422,6 +424,8 @@ class FairModel(keras.Model):
         source, held_out = with_validation(
             self.table_input, source, validation_data, validation_split, validation_steps
         )
+        if isinstance(source, Rows):
+            _compat.untracked(self, "fitted_hashes", row_hashes(source.prepared, most=4096))
         drawing = self._trainer.drawing(batch_size)._replace(
             in_order=not shuffle, class_weights=weights_of_classes(self.schema, class_weight)
         )
@@ -535,6 +539,16 @@ class FairModel(keras.Model):
             raise InputError("Thresholds cannot be set from a table without rows.")
         if self.selection is not None and self._thresholds is not None:
             self.thresholds = Rule.fit(self.selection, scores, weights).thresholds
+
+    @property
+    def lookup_tables(self) -> list[tf.lookup.StaticHashTable]:
+        """The tables that a SavedModel of `serve` must track."""
+        return self.table_input.lookup_tables
+
+    @property
+    def closed_columns(self) -> tuple[str, ...]:
+        """None: every column has a place for a value that training never saw."""
+        return ()
 
     def serve(self, inputs: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         """An export's `score`, `representation`, and any `selected`, `probabilities` and `corrections`."""

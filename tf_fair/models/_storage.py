@@ -1,8 +1,9 @@
 """The stored form of a model: JSON and plain arrays, which open on either stack and run no code."""
 
 import os
+import sys
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from tf_fair.errors import DivergedError, InputError
 from tf_fair.models._base import FairModel
 
 FORMAT_VERSION = 2
+FROZEN_MARKER = "frozen.json"
 
 
 def save_model(model: FairModel, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
@@ -41,8 +43,17 @@ def save_model(model: FairModel, path: str | os.PathLike[str], *, overwrite: boo
 def load_model(path: str | os.PathLike[str]) -> FairModel:
     """Opens a folder that `save_model` wrote, such as a run's `model`."""
     folder = Path(path)
+    if (folder / FROZEN_MARKER).exists():
+        raise InputError(f"{folder} holds a frozen model, and no Keras model. Open its run with `load_run`.")
     description = read_versioned_json(folder / "model.json", FORMAT_VERSION)
     try:
+        if lacking := next(_unknown_classes(description["config"]), None):
+            raise InputError(
+                f"The model in {folder} needs `{lacking}`, which this process has not defined. In Python, "
+                "import it and register it with `keras.utils.register_keras_serializable`. There, "
+                "`tf_fair.prove(run, new_rows, ...)` makes a run that needs no classes. The SavedModel in "
+                "the run's `serving` folder needs none either."
+            )
         model_class = _subclasses().get(description.get("defined_as", ""))
         model_class = model_class or keras.utils.get_registered_object(description["class"])
         if not (isinstance(model_class, type) and issubclass(model_class, FairModel)):
@@ -60,6 +71,19 @@ def load_model(path: str | os.PathLike[str]) -> FairModel:
             f"The model in {folder} is damaged or incomplete ({error}). Restore it from a copy."
         ) from error
     return model
+
+
+def _unknown_classes(config: object) -> Iterator[str]:
+    """The users' own classes and functions in a config that Keras could not find again."""
+    if isinstance(config, dict) and "class_name" in config:
+        module, name = config.get("module") or "", config.get("registered_name") or config["class_name"]
+        name = config["config"] if config["class_name"] == "function" else name
+        is_ours = module.partition(".")[0] in ("keras", "tf_fair") or str(name).startswith("__")
+        is_found = keras.utils.get_registered_object(str(name)) or hasattr(sys.modules.get(module), str(name))
+        if "module" in config and not (is_ours or is_found):
+            yield str(name)
+    for part in config.values() if isinstance(config, dict) else config if isinstance(config, list) else ():
+        yield from _unknown_classes(part)
 
 
 def _definition(model_class: type) -> str:

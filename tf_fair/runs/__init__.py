@@ -2,8 +2,9 @@
 
 from tf_fair.runs._adjust import adjust
 from tf_fair.runs._comparing import compare
+from tf_fair.runs._prove import prove
 from tf_fair.runs._run import Run, load_run
 from tf_fair.runs._train import train
 from tf_fair.runs._tune import tune
 
-__all__ = ["Run", "adjust", "compare", "load_run", "train", "tune"]
+__all__ = ["Run", "adjust", "compare", "load_run", "prove", "train", "tune"]

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
+import keras
 import numpy as np
 import pandas as pd
 
@@ -25,13 +26,25 @@ from tf_fair.errors import InputError
 from tf_fair.models import FairModel
 from tf_fair.models._adjusted import AdjustedScores
 from tf_fair.models._building import build_baseline, check_settings
+from tf_fair.models.frozen._feeds import Inputs
+from tf_fair.models.frozen._model import ScoringGraph
 from tf_fair.runs._card import name_of
 from tf_fair.runs._evidence import Baseline
+from tf_fair.runs._fitted import (
+    Fitted,
+    agreeing_schema,
+    check_same_scores,
+    composed,
+    free_name,
+    frozen_graph,
+    is_fitted,
+)
 from tf_fair.runs._job import Job
 from tf_fair.runs._parts import Parts, Splits
 from tf_fair.runs._plan import Plan
 from tf_fair.runs._run import Run
 from tf_fair.runs._tables import Table, load
+from tf_fair.tuning import SearchResult
 from tf_fair.tuning._search import Progress
 
 
@@ -39,9 +52,10 @@ def adjust(
     data: Table,
     task: Task,
     *,
-    score: str,
+    score: str | Fitted,
     budget: Budget,
     out: str | os.PathLike[str],
+    inputs: Inputs = None,
     use_group: bool = False,
     top_share: float | Sequence[float] | None = None,
     top_k: int | None = None,
@@ -65,7 +79,9 @@ def adjust(
     Args:
         data: Rows that the other system was not trained on. A row without a score counts as the median.
         task: Its label may be None, unless a limit needs one.
-        score: The column of scores; higher ranks earlier.
+        score: The column of scores; higher ranks earlier. Or a fitted Keras model, which the run then keeps
+            and exports together with the correction, as one SavedModel.
+        inputs: For a model, as in `prove`.
         use_group: Reads the sensitive columns when scoring, and no others beside the score. That is unlawful
             for many uses. By default the correction is blind: it estimates the group from the other columns.
         threshold: Selects as large a share of the rows, by their weight, as reach this original score.
@@ -86,6 +102,7 @@ def adjust(
         data,
         plan,
         Splits(held_out=held_out, validation=validation, test=test, by=split_by),
+        inputs=inputs,
         threshold=threshold,
         out=out,
         overwrite=overwrite,
@@ -99,8 +116,9 @@ def run_adjustment(
     plan: Plan,
     splits: Splits,
     *,
+    inputs: Inputs = None,
     threshold: float | None = None,
-    callbacks: Sequence[Any] = (),
+    callbacks: Sequence[keras.callbacks.Callback] = (),
     facts: Mapping[str, Any],
     **options: Any,
 ) -> Run:
@@ -109,39 +127,81 @@ def run_adjustment(
     if plan.budget is None:
         raise InputError("`adjust` needs a limit to adjust to, such as --min-impact-ratio or --max-rnd.")
     score, use_group = plan.settings["score"], plan.settings.get("use_group", False)
-    task = dataclasses.replace(plan.task, numeric=(*plan.task.numeric, score))
-    tables = {"data": data, "validation": splits.validation, "test": splits.test}
-    given = {name: table for name, table in tables.items() if table is not None}
-    frames = {name: load(table, task, name) for name, table in given.items()}
+    task, graph = plan.task, None
+    frames, names = load_parts(data, splits, task)
+    if is_fitted(score):
+        graph = frozen_graph(
+            score, frames["data"], task, frames.get("test", frames["data"]), inputs, use_group
+        )
+        score = free_name(*frames.values())
+        plan = dataclasses.replace(plan, carried=[column.name for column in graph.columns])
+        frames = {name: frame.assign(**{score: graph.scores(frame, task)}) for name, frame in frames.items()}
+    elif inputs is not None:
+        raise InputError("`inputs` maps columns to a model's inputs. Leave it out for a column of scores.")
+    elif not isinstance(score, str | int):
+        raise InputError(
+            f"`score` must name a column or be a fitted Keras model, not {type(score).__name__}."
+        )
     for frame in frames.values():
         _check_scores(frame, score, task)
-    facts = {name if name == "data" else f"{name}_data": name_of(table) for name, table in given.items()} | {
-        **facts,
-        "score": score,
-        "uses_group": bool(use_group),
-    }
     frame = frames.pop("data")
     if threshold is not None:
-        facts["threshold"] = threshold
+        facts = {"threshold": threshold, **facts}
         selection, threshold = _reaching(threshold, frame, score, plan)
         plan = dataclasses.replace(plan, selection=selection)
-    plan = dataclasses.replace(plan, task=task, inputs=[score] if use_group else plan.inputs)
-    job = Job.start(frame, plan, dataclasses.replace(splits, **frames), facts=facts, **options)
+    plan = dataclasses.replace(
+        plan,
+        task=dataclasses.replace(task, numeric=(*task.numeric, score)),
+        settings={**plan.settings, "score": score},
+        inputs=[score] if use_group else plan.inputs,
+    )
+    job = Job.start(frame, plan, dataclasses.replace(splits, **frames), facts={**names, **facts}, **options)
+    return correct(job, graph, threshold=threshold, callbacks=callbacks)
 
-    parts = job.parts
-    if use_group:
-        parts = dataclasses.replace(parts, schema=AdjustedScores.reading_groups(parts.schema, parts.training))
-    elif len(parts.schema.features) == 1:
+
+def load_parts(data: Table, splits: Splits, task: Task) -> tuple[dict[str, pd.DataFrame], dict[str, str]]:
+    """Each table that was given, whole and by its argument, and the model card's entries that name them."""
+    tables = {"data": data, "validation": splits.validation, "test": splits.test}
+    given = {name: table for name, table in tables.items() if table is not None}
+    names = {name if name == "data" else f"{name}_data": name_of(table) for name, table in given.items()}
+    return {name: load(table, task, name) for name, table in given.items()}, names
+
+
+def correct(
+    job: Job,
+    graph: ScoringGraph | None,
+    *,
+    threshold: float | None = None,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+    search: SearchResult | None = None,
+) -> Run:
+    """Corrects the column of scores that the job's settings name, which is what `graph` gave, if any."""
+    score, use_group, parts = job.plan.settings["score"], job.plan.settings.get("use_group", False), job.parts
+    schema = AdjustedScores.reading_groups(parts.schema, parts.training) if use_group else parts.schema
+    schema = schema if graph is None else agreeing_schema(schema, graph, parts.training)
+    if len(schema.features) == 1:
         notify("The table has no other column from which to estimate the group, so little can be corrected.")
-    job = dataclasses.replace(job, parts=parts)
+    parts = dataclasses.replace(parts, schema=schema)
+    job = dataclasses.replace(
+        job, parts=parts, facts={**job.facts, "score": score, "uses_group": bool(use_group)}
+    )
     model, settings = job.train(AdjustedScores, callbacks=callbacks)
+    card = None if graph is None else {"inputs": composed(graph, model).schema.summary()["kind"].to_dict()}
     report = job.judge(
         model,
         settings,
         baseline=_original(model, settings, parts, threshold),
+        search=search,
         cautions=_unscored(parts, score),
+        card=card,
     )
-    return job.write(model, report)
+    if graph is None:
+        return job.write(model, report, search)
+    whole = composed(graph, model)
+    check_same_scores(whole, model, parts.test)
+    return dataclasses.replace(job, parts=dataclasses.replace(parts, schema=whole.schema)).write(
+        whole, report, search
+    )
 
 
 def uncorrected(job: Job, score: str) -> FairModel:

@@ -17,7 +17,7 @@ from tf_fair.budgets import Budget
 from tf_fair.budgets._selection import Selection
 from tf_fair.data._messages import listing
 from tf_fair.data.schema._proxies import Proxy
-from tf_fair.models import FairModel
+from tf_fair.models.frozen._model import StoredModel
 from tf_fair.runs._parts import Parts, Splits
 from tf_fair.runs._tables import Table
 from tf_fair.runs.remedies._remedy import Remedy
@@ -74,7 +74,7 @@ def _describe_blindness(proxies: Sequence[Proxy]) -> str:
 
 
 def model_card(
-    model: FairModel,
+    model: StoredModel,
     budget: Budget | None,
     settings: Mapping[str, Any],
     remedy: Remedy | None = None,

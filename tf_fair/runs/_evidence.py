@@ -10,6 +10,7 @@ from tf_fair.audit import ModelEvidence, Report, audit_scores
 from tf_fair.budgets import Budget
 from tf_fair.data.cells._missing import blank_table
 from tf_fair.models import FairModel, QuantizedRanker
+from tf_fair.models.frozen._model import StoredModel
 from tf_fair.runs._parts import as_far_as_in
 from tf_fair.runs.remedies._effects import measure_remedy
 from tf_fair.tuning import SearchResult
@@ -37,7 +38,7 @@ class Baseline(NamedTuple):
 
 
 def audit_run(
-    model: FairModel,
+    model: StoredModel,
     baseline: Baseline,
     test: pd.DataFrame,
     *,
@@ -49,8 +50,8 @@ def audit_run(
 ) -> Report:
     """`proof` holds further fields of `ModelEvidence`."""
     task = as_far_as_in(test, model.schema.task)
-    representation = model.represent(test)
-    is_quantized = isinstance(model, QuantizedRanker)
+    representation = model.represent(test) if isinstance(model, FairModel) else None
+    code_count = model.encoder.code_count if isinstance(model, QuantizedRanker) else None
     evidence = ModelEvidence(
         schema=model.schema,
         representation=representation,
@@ -59,8 +60,8 @@ def audit_run(
         baseline_decisions=baseline.decisions,
         thresholds=_thresholds(model),
         baseline_thresholds=baseline.thresholds,
-        codes=representation[:, 0] if is_quantized else None,
-        code_count=model.encoder.code_count if is_quantized else None,
+        codes=representation[:, 0] if code_count and representation is not None else None,
+        code_count=code_count,
         cross_validation=None if folds is None else _folds(folds),
         position_bias=model.position_bias if task.position else None,
         model_card=card,
@@ -89,20 +90,22 @@ def audit_run(
         positive=task.positive,
         high_is_bad=task.high_is_bad,
         k=model.k,
-        top_share=model.settings.get("top_share"),
-        top_k=model.settings.get("top_k"),
+        top_share=model.selection.shares or None if model.selection else None,
+        top_k=model.selection.top_k if model.selection else None,
         budget=budget,
         seed=model.seed,
         evidence=evidence,
     )
 
 
-def _thresholds(model: FairModel) -> list[float] | None:
+def _thresholds(model: StoredModel) -> list[float] | None:
     return model.thresholds.tolist() or None
 
 
-def _decisions(model: FairModel, frame: pd.DataFrame) -> np.ndarray | None:
-    return model.schema.label.encode(model.predict_labels(frame)) if model.is_classifier else None
+def _decisions(model: StoredModel, frame: pd.DataFrame) -> np.ndarray | None:
+    if isinstance(model, FairModel) and model.is_classifier:
+        return model.schema.label.encode(model.predict_labels(frame))
+    return None
 
 
 def _folds(table: pd.DataFrame) -> dict[str, Any]:

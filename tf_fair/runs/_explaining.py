@@ -1,6 +1,7 @@
 """`Run.explain`: what made each score, what a correction added, and why a decision was adverse."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,8 @@ from tf_fair.data._names import get_column
 from tf_fair.data.cells._missing import blank
 from tf_fair.data.cells._values import to_scores
 from tf_fair.errors import InputError
-from tf_fair.models import FairModel
 from tf_fair.models._storage import assign_weights, weight_arrays
+from tf_fair.models.frozen._model import FrozenModel, StoredModel
 from tf_fair.runs._scoring import Scoring
 
 # Only some runs have these.
@@ -28,7 +29,7 @@ OPTIONAL_COLUMNS = (
 
 
 def explain(
-    model: FairModel,
+    model: StoredModel,
     frame: pd.DataFrame,
     reference: Frame | Mapping[str, object] | None,
     peers: pd.DataFrame | None,
@@ -52,11 +53,13 @@ def explain(
         added["original_score"] = original
     if uncorrected is not model:
         added |= {"uncorrected_score": before, "correction": scores - before}
-    corrections = [model.corrections(frame).add_prefix("correction_")] if model.correction_names else []
+    corrections = []
+    if not isinstance(model, FrozenModel) and model.correction_names:
+        corrections.append(model.corrections(frame).add_prefix("correction_"))
     return pd.concat([explained, *corrections], axis=1).assign(**added)
 
 
-def describe_columns(model: FairModel) -> Iterator[str]:
+def describe_columns(model: StoredModel) -> Iterator[str]:
     """What a reader of the output must know."""
     if not _decides(model):
         yield "The run makes no yes-or-no decision, so there are no reasons for an adverse one."
@@ -68,31 +71,33 @@ def describe_columns(model: FairModel) -> Iterator[str]:
         yield f"`correction` is how far {_basis(model)} moved the score. A reason names it where it did harm."
 
 
-def _basis(model: FairModel) -> str:
+def _basis(model: StoredModel) -> str:
     return "the person's group" if model.settings.get("use_group") else "an estimate of the person's group"
 
 
-def _decides(model: FairModel) -> bool:
+def _decides(model: StoredModel) -> bool:
     return len(model.schema.label.classes) == 2 if model.is_classifier else model.selection is not None
 
 
-def _has_one_cut(model: FairModel) -> bool:
+def _has_one_cut(model: StoredModel) -> bool:
     return model.is_classifier or len(model.thresholds) > 0
 
 
-def _is_adverse(model: FairModel, scored: pd.DataFrame) -> np.ndarray:
+def _is_adverse(model: StoredModel, scored: pd.DataFrame) -> np.ndarray:
     is_high = (
         scored["prediction"] == model.schema.label.classes[1] if model.is_classifier else scored["selected"]
     )
     return is_high.to_numpy(bool) == model.schema.task.high_is_bad
 
 
-def _has_correction(model: FairModel) -> bool:
-    return getattr(model, "adjustment", None) is not None
+def _has_correction(model: StoredModel) -> bool:
+    return (
+        getattr(model.adjusted if isinstance(model, FrozenModel) else model, "adjustment", None) is not None
+    )
 
 
 def _reasons(
-    uncorrected: FairModel,
+    uncorrected: StoredModel,
     frame: pd.DataFrame,
     is_adverse: np.ndarray,
     scores: np.ndarray,
@@ -118,13 +123,15 @@ def _reasons(
     return adverse_reasons(frame[is_adverse], schema, by_input, by_correction, correction)
 
 
-def _without_correction(model: FairModel) -> FairModel:
+def _without_correction(model: StoredModel) -> StoredModel:
     """The model, or a copy that shifts everyone as it would a person of unknown group.
 
     Shifts of zero would not do: raising all groups but one is the same as lowering that one.
     """
     if not _has_correction(model):
         return model
+    if isinstance(model, FrozenModel):
+        return replace(model, adjusted=model.adjusted and _without_correction(model.adjusted))
     copy = type(model).from_config(model.get_config())
     assign_weights(copy, weight_arrays(model))
     shifts = copy.adjustment.shifts
@@ -133,8 +140,10 @@ def _without_correction(model: FairModel) -> FairModel:
     return copy
 
 
-def _original_scores(model: FairModel, frame: pd.DataFrame) -> np.ndarray | None:
+def _original_scores(model: StoredModel, frame: pd.DataFrame) -> np.ndarray | None:
     """What `adjust` was given, on its own scale."""
+    if isinstance(model, FrozenModel) and model.adjusted is not None:
+        return model.original_scores(frame)
     if (name := model.settings.get("score")) is None:
         return None
     return to_scores(blank(get_column(frame, name), model.schema.task.missing))

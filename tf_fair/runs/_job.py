@@ -25,6 +25,7 @@ from tf_fair.models._building import (
     fit_options,
 )
 from tf_fair.models._storage import copy_of
+from tf_fair.models.frozen._model import StoredModel
 from tf_fair.report._alternatives import Alternatives
 from tf_fair.runs._card import describe_origin, describe_selection, model_card
 from tf_fair.runs._evidence import Baseline, audit_run
@@ -149,6 +150,11 @@ class Job:
             selection = selection.among(self.parts.table_rows)
         return {"budget": plan.budget, "k": plan.k, "seed": plan.seed, "selection": selection}
 
+    @property
+    def workplace(self) -> pathlib.Path:
+        """Where a search lives until the run is written."""
+        return self.folder.with_name(f"{self.folder.name}.search")
+
     def methods(self, named: Sequence[Method]) -> list[Method]:
         """The named methods, if the remedy allows them, or else the one for this job."""
         plan, schema = self.plan, self.parts.schema
@@ -199,7 +205,7 @@ class Job:
 
     def audit(
         self,
-        model: FairModel,
+        model: StoredModel,
         settings: Mapping[str, Any],
         baseline: Baseline,
         remedy: Remedy | None,
@@ -212,7 +218,7 @@ class Job:
         """The report on the model as it is. `proof` holds further fields of `ModelEvidence`."""
         self.progress("Auditing the held-out rows", 0, 1)
         budget, parts = self.plan.budget, self.parts
-        proxies = find_proxies(model.schema, parts.training)
+        proxies = find_proxies(model.schema, parts.training if len(parts.training) else parts.test)
         card = {**self.facts, **model_card(model, budget, settings, remedy, proxies), **(card or {})}
         cautions = [*proof.get("cautions", ()), *([_ALL_ROWS] if parts.is_all_held_out else [])]
         if budget is not None and budget.needs_proof:
@@ -233,7 +239,7 @@ class Job:
 
     def write(
         self,
-        model: FairModel,
+        model: StoredModel,
         report: Report,
         search: SearchResult | None = None,
         alternatives: Alternatives | None = None,

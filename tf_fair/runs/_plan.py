@@ -16,6 +16,7 @@ from tf_fair.data._messages import notify, spell_number
 from tf_fair.errors import InputError
 from tf_fair.models._adjusted import AdjustedScores
 from tf_fair.models._building import Method, check_budget_type, method_class, settings_of
+from tf_fair.models.frozen._model import FrozenModel
 from tf_fair.runs._card import FIT_SETTINGS
 from tf_fair.runs._run import Run
 from tf_fair.runs.remedies._choice import REMEDIES, remedy_named
@@ -74,6 +75,11 @@ class Plan:
         earlier_share = None
         if like is not None:
             model = like.model
+            if isinstance(model, FrozenModel):
+                raise InputError(
+                    f"{like.path} was made from a fitted model, which `train` cannot train again. Fit it on "
+                    "the new rows, and give it to `tf_fair.prove` or `tf_fair.adjust`."
+                )
             task, budget, k = task or model.schema.task, budget or like.budget, model.k if k is None else k
             inputs = [column.name for column in model.schema.features]
             with reading(like.path / "report.json"):

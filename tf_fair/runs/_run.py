@@ -18,7 +18,7 @@ from tf_fair.data._messages import notify
 from tf_fair.data._names import as_names
 from tf_fair.errors import InputError
 from tf_fair.export import publish
-from tf_fair.models import FairModel, load_model, save_model
+from tf_fair.models.frozen._model import FrozenModel, StoredModel, open_stored, store
 from tf_fair.monitoring._reference import REFERENCE_FILE, Reference
 from tf_fair.report._alternatives import Alternatives
 from tf_fair.runs._card import BUDGET_OPTIONS
@@ -27,22 +27,23 @@ from tf_fair.runs._retries import Looks
 from tf_fair.runs._scoring import Scoring, notify_surprises
 from tf_fair.tuning import SearchResult
 
-FORMAT_VERSION = 1
+# Format 2 adds runs of a frozen model. Any other run is still written as format 1.
+FORMAT_VERSION = 2
 
 
 class Run:
-    """A trained model with its evidence. `train`, `tune`, `adjust` and `load_run` give one.
+    """A trained model with its evidence. `train`, `tune`, `adjust`, `prove` and `load_run` give one.
 
     Attributes:
         path: The folder, with `model/`, `serving/1/`, `report.html`, `report.json` and any `search/`.
-        model: The Keras model.
+        model: The Keras model, or a `FrozenModel` if the run was made from a fitted one.
         report: The audit of the held-out rows. It is the winner's, even if `trial` is set.
         search: Every trial and the front, or None without a search.
         trial: The trial that `model` is, if it is not the winner.
     """
 
     def __init__(
-        self, path: Path, model: FairModel, report: Report, search: SearchResult | None, trial: int | None
+        self, path: Path, model: StoredModel, report: Report, search: SearchResult | None, trial: int | None
     ) -> None:
         self.path, self.model, self.report, self.search, self.trial = path, model, report, search, trial
 
@@ -98,6 +99,10 @@ class Run:
         Fresh noise is sampled from `seed`. Whoever knows that can take the noise off again, so by default
         it is a secret one.
         """
+        if isinstance(self.model, FrozenModel):
+            raise InputError(
+                f"{self.path} keeps a fitted model's scores alone, and has no representation. Use `score`."
+            )
         frame = as_frame(frame)
         seed = secrets.randbits(31) if seed is None else seed
         notify_surprises(self.model.schema, frame)
@@ -175,6 +180,8 @@ class Run:
         }
         if data["budget"] and data["budget"].get("proven") is not None:
             doubt = f"Trial {self.trial} is not proven: only the winner was tested on the held-out rows."
+        elif data["budget"] and isinstance(self.model, FrozenModel):
+            doubt = f"Trial {self.trial} is as it was fitted: only the winner was held to the budget."
         elif data["budget"] and found["objective"] < 0:
             doubt = f"Trial {self.trial} missed the budget on the validation rows."
         return card, doubt
@@ -187,7 +194,7 @@ def load_run(path: str | os.PathLike[str], *, trial: int | None = None) -> Run:
     """Opens a run's folder, whichever Python or Keras wrote it.
 
     Args:
-        path: The `out` of `train`, `tune` or `adjust`.
+        path: The `out` of `train`, `tune`, `adjust` or `prove`.
         trial: Takes this point of the search's front in place of the winner.
     """
     folder = Path(path).expanduser()
@@ -195,7 +202,7 @@ def load_run(path: str | os.PathLike[str], *, trial: int | None = None) -> Run:
     with reading(folder / "search"):
         search = SearchResult(folder / "search") if description.get("has_search") else None
     if trial is None or (search is not None and trial == search.winner):
-        return Run(folder, load_model(folder / "model"), Report.load(folder), search, None)
+        return Run(folder, open_stored(folder / "model"), Report.load(folder), search, None)
     if search is None:
         raise InputError(f"{folder} does not come from `tune`, so it has no trials. Leave `--trial` out.")
     if trial not in search.front.index:
@@ -207,7 +214,7 @@ def load_run(path: str | os.PathLike[str], *, trial: int | None = None) -> Run:
 
 def write_run(
     folder: Path,
-    model: FairModel,
+    model: StoredModel,
     report: Report,
     search: SearchResult | None,
     reference: Reference,
@@ -218,7 +225,7 @@ def write_run(
 ) -> None:
     try:
         with new_folder(folder, marker=RUN_MARKER, overwrite=overwrite) as staged:
-            save_model(model, staged / "model")
+            store(model, staged / "model")
             write_json(staged / REFERENCE_FILE, reference.to_dict())
             report.save(staged)
             if alternatives is not None:
@@ -231,7 +238,8 @@ def write_run(
                 "has_search": search is not None,
                 "looks": looks._asdict(),
             }
-            write_json(staged / RUN_MARKER, {"format_version": FORMAT_VERSION, **description})
+            version = 2 if isinstance(model, FrozenModel) else 1
+            write_json(staged / RUN_MARKER, {"format_version": version, **description})
     except OSError as error:
         raise InputError(f"Cannot write {folder}, and nothing there has changed: {error}") from error
 

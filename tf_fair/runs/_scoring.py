@@ -23,13 +23,14 @@ from tf_fair.data.schema._columns import notify_unseen
 from tf_fair.data.schema._ranks import Ranker
 from tf_fair.errors import InputError
 from tf_fair.models import FairModel
+from tf_fair.models.frozen._model import StoredModel
 from tf_fair.monitoring._notices import notify_drift
 
 
 class Scoring:
     """Keeps of each row only what its place among all rows needs."""
 
-    def __init__(self, model: FairModel, min_shares: Mapping[Any, float] | None) -> None:
+    def __init__(self, model: StoredModel, min_shares: Mapping[Any, float] | None) -> None:
         self._model, self._ranker = model, Ranker(model.schema.task.query)
         self._shares = shares_by_group(model.schema.groups, min_shares) if min_shares else None
         self._scores: list[np.ndarray] = []
@@ -49,7 +50,7 @@ class Scoring:
         if self._shares:
             self._groups.append(model.schema.group_codes(piece))
             scored["score_rank"] = 0
-        if not model.is_classifier:
+        if not (isinstance(model, FairModel) and model.is_classifier):
             return scored
         probabilities = model.predict_probabilities(piece)
         scored["prediction"] = probabilities.columns[probabilities.to_numpy().argmax(axis=1)]

@@ -4,7 +4,7 @@ import contextlib
 import shutil
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,14 @@ import filelock
 import keras_tuner
 
 from tf_fair._files import read_versioned_json, reading, write_json, writing
+from tf_fair.data import Schema
 from tf_fair.errors import InputError
+from tf_fair.models._storage import FROZEN_MARKER
 from tf_fair.tuning._hypermodel import FairHyperModel
-from tf_fair.tuning._identity import differences, identity_of
+from tf_fair.tuning._identity import differences
 from tf_fair.tuning._objective import is_ratio
 from tf_fair.tuning._result import FORMAT_VERSION, finished_trials, read_result, trial_folder
 from tf_fair.tuning._spaces import SearchSpace
-from tf_fair.tuning._trials import Job
 
 
 def space_in_use(directory: Path, hypermodel: FairHyperModel, *, is_grid: bool) -> SearchSpace:
@@ -35,10 +36,15 @@ def space_in_use(directory: Path, hypermodel: FairHyperModel, *, is_grid: bool) 
 
 
 @contextlib.contextmanager
-def claimed(job: Job, **plan: Any) -> Iterator[dict[int, dict[str, Any]]]:
+def claimed(
+    directory: Path,
+    identity: Mapping[str, object],
+    schema: Schema,
+    axes: tuple[str, str],
+    preset: str | None = None,
+) -> Iterator[dict[int, dict[str, Any]]]:
     """Locks the directory, checks that any search in it is this one, and gives its finished trials."""
-    directory, identity, marker = job.directory, identity_of(job, plan), job.directory / "search.json"
-    stored = _stored_identity(directory) or identity
+    marker, stored = directory / "search.json", _stored_identity(directory) or identity
     lock = filelock.FileLock(directory / ".lock", timeout=0)
     with writing(directory):
         try:
@@ -50,7 +56,7 @@ def claimed(job: Job, **plan: Any) -> Iterator[dict[int, dict[str, Any]]]:
             ) from None
     try:
         with reading(marker):
-            changed = differences(stored, identity, job.hypermodel.schema)
+            changed = differences(stored, identity, schema)
         if changed and _has_models(directory):
             raise InputError(
                 f"{directory} holds a search that differs in its {', '.join(changed)}. Repeat its "
@@ -59,8 +65,7 @@ def claimed(job: Job, **plan: Any) -> Iterator[dict[int, dict[str, Any]]]:
         # Without a model there is nothing to lose, and this is probably the corrected call.
         for name in ("oracle", "trials") if changed else ():
             shutil.rmtree(directory / name, ignore_errors=True)
-        identity["preset"] = job.hypermodel.preset if "space" in plan else None
-        axes = job.hypermodel.judge.axes
+        identity = {**identity, "preset": preset}
         version = 2 if is_ratio(axes[1]) else 1  # Format 1 takes the lowest for the fairest.
         with writing(marker):
             write_json(marker, {"format_version": version, "axes": axes, "identity": identity})
@@ -103,6 +108,8 @@ def _whole_trials(directory: Path) -> dict[int, dict[str, Any]]:
 
 
 def _is_whole(model: Path) -> bool:
+    if (model / FROZEN_MARKER).exists():
+        return bool(read_versioned_json(model / FROZEN_MARKER, sys.maxsize))
     read_versioned_json(model / "model.json", sys.maxsize)
     return zipfile.is_zipfile(model / "weights.npz")
 

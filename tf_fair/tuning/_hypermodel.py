@@ -55,6 +55,7 @@ class FairHyperModel(keras_tuner.HyperModel):
             or `compile`'s `loss`, `metrics` and `weighted_metrics`.
         top_share: The share of the rows, or of each list, that is selected. There may be several.
         top_k: Or how many are: of each list, or else of as many rows as the schema was inferred from.
+        selection: In place of those two, a model's `selection`.
         k: The cut-off of nDCG.
         seed: Seeds every trial's model.
     """
@@ -80,7 +81,6 @@ class FairHyperModel(keras_tuner.HyperModel):
         check_count("seed", seed, least=0)
         self.schema, self.budget, self.k, self.seed = schema, budget or None, k, seed
         self.selection, self.settings = selection or Selection.of(top_share, top_k), dict(settings or {})
-        self._job: dict[str, Any] = {"k": k, "seed": seed, "selection": self.selection}
         self.classes = _by_name(methods or default_method(schema, budget, self.selection))
         self.methods, kinds = tuple(self.classes), list(self.classes.values())
         self.preset = space if isinstance(space, str) else None
@@ -118,7 +118,15 @@ class FairHyperModel(keras_tuner.HyperModel):
         budget, limits = self._budget_of(chosen), [limit.field for limit in LIMITS]
         settings = self.settings | {name: value for name, value in chosen.items() if name not in limits}
         return self.graphs.build(
-            lambda: build_model(self.schema, self.classes[method], settings, budget=budget, **self._job),
+            lambda: build_model(
+                self.schema,
+                self.classes[method],
+                settings,
+                budget=budget,
+                k=self.k,
+                seed=self.seed,
+                selection=self.selection,
+            ),
             settings | {"budget": budget},
         )
 

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from tf_fair.budgets import Budget
+from tf_fair.budgets._selection import Selection
 from tf_fair.data import Schema, fingerprint
 from tf_fair.tuning._trials import Job
 
@@ -30,7 +31,7 @@ _UNKNOWN_AT_FIRST = (
 )
 
 
-def identity_of(job: Job, plan: Mapping[str, Any]) -> dict[str, Any]:
+def identity_of(job: Job, plan: Mapping[str, object]) -> dict[str, Any]:
     hypermodel, budget = job.hypermodel, job.hypermodel.budget or Budget()
     layers = [value for value in hypermodel.settings.values() if isinstance(value, keras.layers.Layer)]
     kinds = hypermodel.classes.values()
@@ -57,12 +58,16 @@ def identity_of(job: Job, plan: Mapping[str, Any]) -> dict[str, Any]:
         hypermodel.settings,
         [layer.get_weights() for layer in layers if layer.built],
     )
-    identity |= dict(zip(_UNKNOWN_AT_FIRST, map(_digest, digested), strict=True))
+    identity |= dict(zip(_UNKNOWN_AT_FIRST, map(digest, digested), strict=True))
+    return as_json(identity)
+
+
+def as_json(identity: Mapping[str, object]) -> dict[str, Any]:
     return json.loads(json.dumps(identity, default=_name))
 
 
 def differences(stored: Mapping[str, Any], identity: Mapping[str, Any], schema: Schema) -> list[str]:
-    known = {name: identity[name] for name in _UNKNOWN_AT_FIRST} | dict(stored)
+    known = {name: identity[name] for name in _UNKNOWN_AT_FIRST if name in identity} | dict(stored)
     if "schema" in stored and schema.agrees_with(stored["schema"]):
         known["schema"] = identity["schema"]
     changed = [name for name, value in identity.items() if known.get(name) != value]
@@ -70,18 +75,20 @@ def differences(stored: Mapping[str, Any], identity: Mapping[str, Any], schema: 
     return [name for name in changed if name not in map(implied.get, changed)]
 
 
-def _name(value: Any) -> str:
+def _name(value: object) -> str:
+    if isinstance(value, Selection):  # As stored searches spell it.
+        return f"Selection(shares={value.shares}, top_k={value.top_k})"
     is_described = hasattr(value, "get_config") or callable(value)
     return type(value).__name__ if is_described else str(value)
 
 
-def _digest(value: Any) -> str:
+def digest(value: object) -> str:
     return hashlib.sha256(repr(_describe(value, _DEEPEST)).encode()).hexdigest()[:16]
 
 
-def _describe(value: Any, depth: int) -> Any:
+def _describe(value: Any, depth: int) -> object:
     """`depth` counts the objects on the way down, and ends cycles."""
-    parts: Any
+    parts: object
     if isinstance(value, np.ndarray):
         return value.tolist() if value.dtype.hasobject else hashlib.sha256(value.tobytes()).hexdigest()
     if isinstance(value, pd.DataFrame | pd.Series):

@@ -1,13 +1,15 @@
 """Which trial comes next: KerasTuner's oracles, with a grid and a Bayesian one that suit short trials."""
 
+import functools
 import sys
 import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import keras_tuner
 import numpy as np
+from keras_tuner.engine.hyperparameters import HyperParameter
 from scipy import stats
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
@@ -17,12 +19,20 @@ ALGORITHMS = ("bayesian", "hyperband", "random", "grid")
 HYPERBAND_EPOCHS = 9
 _CANDIDATES, _NEAR_BEST_SPREAD, _EXPLORATION = 500, 0.1, 1.5
 _MOST_RANDOM_TRIALS = 12
+_STOCK: dict[str, Callable[..., keras_tuner.Oracle]] = {
+    "bayesian": keras_tuner.oracles.BayesianOptimizationOracle,
+    "hyperband": functools.partial(
+        keras_tuner.oracles.HyperbandOracle, max_epochs=HYPERBAND_EPOCHS, hyperband_iterations=sys.maxsize
+    ),
+    "random": keras_tuner.oracles.RandomSearchOracle,
+    "grid": keras_tuner.oracles.GridSearchOracle,
+}
 
 
 class _Grid(keras_tuner.Oracle):
     """The stock one waits for a trial to end before it gives the next, which would leave workers idle."""
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, **options: object) -> None:
         super().__init__(**options)
         self._left = _combinations(self.hyperparameters.space, {})
 
@@ -36,7 +46,7 @@ class _Bayesian(keras_tuner.oracles.RandomSearchOracle):
     The stock one spends seconds on 70 restarts for each trial. This fits once for all candidates.
     """
 
-    def __init__(self, finished: Collection[int], **options: Any) -> None:
+    def __init__(self, finished: Collection[int], **options: object) -> None:
         super().__init__(**options)
         self._finished, self._varied = finished, self.hyperparameters.space
 
@@ -91,26 +101,41 @@ def open_oracle(
     directory: Path,
 ) -> keras_tuner.Oracle:
     """A new oracle. One seed gives one sequence of trials, so resuming is telling it their results."""
-    oracles: dict[str, tuple[Any, dict[str, Any]]] = {
-        "bayesian": (_Bayesian, {"finished": finished}),
-        "hyperband": (
-            keras_tuner.oracles.HyperbandOracle,
-            {"max_epochs": HYPERBAND_EPOCHS, "hyperband_iterations": sys.maxsize},
-        ),
-        "random": (keras_tuner.oracles.RandomSearchOracle, {}),
-        "grid": (_Grid, {}),
-    }
-    kind, options = oracles[algorithm]
+    own = {"bayesian": functools.partial(_Bayesian, finished), "grid": _Grid}
+    return _opened((_STOCK | own)[algorithm], space, None, objective, trials, seed, directory)
+
+
+def open_stock_oracle(
+    algorithm: str,
+    hypermodel: keras_tuner.HyperModel,
+    objective: keras_tuner.Objective,
+    *,
+    trials: int,
+    seed: int,
+    directory: Path,
+) -> keras_tuner.Oracle:
+    """KerasTuner's own, which finds the space in `build` and learns of more from each trial."""
+    return _opened(_STOCK[algorithm], None, hypermodel, objective, trials, seed, directory)
+
+
+def _opened(
+    kind: Callable[..., keras_tuner.Oracle],
+    space: keras_tuner.HyperParameters | None,
+    hypermodel: keras_tuner.HyperModel | None,
+    objective: keras_tuner.Objective,
+    trials: int,
+    seed: int,
+    directory: Path,
+) -> keras_tuner.Oracle:
     oracle = kind(
         objective=objective,
         hyperparameters=space,
         seed=10_000 * seed % 2**31 + 1,  # 0 would mean no seed, and draws count up from it.
         max_consecutive_failed_trials=sys.maxsize,
-        **options,
     )
     oracle.max_trials, oracle.verbose = trials, 0
     # Only a tuner can give an oracle its folder. A kill can tear those files, so nothing relies on them.
-    keras_tuner.engine.base_tuner.BaseTuner(oracle, directory=directory, project_name="oracle")
+    keras_tuner.engine.base_tuner.BaseTuner(oracle, hypermodel, directory=directory, project_name="oracle")
     return oracle
 
 
@@ -118,11 +143,11 @@ def _proposal(values: dict[str, Any] | None) -> dict[str, Any]:
     return {"status": "STOPPED" if values is None else "RUNNING", "values": values}
 
 
-def _is_active(parameter: Any, values: dict[str, Any]) -> bool:
+def _is_active(parameter: HyperParameter, values: dict[str, Any]) -> bool:
     return all(condition.is_active(values) for condition in parameter.conditions)
 
 
-def _combinations(space: Sequence[Any], values: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _combinations(space: Sequence[HyperParameter], values: dict[str, Any]) -> Iterator[dict[str, Any]]:
     if not space:
         yield values
     elif not _is_active(space[0], values):

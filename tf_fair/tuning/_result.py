@@ -9,7 +9,7 @@ import pandas as pd
 
 from tf_fair._files import read_versioned_json, reading
 from tf_fair.errors import DivergedError, InputError
-from tf_fair.models import FairModel, load_model
+from tf_fair.models.frozen._model import StoredModel, open_stored
 from tf_fair.tuning._objective import is_ratio
 
 FORMAT_VERSION = 2
@@ -94,9 +94,9 @@ class SearchResult:
         """A trial's searched settings; by default the winner's."""
         return dict(self._results[self._completed(trial)]["settings"])
 
-    def model(self, trial: int | None = None) -> FairModel:
-        """A trial's trained model; by default the winner's."""
-        return load_model(trial_folder(self.directory, self._completed(trial)) / "model")
+    def model(self, trial: int | None = None) -> StoredModel:
+        """A trial's trained model; by default the winner's. A stock hypermodel's is frozen."""
+        return open_stored(trial_folder(self.directory, self._completed(trial)) / "model")
 
     def _completed(self, trial: int | None) -> int:
         if trial is not None and self._results.get(trial, {}).get("status") != "completed":

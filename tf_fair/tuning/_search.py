@@ -5,11 +5,12 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent import futures
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import keras
 import keras_tuner
 import pandas as pd
+from keras_tuner.engine.trial import Trial
 
 from tf_fair._checks import check_choice, check_count
 from tf_fair.budgets import LIMITS
@@ -19,6 +20,7 @@ from tf_fair.errors import InputError
 from tf_fair.models._building import check_settings
 from tf_fair.tuning._directory import claimed, space_in_use
 from tf_fair.tuning._hypermodel import FairHyperModel
+from tf_fair.tuning._identity import identity_of
 from tf_fair.tuning._objective import OBJECTIVE_NAME
 from tf_fair.tuning._oracles import ALGORITHMS, open_oracle
 from tf_fair.tuning._result import SearchResult
@@ -30,7 +32,12 @@ Progress = Callable[[str, int, int], None]
 
 _MOST_WORKERS = 64
 # Where a solver finds the trade-off, what is left to search matters little.
-_TRIALS, _TRIALS_IF_SOLVED = 30, 10
+TRIALS, _TRIALS_IF_SOLVED = 30, 10
+
+
+class Runner(Protocol):
+    def start(self, number: int, hp: keras_tuner.HyperParameters) -> futures.Future[float | None]:
+        """Gives the trial's objective, or None if it diverged."""
 
 
 def search(
@@ -73,7 +80,7 @@ def search(
     if trials is None:
         is_usual = hypermodel.preset == "default" and space == hypermodel.space and algorithm != "hyperband"
         is_solved = is_usual and all(map(hypermodel.solves, hypermodel.methods))
-        trials = _TRIALS_IF_SOLVED if is_solved else _TRIALS
+        trials = _TRIALS_IF_SOLVED if is_solved else TRIALS
     check_count("trials", trials, most=100_000)
     hypermodel = hypermodel.over(space)
     if validation is None:
@@ -81,7 +88,8 @@ def search(
     else:
         splits = [(training, validation)]
     job, declared = Job(hypermodel, splits, list(callbacks), folder), _declared(hypermodel)
-    with claimed(job, space=hypermodel.space.to_dict(), algorithm=algorithm) as finished:
+    identity = identity_of(job, {"space": hypermodel.space.to_dict(), "algorithm": algorithm})
+    with claimed(folder, identity, hypermodel.schema, hypermodel.judge.axes, hypermodel.preset) as finished:
         oracle = open_oracle(
             algorithm,
             declared,
@@ -92,7 +100,7 @@ def search(
             directory=folder,
         )
         with hired(job, workers) if workers > 1 else contextlib.nullcontext([TrialRunner(job)]) as runners:
-            _run_trials(oracle, runners, finished, progress or (lambda *_: None))
+            run_trials(oracle, runners, finished, progress or (lambda *_: None))
     return SearchResult(folder)
 
 
@@ -129,7 +137,8 @@ def sweep(
     trials = [hypermodel.space.point(method, {setting: value}) for method, value in points]
     for hp in trials:
         hypermodel.build(hp)  # Refuses a bad value before any trial.
-    with claimed(job, sweep=[setting, points]) as finished:
+    identity = identity_of(job, {"sweep": [setting, points]})
+    with claimed(job.directory, identity, hypermodel.schema, hypermodel.judge.axes) as finished:
         runner = TrialRunner(job)
         for number, hp in enumerate(trials):
             if number not in finished:
@@ -149,34 +158,36 @@ def _declared(hypermodel: FairHyperModel) -> keras_tuner.HyperParameters:
     return declared
 
 
-def _run_trials(
+def run_trials(
     oracle: keras_tuner.Oracle,
-    runners: Sequence[Any],
+    runners: Sequence[Runner],
     finished: dict[int, dict[str, Any]],
     progress: Progress,
 ) -> None:
     """Keeps the runners busy with the oracle's trials. One that is `finished` gets its recorded result."""
-    running: dict[futures.Future[float | None], tuple[int, Any]] = {}
+    running: dict[futures.Future[float | None], tuple[int, Trial, keras_tuner.HyperParameters]] = {}
     ended = len(finished)
     progress("Searching", min(ended, oracle.max_trials), oracle.max_trials)
     while True:
-        for index in sorted(set(range(len(runners))) - {index for index, _ in running.values()}):
+        for index in sorted(set(range(len(runners))) - {index for index, *_ in running.values()}):
             while (trial := oracle.create_trial(str(index))).status == "RUNNING":
                 if (record := finished.get(int(trial.trial_id))) is None:
                     hp = trial.hyperparameters.copy()
-                    running[runners[index].start(int(trial.trial_id), hp)] = index, trial
+                    running[runners[index].start(int(trial.trial_id), hp)] = index, trial, hp
                     break
                 trial.hyperparameters.values = record.get("values") or trial.hyperparameters.values
                 _end(oracle, trial, record["objective"])
         if not running:
             return
         for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
-            _end(oracle, running.pop(future)[1], future.result())
+            _, trial, hp = running.pop(future)
+            trial.hyperparameters.merge(hp, overwrite=False)  # A hypermodel's `fit` may declare more.
+            _end(oracle, trial, future.result())
             ended += 1
             progress("Searching", ended, oracle.max_trials)
 
 
-def _end(oracle: keras_tuner.Oracle, trial: Any, objective: float | None) -> None:
+def _end(oracle: keras_tuner.Oracle, trial: Trial, objective: float | None) -> None:
     if objective is not None:
         oracle.update_trial(trial.trial_id, {OBJECTIVE_NAME: objective})
     trial.status = "FAILED" if objective is None else "COMPLETED"

@@ -7,7 +7,6 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any
 
 import keras
 import keras_tuner
@@ -38,7 +37,7 @@ class Job:
     directory: Path
 
     def record(
-        self, number: int, hp: keras_tuner.HyperParameters, steps: int | None = None, **result: Any
+        self, number: int, hp: keras_tuner.HyperParameters, steps: int | None = None, **result: object
     ) -> None:
         """Marks the trial as finished. `values` is what the oracle is told again on resuming."""
         settings = self.hypermodel.space.settings(hp) | ({"steps": steps} if steps else {})
@@ -91,10 +90,7 @@ class TrialRunner:
         self, number: int, hp: keras_tuner.HyperParameters, split: int
     ) -> tuple[FairModel, int, dict[str, float]]:
         hypermodel, (training, validation) = self.hypermodel, self.rows[split]
-        model, callbacks = hypermodel.build(hp), copy.deepcopy(list(self.job.callbacks))
-        for callback in callbacks:
-            if isinstance(callback, keras.callbacks.TensorBoard):
-                callback.log_dir = str(Path(callback.log_dir) / str(number))
+        model, callbacks = hypermodel.build(hp), copies_for_trial(self.job.callbacks, number)
         judges = [LogObjective(hypermodel.judge_of(hp), validation)] if callbacks else []
         settings = hypermodel.settings | hypermodel.space.choose(hp)[1]
         options = fit_options(model, settings, [*judges, *callbacks])
@@ -110,6 +106,16 @@ class TrialRunner:
             hypermodel.fit(hp, model, frames[0], validation_data=frames[1], callbacks=callbacks, **shortened)
             measured = _measured(model, validation)
         return model, options["epochs"] * steps, measured
+
+
+def copies_for_trial(
+    callbacks: Sequence[keras.callbacks.Callback], number: int
+) -> list[keras.callbacks.Callback]:
+    copies = copy.deepcopy(list(callbacks))
+    for callback in copies:
+        if isinstance(callback, keras.callbacks.TensorBoard):
+            callback.log_dir = str(Path(callback.log_dir) / str(number))
+    return copies
 
 
 def _measured(model: FairModel, validation: Rows) -> dict[str, float]:

@@ -41,6 +41,11 @@ def cell_text(value: object) -> str:
     return "" if text.lower() in MISSING_TOKENS else text
 
 
+def own_text(cell: object) -> str:
+    text = cell.decode(errors="replace") if isinstance(cell, bytes) else cell
+    return text if isinstance(text, str) else spelling_of(text)
+
+
 def _loose(text: str) -> str:
     """A text without what a reader overlooks: case, spacing, letter width and a closing period."""
     return _CLOSING_PERIOD.sub("", " ".join(unicodedata.normalize("NFKC", text).lower().split()))

@@ -8,7 +8,7 @@ import pandas as pd
 from tf_fair.data._limits import MAX_CATEGORIES
 from tf_fair.data._messages import notify, quote
 from tf_fair.data.cells._dates import iso_dates
-from tf_fair.data.cells._distinct import Distinct, match_texts, spelling_of
+from tf_fair.data.cells._distinct import Distinct, match_texts, own_text
 from tf_fair.data.cells._values import to_days, to_numbers, to_scores
 from tf_fair.data.cells._vectors import to_vectors
 from tf_fair.data.schema._text import TextColumn, vocabulary_of
@@ -82,7 +82,7 @@ class CategoricalColumn:
     def read(self, series: pd.Series) -> np.ndarray:
         """Strings, with known values spelt as in `categories` and "" for missing ones."""
         if self.verbatim:
-            cells = Distinct.of(series, _own_text)
+            cells = Distinct.of(series, own_text)
             return cells.per_row(cells.texts, "")
         cells = Distinct.of(series)
         matches = zip(cells.texts, match_texts(cells.texts, self.categories), strict=True)
@@ -133,11 +133,6 @@ class VectorColumn:
 
 
 Column = NumericColumn | CategoricalColumn | TextColumn | VectorColumn
-
-
-def _own_text(cell: object) -> str:
-    text = cell.decode(errors="replace") if isinstance(cell, bytes) else cell
-    return text if isinstance(text, str) else spelling_of(text)
 
 
 def _share(value: float) -> float:

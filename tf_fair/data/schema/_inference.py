@@ -76,7 +76,7 @@ def _is_meant_as(values: np.ndarray, cells: Distinct) -> bool:
     return bool(share >= 0.9 or (share >= 0.5 and failed.sum() <= 3 and failed.sum() < (~failed).sum()))
 
 
-def _is_free_text(cells: Distinct) -> bool:
+def is_free_text(cells: Distinct) -> bool:
     sample = cells.texts[:: len(cells.texts) // 1000 + 1]
     varied = len(cells.texts) > max(cells.counts.sum() / 2, _FEWEST_ROWS_TO_JUDGE)
     return bool(
@@ -111,7 +111,7 @@ def describe_column(name: str, series: pd.Series, declared: str | None) -> Colum
         return describe_numbers(name, to_days(series, advice=_ADVICE), is_date=True)
     if is_numeric or declared == "numeric":
         return describe_numbers(name, to_numbers(series, advice=_ADVICE))
-    if _is_free_text(cells):
+    if is_free_text(cells):
         notify(f"Reading {quote(name)} as free text. Use --categorical or --drop if that is wrong.")
         return describe_text(name, cells)
     if cells.counts[~np.isnan(numbers)].sum() > cells.counts.sum() / 2:
@@ -142,7 +142,7 @@ def _is_identifier(name: str, series: pd.Series) -> bool:
     if rows < _FEWEST_ROWS_TO_JUDGE or len(cells.texts) <= rows * (0.5 if is_named_so else 0.9):
         return False
     return bool(is_named_so) or not (
-        _is_free_text(cells)
+        is_free_text(cells)
         or (_is_meant_as(cells.numbers(), cells) and not has_leading_zeros(cells.arrow))
         or _is_meant_as(parse_dates(cells.arrow, name), cells)
     )

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from tf_fair.data._limits import MAX_VOCABULARY, MAX_WORDS
 from tf_fair.data._messages import notify, quote
-from tf_fair.data.cells._distinct import Distinct
+from tf_fair.data.cells._distinct import Distinct, own_text
 
 
 @dataclass(frozen=True)
@@ -21,16 +21,18 @@ class TextColumn:
         name: The column.
         vocabulary: Most frequent first.
         missing_share: The share of training rows that lacked a value. None if it was not recorded.
+        verbatim: As in `CategoricalColumn`.
     """
 
     name: str
     vocabulary: tuple[str, ...]
     missing_share: float | None = field(default=None, compare=False)
+    verbatim: bool = False
 
     def read(self, series: pd.Series) -> np.ndarray:
         """Strings, with "" for missing ones. Warns if a model would not read one to its end."""
-        cells = Distinct.of(series)
-        long = [text for text in cells.texts if len(text) > 2 * MAX_WORDS]
+        cells = Distinct.of(series, own_text) if self.verbatim else Distinct.of(series)
+        long = [text for text in cells.texts if len(text) > 2 * MAX_WORDS and not self.verbatim]
         if long and np.bincount(self._known_words(long)[0], minlength=1).max() > MAX_WORDS:
             notify(
                 f"Column {quote(self.name)} has texts of more than {MAX_WORDS} words. The model reads the "

@@ -1,0 +1,1 @@
+"""A fitted model, which may be a user's own, as a graph from raw columns to scores."""
