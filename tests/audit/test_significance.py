@@ -1,6 +1,7 @@
 """The auditors' tests, and the workbook that holds them."""
 
 import openpyxl
+import pandas as pd
 import pytest
 
 from tf_fair.audit import Report
@@ -64,6 +65,16 @@ def test_users_text_stays_text_in_the_workbook(audit, selecting, tmp_path):
     ]
     assert {cell.data_type for cell in cells} == {"s", "n"}
     assert {*names[:3], "bell ", "=A1"} <= {cell.value for cell in cells}
+
+
+def test_counts_give_the_tests_of_the_table_written_out_and_persons_give_none(audit, selecting):
+    counts = pd.DataFrame({"sex": list("aabb"), "score": [1, 0, 1, 0], "n": [170, 220, 412, 385]})
+    row = audit(counts, label=None, count="n").to_dict()["impact"][0]["groups"][0]["selection"]
+    assert [row[key] for key in TESTS] == pytest.approx([-2.623, 0.00943, 21.2, 31.6], rel=2e-3)
+    repeated = selecting(a=(170, 390), b=(412, 798)).assign(who=lambda f: f.index // 2)
+    data = audit(repeated, label=None, person="who").to_dict()
+    assert data["impact"][0]["groups"][0]["selection"]["fisher_p"] is None
+    assert "people have several" in data["setup"]["untested"]
 
 
 def test_every_stored_report_gives_a_page_and_a_workbook(request, tmp_path):

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -231,3 +232,51 @@ def test_an_exempt_group_is_no_reference_and_a_sure_harm_to_it_is_still_told(aud
     assert data["budget"]["proven"]
     assert badge(data)[0] == "unsure"
     assert '"low" has a ratio of 0.10' in " ".join(data["findings"]["verdict"])
+
+
+def test_without_a_limit_a_gap_within_jobs_still_leads(audit, tmp_path):
+    cells = {
+        ("clerk", "f"): (2400, 6000),
+        ("clerk", "m"): (1400, 2000),
+        ("pilot", "f"): (100, 1000),
+        ("pilot", "m"): (1200, 5000),
+    }
+    rows = [(*cell, score, n) for cell, (yes, of) in cells.items() for score, n in ((1, yes), (0, of - yes))]
+    report = audit(
+        pd.DataFrame(rows, columns=["job", "sex", "score", "n"]), label=None, count="n", within="job"
+    )
+    assert 'The worst is "pilot", with a ratio of 0.42: 10.0% of "f" (100 of 1,000)' in report.summary[0]
+    pooled = (2400 * 2000 / 8000 + 100 * 5000 / 6000) / (1400 * 6000 / 8000 + 1200 * 1000 / 6000)
+    assert f'compared within each "job", is {pooled:.2f}' in report.summary[1]
+    assert 'rule fails for "f". It also fails in the job "pilot" and job "clerk"' in told(report, "verdict")
+    report.save(tmp_path)
+    assert re.findall(r"<h3>(pilot|clerk)", (tmp_path / "report.html").read_text("utf-8")) == [
+        "pilot",
+        "clerk",
+    ]
+    titles = [row[0] for row in openpyxl.load_workbook(tmp_path / "report.xlsx")["Strata"].values]
+    assert titles.index("pilot, by sex") < titles.index("clerk, by sex")
+
+
+def test_with_estimated_groups_the_worse_estimate_is_the_one_that_fails(audit, tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"p": rng.beta(0.25, 0.9, 20_000)})
+    frame["score"] = rng.normal(size=20_000) - 0.4 * frame.p
+    report = audit(frame, label=None, sensitive=(), group_probability={"b": "p"}, top_share=0.4, resamples=20)
+    estimates = report.to_dict()["estimates"]
+    assert estimates["linear"]["value"] < 0.8 < estimates["weighted"]["value"]
+    assert 'fails in the top 40% for "b"' in told(report, "verdict")
+    report.save(tmp_path)
+    assert "groups are only estimated" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_small_group_that_is_not_surely_the_highest_is_no_reference(audit):
+    # Those under COMPAS's median.
+    below = {"asian": (24, 32), "black": (1137, 3696), "other": (252, 377), "white": (1315, 2454)}
+    rows = [
+        (name, 1 + (i >= low) * (1 + i % 3 // 2)) for name, (low, size) in below.items() for i in range(size)
+    ]
+    table = audit(pd.DataFrame(rows, columns=["sex", "score"]), label=None, high_is_bad=True).to_dict()[
+        "impact"
+    ][0]
+    assert [row["name"] for row in table["groups"] if row["scoring"]["is_reference"]] == ["other"]

@@ -179,6 +179,9 @@ def audit_scores(
         return ranked if rule is None else rule.cut(ranked)
 
     sample = decided(own_scores, "scores", evidence.decisions, evidence.thresholds)
+    if codes and sample.cuts:
+        wording = f"{quote(score)} at {' or '.join(map(quote, codes))}"
+        sample = sample.deciding(replace(sample.cuts[0], rule=wording))
     rivals = {
         "baseline": (evidence.baseline_scores, evidence.baseline_decisions, evidence.baseline_thresholds),
         "with_group": (evidence.with_group_scores, evidence.with_group_decisions, None),

@@ -16,7 +16,7 @@ from tf_fair.audit._measure import (
 )
 from tf_fair.audit._verdict import collapse_cause, judge_budget
 from tf_fair.audit.sections._cautions import cautions
-from tf_fair.audit.sections._cuts import cuts, first_page
+from tf_fair.audit.sections._cuts import cuts, first_page, is_two_valued
 from tf_fair.audit.sections._groups import (
     group_rows,
     pair_matrix,
@@ -115,6 +115,7 @@ def build_report(
             "decision_rule": decisions and decisions.rule,
             "classifier": evidence.decisions is not None,
             "high_is_bad": population.high_is_bad,
+            "scores_are_decisions": bool(sample.cuts) and is_two_valued(sample),
             "untested": why_untested(population),
             "confidence": CONFIDENCE,
             "random_orders": random_order_count(len(sample.rows)),

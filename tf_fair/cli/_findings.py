@@ -19,13 +19,14 @@ from tf_fair.report._headline import (
     opening_cut,
     other_cuts,
     own_title,
+    table_title,
 )
 from tf_fair.report._older import completed
 from tf_fair.report._summary import TOPICS
 from tf_fair.report._words import beside, metric_words, number
 
 _BUDGET_MISSED = 3
-_MOST_GROUPS, _MOST_WARNINGS = 8, 4
+_MOST_GROUPS, _MOST_STRATA, _MOST_WARNINGS = 8, 5, 4
 
 
 def show_findings(report: Report, heading: str) -> None:
@@ -40,6 +41,7 @@ def show_findings(report: Report, heading: str) -> None:
             _show_metrics(data, heading)
         say(f"\n{title}: {' '.join(sentences)}")
         if topic == "selection":
+            _show_strata(data)
             _show_groups(data)
             _show_other_cuts(data)
     say("")
@@ -53,6 +55,19 @@ def show_findings(report: Report, heading: str) -> None:
 def exit_if_missed(report: Report) -> None:
     if report.budget_met is False:
         raise typer.Exit(_BUDGET_MISSED)
+
+
+def _show_strata(data: dict[str, Any]) -> None:
+    if not (data["strata"] and (strata := data["strata"]["strata"])):
+        return
+    limits = limits_of(data, "impact_ratio")
+    rows = [
+        [one["name"], f"{one['rows']:,}", beside(one["impact_ratio"], *limits, digits=2), one["behind"]]
+        for one in strata[:_MOST_STRATA]
+    ]
+    if more := len(strata) - len(rows) + data["strata"]["more"]:
+        rows.append([f"and {more:,} more"])
+    _show_table([f"within each {data['strata']['column']}", "rows", "ratio", "behind"], rows)
 
 
 def _show_groups(data: dict[str, Any]) -> None:
@@ -76,7 +91,7 @@ def _show_groups(data: dict[str, Any]) -> None:
             rows = [cells(*entries) for entries in _most_telling(groups)]
             if more := len(groups) - len(rows):
                 rows.append([f"and {more:,} more"])
-            _show_table([f"{cut['title']}, by {tables[0]['title']}", "rows", *titles, "ratio", ""], rows)
+            _show_table([table_title(data, cut, tables[0]), "rows", *titles, "ratio", ""], rows)
 
 
 def _most_telling(groups: list[tuple[Data, ...]]) -> list[tuple[Data, ...]]:

@@ -38,7 +38,7 @@ def _way_out(data: Data) -> str:
         return "Run tf-fair tune to search for better ones."
     if data["setup"]["label"] is not None:
         return "Run tf-fair alternatives to search for fairer ones."
-    if data["cuts"] and data["cuts"] == chosen_cuts(data) and not data["setup"]["top_share"]:
+    if data["setup"]["scores_are_decisions"]:
         return "Decisions alone cannot be corrected. That needs the scores behind them, or the outcomes."
     return (
         "tf-fair adjust can correct them, by an estimate of each person's group. Check that you may use one."

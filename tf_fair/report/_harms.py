@@ -7,15 +7,18 @@ from tf_fair.report._headline import (
     Data,
     baseline_title,
     chosen_cuts,
+    every_cut,
     flagged,
     gravest,
     leading_harm,
     limits_of,
     opening_cut,
+    pooling,
 )
 from tf_fair.report._words import FOUR_FIFTHS, beside, capitalized, change_words, counted, joined, named
 
 _NOTABLE_LOSS = 0.95
+_MOST_PLACES = 6
 
 
 def whether_it_passes(data: Data) -> Iterator[str]:
@@ -36,22 +39,25 @@ def whether_it_passes(data: Data) -> Iterator[str]:
 def _fails(data: Data, low: list[Comparison]) -> str:
     first, rule = low[0], "the customary four-fifths rule fails"
     values = (data["non_answers"] or {}).get("values", ())
-    if values and not any(_fails_without(one.table, values) for one in low):
+    if values and not any(_fails_without(one, values) for one in low):
         return f"{rule} only with {joined([named(value) for value in values])} among the groups."
     first = next((one for one in low if one.has_worsened and not first.cut.get("is_chosen", True)), first)
     opening = opening_cut(data)
     is_told = opening is not None and first == gravest(opening)
     words = f" for {named(first.own['name'])}." if is_told else f": {_ratio(data, first)}."
     failing = {one.cut["title"] for one in low} - {first.cut["title"]}
-    places = [title for title in (*(cut["title"] for cut in data["cuts"]), "better half") if title in failing]
-    also = f" It also fails in the {joined(places)}." if places else ""
+    places = [cut["title"] for cut in every_cut(data) if cut["title"] in failing]
+    also = f" It also fails in the {joined(places, most=_MOST_PLACES)}." if places else ""
     return f"{rule}{_where(first)}{words}{also}"
 
 
-def _fails_without(table: Data, values: list[str]) -> bool:
+def _fails_without(one: Comparison, values: list[str]) -> bool:
+    if one.is_pooled:
+        without = one.cut["scores"]["without_non_answers"] or one.own["impact_ratio"]
+        return without["value"] is not None and without["value"] < FOUR_FIFTHS
     rates = [
         row["rate"]["value"]
-        for row in table["groups"]
+        for row in one.table["groups"]
         if row["is_judged"] and not set(row["name"].split(" & ")) & set(values)
     ]
     return bool(rates) and min(rates) < FOUR_FIFTHS * max(rates)
@@ -59,13 +65,15 @@ def _fails_without(table: Data, values: list[str]) -> bool:
 
 def _where(one: Comparison) -> str:
     title = one.cut["title"]
-    return "" if title == "decisions" else f" {'on' if 'page' in title else 'in'} the {title}"
+    return "" if title == "decisions" else f" {'on' if 'k' in one.cut else 'in'} the {title}"
 
 
 def _ratio(data: Data, one: Comparison) -> str:
     limits = limits_of(data, "impact_ratio")
+    is_crude = data["setup"].get("within") and not one.cut.get("is_stratum")
+    how = f" {pooling(data)}" if one.is_pooled else " over all rows" if is_crude else ""
     return (
-        f"by {one.table['title']}, {named(one.own['name'])} has a ratio of "
+        f"by {one.table['title']}{how}, {named(one.own['name'])} has a ratio of "
         f"{beside(one.ratio, *limits, digits=2)} to {named(one.highest['name'])}"
         + change_words(one.ratio_before, one.ratio, baseline_title(data), *limits, digits=2)
     )

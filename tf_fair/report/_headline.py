@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from tf_fair.report._words import FOUR_FIFTHS
+from tf_fair.report._words import FOUR_FIFTHS, named
 
 Data = Mapping[str, Any]
 
@@ -13,7 +13,8 @@ _GRAVE_GAP = 0.1
 class Comparison(NamedTuple):
     """A group's entry in a table of rates, beside that of the group it is compared with.
 
-    `before` is the same group's entry under the baseline, if there is one.
+    `before` is the same group's entry under the baseline, if there is one. If `is_pooled`, the ratio is the
+    cut's own, which is compared within strata or estimated, and not that of the two rates.
     """
 
     cut: Data
@@ -21,6 +22,7 @@ class Comparison(NamedTuple):
     own: Data
     highest: Data
     before: Data | None
+    is_pooled: bool = False
 
     @property
     def ratio(self) -> float:
@@ -62,6 +64,13 @@ def leading_cut(data: Data) -> Data | None:
     return min(cuts, key=lambda cut: (ratio(cut), cut["scores"]["impact_ratio"]["value"]), default=None)
 
 
+def table_title(data: Data, cut: Data, table: Data) -> str:
+    basis = " over all rows" * bool(data["setup"].get("within")) + ", weighted estimate" * bool(
+        data["estimates"]
+    )
+    return f"{cut['title']}, by {table['title']}{basis}"
+
+
 def opening_cut(data: Data) -> Data | None:
     """The first page or the cut whose groups stand beside the opening sentences."""
     return data["first_page"] if data["first_page"] and lowest(data["first_page"]) else leading_cut(data)
@@ -83,27 +92,54 @@ def lowest(cut: Data) -> Comparison | None:
     return next(iter(judged_comparisons(cut)), None)
 
 
+def pooled(cut: Data) -> Comparison | None:
+    """The cut's own ratio, if strata or estimated groups make it another than those of its tables."""
+    found, earlier = cut["scores"], cut["baseline"]
+    if not (pair := found.get("between")):
+        return None
+    table = next(table for table in found["tables"] if table["title"] == pair["title"])
+    rows = {row["name"]: row for row in table["groups"]}
+    own = rows[pair["behind"]] | {key: found[key] for key in ("impact_ratio", "under_four_fifths")}
+    return Comparison(cut, table, own, rows[pair["ahead"]], earlier, is_pooled=True)
+
+
 def behind(found: Data) -> str | None:
     """The group that a scorer's ratio at some cut is flagged for, if it is."""
-    worst = lowest({"scores": found, "baseline": None}) if found["under_four_fifths"] else None
+    cut = {"scores": found, "baseline": None}
+    worst = (pooled(cut) or lowest(cut)) if found["under_four_fifths"] else None
     return worst.own["name"] if worst else None
 
 
 def gravest(cut: Data) -> Comparison | None:
     """Of the ratios under four fifths, the one that surely costs the most people. Otherwise the lowest."""
-    return max(
+    return pooled(cut) or max(
         judged_comparisons(cut), key=lambda one: one.own["under_four_fifths"] * one.people, default=None
     )
 
 
-def flagged(data: Data) -> list[Comparison]:
-    """Every ratio that the page marks as under four fifths: the user's own cuts first, and the gravest."""
+def every_cut(data: Data) -> list[Data]:
+    """All that the page has tables of rates for. A stratum counts if it is surely under the limit."""
     cuts = [*filter(None, [data["first_page"]]), *data["cuts"]]
     if _selects(data) and not data["cuts"]:
         cuts.append(median_cut(data, "selection"))
-    cuts.append(median_cut(data))
-    found = (one for cut in cuts for one in _comparisons(cut) if one.own["under_four_fifths"])
-    return sorted(found, key=lambda one: (not one.cut.get("is_chosen", True), -one.people, one.ratio))
+    if strata := data["strata"]:
+        cuts += [stratum_cut(strata, one) for one in strata["strata"] if one["is_surely_under"]]
+    return cuts if data["setup"]["scores_are_decisions"] else [*cuts, median_cut(data)]
+
+
+def stratum_cut(strata: Data, stratum: Data) -> Data:
+    """A stratum's tables in the form of a cut."""
+    title = f"{strata['column']} {named(stratum['name'])}"
+    return {"title": title, "is_chosen": True, "is_stratum": True, "scores": stratum, "baseline": None}
+
+
+def flagged(data: Data) -> list[Comparison]:
+    """Every ratio that the page marks as under four fifths: the user's own cuts first, and the gravest."""
+    found = (one for cut in every_cut(data) for one in (pooled(cut), *_comparisons(cut)))
+    return sorted(
+        (one for one in found if one and one.own["under_four_fifths"]),
+        key=lambda one: (not one.cut.get("is_chosen", True), not one.is_pooled, -one.people, one.ratio),
+    )
 
 
 def leading_harm(data: Data) -> tuple[Data, Data, Data] | None:
@@ -184,6 +220,12 @@ def limits_of(data: Data, metric: str) -> list[float]:
     """The values that a metric's figures are held against, so that rounding does not carry one across."""
     limits = [one["limit"] for one in (data["budget"] or {}).get("limits", ()) if one["metric"] == metric]
     return [*limits, FOUR_FIFTHS] if metric.startswith(("impact_ratio", "exposure_ratio@")) else limits
+
+
+def pooling(data: Data) -> str:
+    """How a pooled ratio comes about."""
+    ways = [f"within each {named(data['setup']['within'])}"] if data["setup"].get("within") else []
+    return ", ".join([*ways, *(["by the worse of two estimates"] if data["estimates"] else [])])
 
 
 def own_title(data: Data) -> str:

@@ -6,9 +6,12 @@ from typing import Any
 def completed(data: dict[str, Any]) -> dict[str, Any]:
     """Fills in what such a report lacks, for showing it. Its figures and sentences stay as they are."""
     absent: tuple[str, ...] = ("first_page", "position_bias", "with_group", "with_group_intervals", "remedy")
-    absent += ("non_answers", "missing_labels")
+    absent += ("non_answers", "missing_labels", "strata", "estimates")
     data = {"cuts": [], "left_out": {}, "cautions": [], **dict.fromkeys(absent), **data}
-    data["setup"] = dict.fromkeys(("weight", "position", "propensity", "untested")) | data["setup"]
+    data["setup"] = (
+        dict.fromkeys(("weight", "position", "propensity", "untested", "scores_are_decisions"))
+        | data["setup"]
+    )
     verdict = []
     if budget := data["budget"]:
         data["budget"], verdict = (

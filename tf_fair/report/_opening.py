@@ -15,6 +15,7 @@ from tf_fair.report._headline import (
     limits_of,
     lowest,
     opening_cut,
+    pooling,
 )
 from tf_fair.report._words import (
     FOUR_FIFTHS,
@@ -59,6 +60,8 @@ def notices(data: Data) -> Iterator[str]:
 def who_is_selected(data: Data) -> Iterator[str]:
     if data["first_page"] and (worst := gravest(data["first_page"])):
         yield _first_page(data, data["first_page"], worst)
+    if data["strata"] and data["strata"]["strata"]:
+        yield _worst_stratum(data, data["strata"])
     if (cut := leading_cut(data)) and (worst := gravest(cut)):
         yield _at_cut(data, cut, worst)
     if data["non_answers"]:
@@ -79,12 +82,29 @@ def _at_cut(data: Data, cut: Data, worst: Comparison) -> str:
         opening = f"No cut was named. The {cut['title']} would select"
     by = f" by {worst.table['title']}" if len(cut["scores"]["tables"]) > 1 else ""
     ratio = _ratio(data, worst, "impact_ratio", f"The impact ratio{by}", "the one rate over the other")
-    return f"{opening} {_rate(data, worst.own)}, against {_rate(data, worst.highest)}. {ratio}"
+    where = " over all rows" if data["setup"].get("within") else ""
+    return f"{opening} {_rate(data, worst.own)}, against {_rate(data, worst.highest)}{where}. {ratio}"
+
+
+def _worst_stratum(data: Data, strata: Data) -> str:
+    stratum = strata["strata"][0]
+    pair = (stratum["behind"], stratum["ahead"])
+    tables = ({row["name"]: row for row in table["groups"]} for table in stratum["tables"])
+    rows = next((rows for rows in tables if set(pair) <= rows.keys()), None)
+    fate = "spared" if data["setup"]["high_is_bad"] else "selected"
+    rates = f": {_rate(data, rows[pair[0]])} are {fate}, against {_rate(data, rows[pair[1]])}" if rows else ""
+    ratio = beside(stratum["impact_ratio"], *limits_of(data, "impact_ratio"), digits=2)
+    is_unsure = stratum["impact_ratio"] < strata["limit"] and not stratum["is_surely_under"]
+    return (
+        f"People are compared within each {named(strata['column'])}. The worst is {named(stratum['name'])}, "
+        f"with a ratio of {ratio}{' that may be luck' if is_unsure else ''}{rates}."
+    )
 
 
 def _rate(data: Data, entry: Data) -> str:
     share = f"{entry['rate']['value']:.1%} of {named(entry['name'])}"
-    return share if data["setup"]["weight"] else f"{share} ({counted(entry['count'])} of {entry['rows']:,})"
+    is_counted = not (data["setup"]["weight"] or data["estimates"])
+    return f"{share} ({counted(entry['count'])} of {entry['rows']:,})" if is_counted else share
 
 
 def _first_page(data: Data, page: Data, worst: Comparison) -> str:
@@ -101,6 +121,7 @@ def _first_page(data: Data, page: Data, worst: Comparison) -> str:
 def _ratio(data: Data, worst: Comparison, metric: str, title: str, meaning: str) -> str:
     """The comparison's ratio, unless the verdict gives it, and then the other groups that are behind."""
     cut, limits = worst.cut, limits_of(data, metric)
+    meaning = f"compared {pooling(data)}" if worst.is_pooled else meaning
     in_verdict = is_limited(data, metric) and cut.get("is_chosen", True)
     if in_verdict and math.isclose(worst.ratio, data["metrics"][metric] or 0):
         words = f"{title} is {meaning}."
@@ -113,7 +134,7 @@ def _ratio(data: Data, worst: Comparison, metric: str, title: str, meaning: str)
         f"{named(one.own['name'])} ({beside(one.ratio, *limits, digits=2)}"
         + (f", the lowest, on {one.own['rows']:,} rows)" if one == first else ")")
         for one in judged_comparisons(cut)
-        if one.own["under_four_fifths"] and one.own is not worst.own
+        if one.own["under_four_fifths"] and one.own is not worst.own and not worst.is_pooled
     ]
     also = f"Also under four fifths: {joined(others, most=_MOST_NAMED)}." if others else ""
     left_out = "" if in_verdict else left_out_words(cut["scores"]["left_out"], limits)

@@ -14,6 +14,8 @@ from tf_fair.report._headline import (
     opening_cut,
     other_cuts,
     own_title,
+    pooling,
+    table_title,
 )
 from tf_fair.report._html import render_html
 from tf_fair.report._older import completed
@@ -29,6 +31,8 @@ def render_page(report: _plots.Findings) -> str:
         "badge": badge(data),
         "leading": opening_cut(data),
         "other_cuts": other_cuts(data),
+        "table_title": partial(table_title, data),
+        "pooling": pooling(data),
         "entries": entries,
         "behind": behind,
         "own_title": own_title(data),

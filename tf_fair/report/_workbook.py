@@ -13,7 +13,13 @@ _TESTS = {
     "shortfall": "Shortfall to the pooled rate",
     "shortfall_to_reference": "Shortfall to the highest rate",
 }
-_FORMATS = ("General", "#,##0", "General", "0.0%", "0.000", "0.000", "0.00000", "0.0", "0.0", "General")
+_POOLED = {
+    "impact_ratio": "Impact ratio",
+    "odds_ratio": "Odds ratio",
+    "p": "p",
+    "breslow_day_p": "Breslow-Day p",
+}
+_FORMATS = ("General", "#,##0", "General", "0.0%", "0.000", "0.000", "0.00000", "0.0##", "0.0##", "General")
 _FIRST_WIDTH, _WIDTH = 44, 14
 
 
@@ -70,37 +76,52 @@ def _sheets(data: Data) -> Iterator[tuple[str, Iterable[Row]]]:
         )
     side = "below" if is_adverse else "above"
     rule = f"The scoring rate is the share {side} the median score."
-    yield "Scoring rates", _tables(data, median_cut(data), rule, f"Number {side} the median", "Scoring rate")
+    if not data["setup"]["scores_are_decisions"]:
+        yield (
+            "Scoring rates",
+            _tables(data, median_cut(data), rule, f"Number {side} the median", "Scoring rate"),
+        )
+    if data["strata"]:
+        yield "Strata", _strata(data, data["strata"])
     yield "About", _about(data)
 
 
 def _tables(data: Data, cut: Data, rule: str, count_title: str, rate_title: str) -> Iterator[Row]:
     yield [rule]
+    if data["estimates"]:
+        yield [
+            "Groups are estimated. These rates are the weighted estimate, and a gap can be wider: see About."
+        ]
     for table, impact in zip(cut["scores"]["tables"], data["impact"], strict=True):
-        yield []
-        yield _Heading(
-            [
-                table["title"],
-                "Number of applicants",
-                count_title,
-                rate_title,
-                "Impact ratio",
-                *_TESTS.values(),
-                "Note",
-            ]
-        )
-        for row in table["groups"]:
-            yield [
-                row["name"],
-                row["rows"],
-                None if data["setup"]["weight"] else round(row["count"], 2),
-                row["rate"]["value"],
-                row["impact_ratio"]["value"],
-                *(row.get(key) for key in _TESTS),
-                _note(row),
-            ]
+        yield from _table(data, table["title"], table["groups"], count_title, rate_title)
         yield ["Number in an unknown category", impact["unknown_rows"]]
     yield []
+
+
+def _table(data: Data, title: str, groups: list[Data], count_title: str, rate_title: str) -> Iterator[Row]:
+    yield []
+    yield _Heading(
+        [title, "Number of applicants", count_title, rate_title, "Impact ratio", *_TESTS.values(), "Note"]
+    )
+    for row in groups:
+        count = None if data["setup"]["weight"] else round(row["count"], 2)
+        figures = [row["rate"]["value"], row["impact_ratio"]["value"], *(row.get(key) for key in _TESTS)]
+        yield [row["name"], row["rows"], count, *figures, _note(row)]
+
+
+def _strata(data: Data, strata: Data) -> Iterator[Row]:
+    yield [f"People are compared within each {strata['column']}. The worst comes first."]
+    yield []
+    yield _Heading(["Pooled (Mantel-Haenszel)", None, "Against", None, *_POOLED.values()])
+    for row in strata["pooled"]:
+        yield [row["name"], None, row["reference"], None, *(row[key] for key in _POOLED)]
+    count_title = f"Number {'spared' if data['setup']['high_is_bad'] else 'selected'}"
+    for stratum in strata["strata"]:
+        for table in stratum["tables"]:
+            title = f"{stratum['name']}, by {table['title']}"
+            yield from _table(data, title, table["groups"], count_title, "Selection rate")
+    if strata["more"]:
+        yield ["Further strata, with better ratios", strata["more"]]
 
 
 def _note(row: Data) -> str | None:

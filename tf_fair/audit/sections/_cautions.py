@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tf_fair.audit._measure import Measurement
+from tf_fair.audit.sections._cuts import is_two_valued
 from tf_fair.budgets import Sample
 from tf_fair.budgets.limits._figure import Figure
 from tf_fair.budgets.samples._decisions import Decisions
@@ -44,7 +45,10 @@ def cautions(
     yield from _about_ties(sample, decisions)
 
     median = np.median(sample.scores)
-    if not sample.is_constant and (at_median := np.mean(sample.scores == median)) > 0.25:
+    if (
+        not (sample.is_constant or is_two_valued(sample))
+        and (at_median := np.mean(sample.scores == median)) > 0.25
+    ):
         advice = "" if sample.cuts else " Try --threshold."
         yield f"{at_median:.0%} of the scores equal the median, so scoring rates say little.{advice}"
     if unsure := [

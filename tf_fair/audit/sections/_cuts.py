@@ -24,12 +24,16 @@ _SHORTEST_LISTS_TO_CUT = 100
 _USUAL_PAGE = 10
 
 
+def is_two_valued(sample: Sample) -> bool:
+    """Whether the scores are decisions already, and so have neither depths nor a useful median."""
+    return bool(np.isin(sample.scores, (sample.scores.min(), sample.scores.max())).all())
+
+
 def cuts(samples: Mapping[str, Sample], partitions: Sequence[Partition]) -> list[dict[str, Any]]:
     """The report's `cuts`: the user's own, and then the usual depths that are not among them."""
     sample, chosen = samples["scores"], _cuts(samples, partitions, is_chosen=True)
-    is_yes_or_no = np.isin(sample.scores, (sample.scores.min(), sample.scores.max())).all()
     has_short_lists = sample.has_queries and _typical_length(sample) < _SHORTEST_LISTS_TO_CUT
-    if sample.is_constant or is_yes_or_no or (not chosen and (sample.cuts or has_short_lists)):
+    if sample.is_constant or is_two_valued(sample) or (not chosen and (sample.cuts or has_short_lists)):
         return chosen
     titles = [cut["title"] for cut in chosen]
     depths = Selection(

@@ -27,7 +27,7 @@ def impact_table(sample: Sample, baseline: Sample | None, at_cut: dict[str, Any]
     if at_cut is not None:
         for row, entry in zip(rows, at_cut["groups"], strict=True):
             row["selection"] = {key: value for key, value in entry.items() if key not in ("name", "rows")}
-        if sample.counts[0].actual[0].any():
+        if sample.counts[0].actual[0].any() and sample.probabilities is None:
             before = sample.deciding(baseline.cuts[0]) if baseline and baseline.cuts else None
             harm, earlier = surest_harm(sample, before), error_rates(before) if before else None
             for group, (row, rates) in enumerate(zip(rows, error_rates(sample), strict=True)):

@@ -9,6 +9,7 @@ import numpy as np
 from tf_fair.audit.sections._non_answers import without_non_answers
 from tf_fair.audit.sections._significance import NO_TESTS, significance, why_untested
 from tf_fair.budgets import Limit, RateGaps, Sample
+from tf_fair.budgets.limits._figure import Figure
 from tf_fair.budgets.samples._bootstrap import TAIL, Estimate, rate
 from tf_fair.budgets.samples._decisions import Decisions
 from tf_fair.budgets.samples._population import Partition
@@ -101,8 +102,13 @@ def compare_everywhere(
         tables.append({"title": partition.title, "is_held": partition.title in held, "groups": groups})
     figure = limit.measure(sample)
     is_flagged = any(row["under_four_fifths"] for one in tables if one["is_held"] for row in one["groups"])
+    between = None
+    if figure.blocks and (sample.population.strata is not None or figure.by_estimator):
+        between = _widest_pair(figure)
+        is_flagged = figure.at_best(1 - TAIL / _LOOKS) < 1
     found = {
         "impact_ratio": figure.estimate.to_dict(),
+        "between": between,
         "under_four_fifths": is_under_four_fifths(figure.estimate.value) and (is_chosen or is_flagged),
         "left_out": figure.left_out,
         "without_non_answers": without_non_answers(sample, limit),
@@ -110,6 +116,14 @@ def compare_everywhere(
     }
     share_interval(figure.estimate, ratios_in(found))
     return found
+
+
+def _widest_pair(figure: Figure) -> dict[str, str]:
+    """Whom the figure is about, which the tables cannot tell if it is pooled over strata or estimated."""
+    gaps, partition = max(figure.blocks, key=lambda block: block[0].sizes[block[0].counted].max(initial=-1))
+    pair = np.argmax(np.where(gaps.counted, gaps.sizes, -1))
+    behind, ahead = gaps.groups[:: 1 if gaps.replicates[0, pair] < 0 else -1, pair]
+    return {"title": partition.title, "behind": partition.names[behind], "ahead": partition.names[ahead]}
 
 
 def ratios_in(found: dict[str, Any]) -> list[dict[str, Any]]:
