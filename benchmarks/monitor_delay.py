@@ -1,7 +1,7 @@
 """How many rows `monitor` takes to notice a broken limit, and how often it raises a false alarm.
 
-    python benchmarks/monitor_delay.py delay [--logs 40]
-    python benchmarks/monitor_delay.py false-alarms [--logs 100] [--cases rows persons]
+    python benchmarks/monitor_delay.py delay [--logs 21]
+    python benchmarks/monitor_delay.py false-alarms [--logs 21] [--cases rows persons]
 
 `delay` uses only what release 0.2.0 has, so `PYTHONPATH=../release` measures that release on the same logs.
 
@@ -30,8 +30,9 @@ ROWS_A_DAY, LONGEST = 500, 400_000
 # The share of women, and the good rows before the fall.
 DELAYS = [(0.5, 0), (0.15, 0), (0.5, 50_000)]
 CASES = ("rows", "persons", "counts", "strata", "estimated")
-# Neither version's test can pass while no stretch is this many standard errors past the limit.
-NO_ALARM_UNDER = 2.8
+# Neither version raises an alarm unless the whole log, or else a later stretch, is so many standard errors past
+# the limit. That spares most calls.
+WHOLE_FLOOR, LATER_FLOOR = 3.1, 3.6
 
 
 def draw(rows, ratio, women, random):
@@ -74,12 +75,12 @@ def checks(first, last, growth) -> Iterator[int]:
     return (int(day) * ROWS_A_DAY for day in days)
 
 
-def worst_stretch(log):
-    """The most standard errors by which the rows from any day on are past the limit."""
+def could_alarm(log):
     days = log.assign(selected=log["skill"] >= THRESHOLD).groupby(["day", "sex"])["selected"]
     hits, rows = (days.agg(how).unstack(fill_value=0)[::-1].cumsum() + 0.5 for how in ("sum", "size"))
     rates = hits / rows
-    return (np.log(LIMIT * rates["m"] / rates["f"]) / np.sqrt(((1 - rates) / hits).sum(axis=1))).max()
+    errors = np.log(LIMIT * rates["m"] / rates["f"]) / np.sqrt(((1 - rates) / hits).sum(axis=1))
+    return errors[0] > WHOLE_FLOOR or errors.max() > LATER_FLOOR
 
 
 def delay(women, good_rows, seed, run):
@@ -90,10 +91,7 @@ def delay(women, good_rows, seed, run):
     log = log.drop(columns="hired").assign(day=np.arange(len(log)) // ROWS_A_DAY)
     for rows in checks(2000, LONGEST, 1.1):
         seen = log[: good_rows + rows]
-        if (
-            worst_stretch(seen) > NO_ALARM_UNDER
-            and monitor(run, seen, time="day").to_dict()["limits"][0]["alarm"]
-        ):
+        if could_alarm(seen) and monitor(run, seen, time="day").to_dict()["limits"][0]["alarm"]:
             return rows
     return np.inf
 
@@ -148,7 +146,7 @@ def is_ever_alarmed(case, seed, rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("what", choices=["delay", "false-alarms"])
-    parser.add_argument("--logs", type=int, default=40)
+    parser.add_argument("--logs", type=int, default=21)
     parser.add_argument("--rows", type=int, default=20_000, help="The length of a log without a fault.")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     options = parser.parse_args()

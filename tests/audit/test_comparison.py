@@ -7,6 +7,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from tf_fair.audit._comparison import Scorer, compare_scorers
+from tf_fair.budgets import Budget
 from tf_fair.budgets._rule import Rule
 from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.samples._reading import read_population
@@ -84,3 +85,52 @@ def test_the_page_keeps_names_as_text(tmp_path):
     assert "<b>m" not in page
     assert "<i>a" not in page
     assert json.loads((tmp_path / "comparison.json").read_text()) == found.to_dict()
+
+
+def two_scorers(seed, rows=8000):
+    """A gives men a bonus of 0.5, and B gives none. Both select the top 30%."""
+    frame, skill, is_male, _ = applicants(seed, rows)
+    cut = Rule(Selection((0.3,)))
+    return frame, Scorer("old", skill + 0.5 * is_male, rule=cut), Scorer("new", skill, rule=cut)
+
+
+def judged(frame, a, b, **roles):
+    budget = Budget(min_impact_ratio=0.8)
+    people = read_population(frame, Task("hired", "sex", **roles), budget=budget)
+    return compare_scorers(people, a, b, k=10, budget=budget, resamples=50)
+
+
+def test_it_opens_with_the_limit_the_cut_the_cost_and_who_is_worse_off():
+    frame, a, b = two_scorers(0)
+    found = judged(frame, a, b)
+    by_a, by_b = (one.scores >= np.sort(one.scores)[-2400] for one in (a, b))
+    is_male, told = frame["sex"] == "m", found.to_dict()["findings"]
+    assert found.summary[0] == "B keeps the limit, and A misses the limit."
+    assert list(told) == ["verdict", "cut", "cost", "harm"]
+    assert "top 30%" in told["cut"][0]
+    assert f"of every 1,000 selected, {1000 * frame['hired'][by_b].mean():.0f} succeed" in told["cost"][0]
+    assert told["harm"][0].startswith(f'By sex, "m" loses {by_a[is_male].sum() - by_b[is_male].sum()} places')
+    women = found.to_dict()["cuts"][0]["baseline"]["tables"][0]["groups"][0]
+    assert women["fisher_p"] == pytest.approx(stats.fisher_exact(pd.crosstab(is_male, by_a)).pvalue)
+
+
+def test_a_few_persons_pasted_in_many_times_prove_nothing():
+    frame = pd.DataFrame(
+        {"sex": ["f", "m"] * 3000, "hired": [0, 0, 1, 1] * 1500, "who": np.arange(6000) % 200}
+    )
+    a = b = Scorer("even", frame["who"].to_numpy(), rule=Rule.at(140))
+    statuses = [
+        judged(frame, a, b, **roles).to_dict()["limits"][0]["b"]["status"]
+        for roles in ({}, {"person": "who"})
+    ]
+    assert statuses == ["proven", "not proven"]
+
+
+def test_a_stratum_that_is_surely_past_the_limit_is_missed_and_named():
+    frame, a, b = two_scorers(0)
+    frame["job"] = np.where(frame.index < 1000, "pilot", "clerk")
+    scores = b.scores - 0.8 * ((frame["job"] == "pilot") & (frame["sex"] == "f")).to_numpy()
+    found = judged(frame, a, Scorer("new", scores, rule=b.rule), within="job")
+    assert found.to_dict()["limits"][0]["b"]["value"] > 0.8
+    assert found.summary[0] == "Each run misses the limit."
+    assert 'for "f" where "job" is "pilot"' in found.summary[1]

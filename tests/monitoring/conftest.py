@@ -35,12 +35,14 @@ def draw(rows, seed, ratio=1.0, first_day=0, days=100):
     )
 
 
-def launch(training, budget, **roles):
-    schema = Schema.infer(training, Task("hired", "sex", drop="day", text="note", **roles))
+def launch(training, budget, sensitive="sex", **roles):
+    task = Task("hired", sensitive, drop="day", text="note", **roles)
+    schema = Schema.infer(training[training["hired"].notna()], task)
     report = audit_scores(
         training[:2000],
         score="skill",
-        sensitive="sex",
+        sensitive=sensitive,
+        label="hired",
         budget=budget,
         top_share=0.3,
         k=3,
@@ -65,6 +67,17 @@ def applicants():
 @pytest.fixture(scope="session")
 def launched():
     return launch
+
+
+@pytest.fixture(scope="session")
+def alarms():
+    def raised(findings):
+        data = findings.to_dict()
+        drifted = [(entry["column"], entry["aspect"]) for entry in data["drift"] if entry["alarm"]]
+        judged = [entry["metric"] for entry in (*data["limits"], *data["quality"]) if entry["alarm"]]
+        return drifted + judged + [entry["title"] for entry in data["groups"] if entry["alarm"]]
+
+    return raised
 
 
 @pytest.fixture(scope="session")

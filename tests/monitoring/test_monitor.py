@@ -24,12 +24,6 @@ FAULTS = {
 }
 
 
-def alarms(findings):
-    data = findings.to_dict()
-    drifted = [(entry["column"], entry["aspect"]) for entry in data["drift"] if entry["alarm"]]
-    return drifted + [entry["metric"] for entry in data["limits"] if entry["alarm"]]
-
-
 def test_a_log_at_its_very_limit_raises_no_alarm_as_it_grows(run, applicants):
     for seed in range(3):
         log = applicants(6000, seed + 1, ratio=0.8)
@@ -41,7 +35,7 @@ def test_a_sorted_table_is_no_drift(run, applicants, time):
     assert not monitor(run, applicants(4000, 1, days=2).sort_values(["day", "skill"]), time=time).alarm
 
 
-def test_a_limit_that_breaks_late_in_a_long_log_is_found_without_labels(run, applicants):
+def test_a_limit_that_breaks_late_in_a_long_log_is_found_without_labels(run, applicants, alarms):
     log = pd.concat([applicants(30_000, 1), applicants(6000, 2, ratio=0.3, first_day=100, days=20)])
     findings = monitor(run, log.drop(columns="hired").sample(frac=1, random_state=0), time="DAY")
     assert alarms(findings) == ["impact_ratio"]
@@ -53,8 +47,13 @@ def test_a_limit_that_breaks_late_in_a_long_log_is_found_without_labels(run, app
     assert sum(period["rows"] for period in limit["periods"]) == len(log)
 
 
+@pytest.mark.parametrize("rows", [400, 5000])
+def test_a_group_that_is_shut_out_is_an_alarm(run, applicants, alarms, rows):
+    assert "impact_ratio" in alarms(monitor(run, applicants(rows, 1, ratio=1e-9), time="day"))
+
+
 @pytest.mark.parametrize("fault", FAULTS)
-def test_one_bad_day_names_its_column(run, applicants, fault):
+def test_one_bad_day_names_its_column(run, applicants, fault, alarms):
     log = pd.concat([applicants(3000, 1), FAULTS[fault](applicants(100, 2, first_day=100, days=1))])
     findings = monitor(run, log.drop(columns="sex"), time="day")
     assert alarms(findings) == [fault]
@@ -62,8 +61,8 @@ def test_one_bad_day_names_its_column(run, applicants, fault):
     assert "No limit was checked" in findings.notes[0]
 
 
-def test_drift_is_kolmogorovs_distance_and_a_slight_one_is_never_an_alarm(run, applicants):
-    log = applicants(50_000, 1)
+def test_drift_is_kolmogorovs_distance_and_a_slight_one_is_never_an_alarm(run, applicants, alarms):
+    log = applicants(50_000, 1).drop(columns="hired")
     slight, large = (monitor(run, log.assign(skill=log["skill"] + shift)) for shift in (0.15, 0.6))
     assert alarms(slight) == []
     assert alarms(large) == [(None, "values"), ("skill", "values")]
@@ -71,7 +70,7 @@ def test_drift_is_kolmogorovs_distance_and_a_slight_one_is_never_an_alarm(run, a
     assert distances == pytest.approx([2 * stats.norm.cdf(0.3) - 1] * 2, abs=0.025)
 
 
-def test_lists_are_the_unit_where_their_rows_are_alike(applicants, launched):
+def test_lists_are_the_unit_where_their_rows_are_alike(applicants, launched, alarms):
     def pages(count, seed, size, **options):
         frame = applicants(count * size, seed, **options).assign(page=np.arange(count * size) // size)
         return frame.assign(price=np.random.default_rng(seed).normal(size=count)[frame["page"]])
@@ -81,7 +80,7 @@ def test_lists_are_the_unit_where_their_rows_are_alike(applicants, launched):
     assert "exposure_ratio@3" in alarms(monitor(run, pages(1500, 1, 10, ratio=0.2), time="day"))
 
 
-def test_a_limit_of_ones_own_is_monitored(applicants, launched):
+def test_a_limit_of_ones_own_is_monitored(applicants, launched, alarms):
     class AboveOne(Limit):
         field, metric, title, meaning = "max_above_one", "above_one", "gap above 1", ""
 

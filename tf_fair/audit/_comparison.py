@@ -86,7 +86,7 @@ def compare_scorers(
     return Comparison(
         {
             "runs": {"a": a.name, "b": b.name},
-            "limits": _limits(budget or Budget(), found, k, population.obstacle),
+            "limits": _limits(budget or Budget(), found, k, population),
             "metrics": metrics,
             "left_out": {
                 side: {key: figure.left_out for key, figure in one.figures.items() if figure.left_out}
@@ -94,10 +94,12 @@ def compare_scorers(
             },
             "selection": _selection(population, first, second) if selects else None,
             "cuts": cuts(at_first_cut, population.partitions) if selects else [],
+            "exempt": [one.name for one in population.exempt],
             "missing_labels": missing_labels(first),
             "warnings": [*notes, *population.notes],
             "setup": {
-                **dict.fromkeys(("data", "date", "within", "weight", "count")),
+                **dict.fromkeys(("data", "date", "weight", "count")),
+                "within": population.strata and population.strata.title,
                 **(facts or {}),
                 "rows": len(first.rows),
                 "queries": population.query_count if first.has_queries else None,
@@ -130,7 +132,7 @@ def _ranked(population: Population, scorer: Scorer, k: int, resamples: int, seed
 
 
 def _limits(
-    budget: Budget, found: Mapping[str, Measurement], k: int, obstacle: str | None
+    budget: Budget, found: Mapping[str, Measurement], k: int, population: Population
 ) -> list[dict[str, Any]]:
     # A reader picks whichever run is proven, so the two share the chance of a false proof.
     confidence = 1 - (1 - budget.proof_confidence) / len(found)
@@ -143,21 +145,38 @@ def _limits(
             or limit.excess(figure.at_best(confidence), allowed) > ROUNDING
         ):
             status = "missed"
-        elif obstacle is None and limit.excess(figure.at_worst(confidence), allowed) <= ROUNDING:
+        elif population.obstacle is None and limit.excess(figure.at_worst(confidence), allowed) <= ROUNDING:
             status = "proven"
         else:
             status = "not proven"
+        stratum = stratum_past(figure, allowed, confidence, population)
         return figure.estimate.to_dict() | {
             "status": status,
+            "stratum": stratum,
             "undefined": figure.reason,
             "left_out": figure.left_out,
         }
 
     return [
-        {"metric": limit.key(k), "limit": allowed, "at_least": limit.is_ratio, "obstacle": obstacle}
+        {
+            "metric": limit.key(k),
+            "limit": allowed,
+            "at_least": limit.is_ratio,
+            "obstacle": population.obstacle,
+        }
         | {side: judged(limit, allowed, one.figures[limit.key(k)]) for side, one in found.items()}
         for limit, allowed in budget.rules.items()
     ]
+
+
+def stratum_past(
+    figure: Figure, allowed: float, confidence: float, population: Population
+) -> dict[str, Any] | None:
+    """The stratum that is most surely past the limit, if any is."""
+    worst = next(iter(figure.in_strata(confidence)), None)
+    if worst is None or population.strata is None or figure.limit.excess(worst.at_best, allowed) <= ROUNDING:
+        return None
+    return worst._asdict() | {"stratum": population.strata.names[worst.stratum]}
 
 
 def _paired(before: Estimate, after: Estimate, *, lower_is_better: bool) -> dict[str, Any]:

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from tf_fair.budgets import Limit
+from tf_fair.audit._comparison import stratum_past
+from tf_fair.budgets import Gaps, Limit, RateGaps
 from tf_fair.budgets._proof import ROUNDING
 from tf_fair.budgets.limits._figure import Figure
+from tf_fair.metrics._arrays import divide
 from tf_fair.monitoring._changes import Onset
 from tf_fair.monitoring._watch import EVERYTHING, Watch
 
@@ -85,7 +87,11 @@ class WatchedLimit:
             )
             if tail and (excess := limit.excess(best := figure.at_best(1 - tail), self.allowed)) > shown:
                 span = self.watch.log.span(self.watch.entries(look.rows))
-                found, shown = (look.start, span | _describe(figure) | {"at_best": best}), excess
+                proof = {
+                    "at_best": best,
+                    "stratum": stratum_past(figure, self.allowed, 1 - tail, self.watch.people),
+                }
+                found, shown = (look.start, span | _describe(figure) | proof), excess
         return found
 
     def _differs_from(self, start: int) -> bool:
@@ -106,7 +112,15 @@ class WatchedLimit:
 
 def _typical_error(figure: Figure) -> float:
     """It falls with the root of the log's size, whichever gap is the worst, and so serves as a clock."""
-    return float(np.nanmedian(np.concatenate([gaps.errors for gaps, _ in figure.blocks])))
+    return float(np.nanmedian(np.concatenate([_errors_if_even(gaps) for gaps, _ in figure.blocks])))
+
+
+def _errors_if_even(gaps: Gaps) -> np.ndarray:
+    """The error of a ratio's own logarithm never falls while a group is shut out, and would stop the clock."""
+    if not (isinstance(gaps, RateGaps) and gaps.is_ratio):
+        return gaps.errors
+    rate = (np.nansum(gaps.rates * gaps.trials) + 0.5) / (np.nansum(gaps.trials) + 1)
+    return np.sqrt(divide(1 - rate, rate * gaps.trials)[gaps.groups].sum(axis=0))
 
 
 def _worst_gap(figure: Figure) -> tuple[float, dict[str, Any]]:
@@ -126,4 +140,6 @@ def _describe(figure: Figure) -> dict[str, Any]:
         "undefined": figure.reason,
         "left_out": figure.left_out,
         "between": _worst_gap(figure)[1] if figure.blocks else None,
+        "is_pooled": any(gaps.by_stratum for gaps, _ in figure.blocks),
+        "estimates": {name: one.value for name, one in figure.by_estimator.items()},
     }

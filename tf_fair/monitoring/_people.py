@@ -1,7 +1,9 @@
 """Who a log's rows are, as far as its columns say."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,13 @@ from tf_fair.data.cells._missing import blank
 from tf_fair.data.schema._targets import encode_queries
 from tf_fair.errors import DataWarning
 from tf_fair.metrics import PositionBias
+
+# What a log without each of these columns is taken to mean.
+_ASSUMED = {
+    "weight": "all count alike",
+    "count": "each is one person",
+    "person": "each is another person. If people repeat, an alarm may be false",
+}
 
 
 @dataclass(frozen=True)
@@ -38,53 +47,70 @@ class Logged:
 def read_logged(
     frame: pd.DataFrame, task: Task, budget: Budget | None, schema: Schema, position_bias: PositionBias | None
 ) -> Logged:
-    """A column that the log lacks is read as empty, so that the rest can be checked."""
-    lacking = [name for name in task.group_columns if not has_column(frame, name)]
-    as_trained = task.group_probability == schema.task.group_probability
-    if not as_trained:
-        task = replace(task, sensitive=tuple(name for name in task.sensitive if name not in lacking))
-        lacking = []
-    needed = [task.within] if task.within and not has_column(frame, task.within) else []
-    if task.query and not (
-        has_column(frame, task.query)
-        and encode_queries(blank(get_column(frame, task.query), task.missing)).max() >= 0
-    ):
-        needed.append(task.query)
-        task = replace(task, query=None)
-    if (task.position or task.propensity) and not (
-        has_column(frame, task.propensity) or (position_bias and has_column(frame, task.position))
-    ):
-        # Clicks that are not corrected for their position would show a gap where there is none.
-        task = replace(task, label=None, positive=None, gain=None, position=None, propensity=None)
+    """A sensitive column that the log lacks is read as empty, so that the rest can be checked."""
+    found, as_trained = _as_far_as_logged(frame, task, position_bias), True
+    if task.group_probability != schema.task.group_probability:
+        found = replace(found, sensitive=tuple(name for name in task.sensitive if has_column(frame, name)))
+        as_trained = False
+    lacking = [name for name in found.group_columns if as_trained and not has_column(frame, name)]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", DataWarning)
         people = read_population(
             frame.assign(**dict.fromkeys(lacking, np.nan)),
-            task,
+            found,
             budget=budget,
             schema=schema,
             as_trained=as_trained,
             position_bias=position_bias,
         )
-    notes = [str(warning.message) for warning in caught if warning.category is DataWarning]
     columns = {one.title: {*one.columns, *dict(one.estimates).values()} for one in schema.groupings()}
-    recorded = [one for one in people.divisions if columns.get(one.title, set()).isdisjoint(lacking)]
-    if recorded:
-        notes += [note for note in people.notes if not note.startswith("No figure covers")]
-    if recorded and len(recorded) < len(people.divisions):
-        notes.append(
-            f"The rows lack {listing(lacking)}, so the limits were checked for the other columns only."
-        )
-    notes += [
-        f"{unknown:,} of {len(people.rows):,} rows have no known {quote(one.title)}. The others stand for "
-        "them, "
-        "which is right if it is unknown at random."
-        for one in recorded
-        if 0 < (unknown := one.sizes[-1]) < len(people.rows)
+    recorded = tuple(
+        one.title for one in people.divisions if columns.get(one.title, set()).isdisjoint(lacking)
+    )
+    needed = [
+        getattr(task, role) for role in ("within", "query") if getattr(task, role) != getattr(found, role)
     ]
     absent = needed if recorded else lacking
-    obstacle = f"The rows lack {listing(absent)}." if absent else None
-    return Logged(people, tuple(one.title for one in recorded), obstacle, notes)
+    notes = [str(warning.message) for warning in caught if warning.category is DataWarning]
+    notes += [
+        f"The rows lack {quote(getattr(task, role))}, so {assumed}."
+        for role, assumed in _ASSUMED.items()
+        if getattr(task, role) != getattr(found, role)
+    ]
+    notes += _who_is_left_out(people, recorded, lacking) if recorded else ()
+    return Logged(people, recorded, f"The rows lack {listing(absent)}." if absent else None, notes)
+
+
+def _as_far_as_logged(frame: pd.DataFrame, task: Task, position_bias: PositionBias | None) -> Task:
+    """The task without the columns that the log lacks, but for the groups'."""
+    roles = ("label", "query", "position", "propensity", "within", *_ASSUMED)
+    lacking = {role for role in roles if not has_column(frame, getattr(task, role))}
+    if (
+        "query" not in lacking
+        and encode_queries(blank(get_column(frame, str(task.query)), task.missing)).max() < 0
+    ):
+        lacking.add("query")
+    # Clicks that are not corrected for their position would show a gap where there is none.
+    is_corrected = "propensity" not in lacking or ("position" not in lacking and position_bias is not None)
+    if "label" in lacking or ((task.position or task.propensity) and not is_corrected):
+        lacking |= {"label", "positive", "gain", "position", "propensity"}
+    unset: dict[str, Any] = dict.fromkeys(lacking)
+    return replace(task, **unset)
+
+
+def _who_is_left_out(people: Population, recorded: tuple[str, ...], lacking: list[str]) -> Iterator[str]:
+    # A group without rows is for `judge_groups` to tell.
+    yield from (note for note in people.notes if not note.startswith("No figure covers"))
+    if len(recorded) < len(people.divisions):
+        yield f"The rows lack {listing(lacking)}, so the limits were checked for the other columns only."
+    for one in people.divisions:
+        if one.title in recorded and 0 < (unknown := one.sizes[-1]) < len(people.rows):
+            yield (
+                f"{unknown:,} of {len(people.rows):,} rows have no known {quote(one.title)}. The others stand "
+                "for them, which is right if it is unknown at random."
+            )
+    if people.exempt:
+        yield f"--min-group-share leaves {listing([one.name for one in people.exempt])} out of the limits."
 
 
 def clusters_of(people: Population) -> np.ndarray | None:

@@ -8,6 +8,7 @@ from tf_fair.data._messages import listing
 from tf_fair.monitoring._drift_sentences import what_changed, when
 from tf_fair.report._headline import Data, lowest
 from tf_fair.report._words import (
+    SELECTED_IS_ADVERSE,
     beside,
     capitalized,
     joined,
@@ -25,7 +26,11 @@ _PEOPLE = 1000
 def findings(data: Data) -> dict[str, list[str]]:
     """The sentences under each of `TOPICS`."""
     return {
-        "limits": [*_of_groups(data), *(_of_limit(data, entry) for entry in data["limits"])],
+        "limits": [
+            *_of_groups(data),
+            *(_of_limit(data, entry) for entry in data["limits"]),
+            *[SELECTED_IS_ADVERSE] * bool(data["setup"]["high_is_bad"] and data["decisions"]),
+        ],
         "changes": list(what_changed(data)),
         "quality": [_of_quality(data, entry) for entry in data["quality"]],
         "next": list(_advice(data)),
@@ -103,33 +108,58 @@ def rows_of(span: Data) -> str:
 
 
 def _of_limit(data: Data, entry: Data) -> str:
-    title, limit = _title(entry), entry["limit"]
+    title, limit, recent = _title(entry), entry["limit"], entry["recent"]
     if entry["value"] is None:
         return f"{capitalized(title)} was not checked. {entry['undefined']}"
-    recent, evidence, is_partial = entry["recent"], entry["evidence"], _any_alarm(data["groups"])
-    found = recent or entry
-    figure = with_interval(found["value"], found["interval"], 2, [limit])
-    if recent:
-        since = capitalized(when(entry["since"])) if entry["since"] else f"In {rows_of(recent)}"
-        opening = f"{since}, {title} is {figure}"
+    found, within = recent or entry, data["setup"]["within"]
+    figure = f"{title}{f' within each {named(within)}' if within and found['is_pooled'] else ''} is "
+    figure += with_interval(found["value"], found["interval"], 2, [limit])
+    if not recent:
+        opening = f"Over {'the rows of known group' if _any_alarm(data['groups']) else 'all rows'}, {figure}"
+    else:
+        opening = f"{when(entry['since']) if entry['since'] else f'in {rows_of(recent)}'}, {figure}"
         if (before := entry["earlier"]["value"]) is not None:
-            opening += (
-                f", {'up' if found['value'] > before else 'down'} from {beside(before, limit, digits=2)} "
-                "before"
-            )
-    else:
-        opening = f"Over {'the rows of known group' if is_partial else 'all rows'}, {title} is {figure}"
-    must = f"It must be at {'least' if entry['at_least'] else 'most'} {limit:g}"
-    if evidence and _is_past(entry, found):
-        must += ", so the limit is broken."
-    elif evidence:
-        must += f", and is broken in {rows_of(evidence)}."
-    elif _is_past(entry, found):
-        must += ", but luck could still explain this."
-    else:
-        must += "." if is_partial else ", so it is within the limit."
-    sentences = [f"{opening}.", must, _who(data, entry, found), left_out_words(found["left_out"], [limit])]
+            change = "up" if found["value"] > before else "down"
+            opening += f", {change} from {beside(before, limit, digits=2)} before"
+    sentences = [
+        f"{capitalized(opening)}.",
+        f"It must be at {'least' if entry['at_least'] else 'most'} {limit:g}{_consequence(data, entry)}.",
+        _who(data, entry, found),
+        _of_stratum(data, entry),
+        left_out_words(found["left_out"], [limit]),
+    ]
     return " ".join(filter(None, sentences))
+
+
+def _consequence(data: Data, entry: Data) -> str:
+    found, evidence = entry["recent"] or entry, entry["evidence"]
+    if evidence:
+        return (
+            ", so the limit is broken"
+            if _is_past(entry, found)
+            else f", and is broken in {rows_of(evidence)}"
+        )
+    if not _is_past(entry, found):
+        return "" if _any_alarm(data["groups"]) else ", so it is within the limit"
+    if milder := [
+        (name, one) for name, one in found["estimates"].items() if not _is_past(entry, {"value": one})
+    ]:
+        figure = beside(milder[0][1], entry["limit"], digits=2)
+        return (
+            f". The groups are only estimated, and the {milder[0][0]} estimate is {figure}, so it may "
+            "still hold"
+        )
+    return ", but luck could still explain this"
+
+
+def _of_stratum(data: Data, entry: Data) -> str:
+    if not (worst := (entry["evidence"] or {}).get("stratum")):
+        return ""
+    return (
+        f"Where {named(data['setup']['within'])} is {named(worst['stratum'])}, it is "
+        f"{beside(worst['value'], entry['limit'], digits=2)} for {named(worst['behind'])} against "
+        f"{named(worst['ahead'])}."
+    )
 
 
 def _who(data: Data, entry: Data, found: Data) -> str:

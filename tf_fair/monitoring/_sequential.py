@@ -13,6 +13,8 @@ from scipy import special
 SHORTEST = 32
 
 _AT_LAUNCH = 0.5
+# A little of the chance goes to a second mixture, which finds a gross fault in few rows.
+_EFFECTS, _EFFECT_SHARES = np.array([1, 6]), np.array([0.9, 0.1])
 # Later tests start at the multiples of these numbers of rows, and the latest few of each are run.
 _STEPS = 16 * 2 ** np.arange(16)
 _LATEST = 6
@@ -37,10 +39,9 @@ class Look(NamedTuple):
             error: The figure's standard error in these rows.
             effect: How far past its limit a faulty figure typically is. It affects the delay alone.
         """
-        information = max((effect / error) ** 2, 1e-9)
-        return float(
-            np.sqrt(2 * (1 + 1 / information) * np.log1p(np.sqrt(1 + information) / (2 * self.chance)))
-        )
+        information = np.maximum((_EFFECTS * effect / error) ** 2, 1e-9)
+        odds = np.sqrt(1 + information) / (2 * self.chance * _EFFECT_SHARES)
+        return float(np.sqrt(2 * (1 + 1 / information) * np.log1p(odds)).min())
 
     def tail(self, error: float, effect: float) -> float:
         """The one-sided p-value that `margin` amounts to, or 0 if no bound can be computed so far out."""

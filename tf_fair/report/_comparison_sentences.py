@@ -55,6 +55,8 @@ def _verdict(data: Data) -> Iterator[str]:
         reasons = dict.fromkeys(limit[side]["undefined"] for side in "ab")
         left_out = left_out_words(limit["b"]["left_out"], [limit["limit"]])
         yield " ".join(filter(None, [f"The limit is {words}.", *sides, *reasons, left_out]))
+    if data["exempt"]:
+        yield f"--min-group-share leaves out {joined([named(name) for name in data['exempt']])}."
     if obstacle := next((limit["obstacle"] for limit in data["limits"]), None):
         yield obstacle
 
@@ -65,8 +67,11 @@ def _result(data: Data, limit: Data, side: str) -> str:
         return _STATUSES[found["status"]]
     words = f"{_STATUSES[found['status']]}, at {beside(found['value'], limit['limit'], digits=2)}"
     is_within = found["value"] >= limit["limit"] if limit["at_least"] else found["value"] <= limit["limit"]
-    if found["status"] == "missed" and is_within:
-        return f"{words} over all but past it within some {named(data['setup']['within'])}"
+    if worst := found["stratum"]:
+        return (
+            f"{words} in all, and at {beside(worst['value'], limit['limit'], digits=2)} for "
+            f"{named(worst['behind'])} where {named(data['setup']['within'])} is {named(worst['stratum'])}"
+        )
     at_cut = data["cuts"][0]["scores" if side == "b" else "baseline"] if data["cuts"] else None
     group = behind(at_cut) if at_cut and limit["metric"] == "impact_ratio" and not is_within else None
     return f"{words} for {named(group)}" if group else words
