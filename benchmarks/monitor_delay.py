@@ -30,8 +30,8 @@ ROWS_A_DAY, LONGEST = 500, 400_000
 # The share of women, and the good rows before the fall.
 DELAYS = [(0.5, 0), (0.15, 0), (0.5, 50_000)]
 CASES = ("rows", "persons", "counts", "strata", "estimated")
-# Neither version raises an alarm unless the whole log, or else a later stretch, is so many standard errors past
-# the limit. That spares most calls.
+# Neither version raises an alarm unless the whole log, or else a later stretch, is so many standard errors
+# past the limit. That spares most calls.
 WHOLE_FLOOR, LATER_FLOOR = 3.1, 3.6
 
 

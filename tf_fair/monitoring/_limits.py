@@ -116,7 +116,7 @@ def _typical_error(figure: Figure) -> float:
 
 
 def _errors_if_even(gaps: Gaps) -> np.ndarray:
-    """The error of a ratio's own logarithm never falls while a group is shut out, and would stop the clock."""
+    """A ratio's own error never falls while a group is shut out, and would stop the clock."""
     if not (isinstance(gaps, RateGaps) and gaps.is_ratio):
         return gaps.errors
     rate = (np.nansum(gaps.rates * gaps.trials) + 0.5) / (np.nansum(gaps.trials) + 1)

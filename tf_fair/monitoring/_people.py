@@ -106,7 +106,8 @@ def _who_is_left_out(people: Population, recorded: tuple[str, ...], lacking: lis
     for one in people.divisions:
         if one.title in recorded and 0 < (unknown := one.sizes[-1]) < len(people.rows):
             yield (
-                f"{unknown:,} of {len(people.rows):,} rows have no known {quote(one.title)}. The others stand "
+                f"{unknown:,} of {len(people.rows):,} rows have no known {quote(one.title)}. The others "
+                "stand "
                 "for them, which is right if it is unknown at random."
             )
     if people.exempt:
