@@ -5,6 +5,7 @@ import os
 import numpy as np
 import pytest
 import tensorflow as tf
+from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tf_fair.estimators import FairClassifier, FairRanker
@@ -55,6 +56,10 @@ def test_scikit_learns_checks(estimator, check, monkeypatch, request):
             pytest.skip("slow, and TF_FAIR_FULL is not set")
         if name not in ("check_classifiers_train", "check_classifiers_classes"):
             monkeypatch.setattr(FairModel, "fit", lambda *_, **__: None)
+    if "check_methods_sample_order_invariance" in request.node.callspec.id:
+        # It draws an unseeded order, and a row's place in a batch can move a 32-bit score's last bit.
+        close = estimator_checks.assert_allclose_dense_sparse
+        monkeypatch.setattr(estimator_checks, close.__name__, lambda x, y, **_: close(x, y, atol=1e-6))
     # Tracing would cost more than these few steps.
     tf.config.run_functions_eagerly(True)
     request.addfinalizer(lambda: tf.config.run_functions_eagerly(False))

@@ -90,6 +90,8 @@ def test_a_search_routes_groups_and_queries(people, fitted_on):
         (FairRanker(), lambda _: {"sensitive_features": ["f", "m"]}, "has 2 rows"),
         (FairRanker(), lambda rows: {"y": rows["job"]}, "no order"),
         (FairRanker(settings={"depth": 3}), lambda _: {}, "no setting"),
+        (FairRanker(remedy="inputs"), lambda _: {}, "needs a limit"),
+        (FairRanker("constrained", budget=Budget(max_rnd=0.1), remedy="inputs"), lambda _: {}, "does not go"),
         (FairClassifier(budget=0.05), lambda _: {}, "must be a Budget"),
         (FairClassifier(budget=Budget(min_impact_ratio=0.8)), lambda rows: {"y": rows["sex"]}, "positive"),
     ],
@@ -168,3 +170,19 @@ def test_advice_names_what_an_estimator_has_and_no_flag(people, fitted_on, estim
     said += " ".join(str(one.message) for one in caught)
     assert advice in said
     assert not re.search(r'(?<!")--\w', said)
+
+
+def test_the_remedy_training_meets_the_limit_with_no_estimate_of_the_group(people):
+    ranker = FairRanker(budget=Budget(min_impact_ratio=0.8), remedy="training", top_share=0.3, steps=100)
+    ranker.fit(people, people["hired"], sensitive_features=people["sex"])
+    rates = pd.Series(ranker.select(people)).groupby(people["sex"]).mean()
+    assert rates.min() / rates.max() >= 0.8  # The labels' own ratio is about 0.15.
+    assert roc_auc_score(people["hired"], ranker.predict(people)) > 0.7
+    assert getattr(ranker.model_, "adjustment", None) is None
+
+
+def test_the_remedy_inputs_says_when_it_cannot_reach_the_limit(people):
+    ranker = FairRanker(budget=Budget(min_impact_ratio=0.8), remedy="inputs", top_share=0.3, steps=100)
+    with pytest.warns(DataWarning, match="misses its budget"):
+        ranker.fit(people[["network"]], people["hired"], sensitive_features=people["sex"])
+    assert ranker.model_.method == "additive"

@@ -16,11 +16,21 @@ from tf_fair.data._frames import is_table
 from tf_fair.data._messages import flags_spelt
 from tf_fair.data.schema._task import Value
 from tf_fair.errors import InputError
+from tf_fair.estimators._remedies import apply_remedy
 from tf_fair.estimators._tables import as_column, as_columns, feature_table, handed_in, join
 from tf_fair.metrics._arrays import check_same_rows
 from tf_fair.models import FairModel
-from tf_fair.models._building import Method, build_model, check_budget_type, check_settings, fit_options
+from tf_fair.models._building import (
+    Method,
+    build_model,
+    check_budget_type,
+    check_settings,
+    default_settings,
+    fit_options,
+)
 from tf_fair.models._storage import assign_weights, weight_arrays
+from tf_fair.runs.remedies._choice import check_methods, remedy_named
+from tf_fair.runs.remedies._remedy import Remedy
 
 _Estimator = TypeVar("_Estimator", bound="FairEstimator")
 _Arguments = ParamSpec("_Arguments")
@@ -45,6 +55,7 @@ class FairEstimator(BaseEstimator):
     __metadata_request__fit: ClassVar = {"sensitive_features": True}
 
     budget: Budget | None
+    remedy: str | None = None  # An estimator that an earlier release pickled has none.
     fairness_weight: float | None
     hidden_units: Sequence[int] | None
     learning_rate: float | None
@@ -96,13 +107,22 @@ class FairEstimator(BaseEstimator):
     def _train(self, table: pd.DataFrame, schema: Schema, method: Method, **aims: Any) -> Self:
         named = {name: value for name in _NAMED_SETTINGS if (value := getattr(self, name)) is not None}
         settings, seed = {**(self.settings or {}), **named}, self.random_state
+        if remedy := self._remedy():
+            check_methods(remedy, [method])
+            settings = remedy.settings(method, settings) | settings
         check_settings([method], settings)
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
         model = build_model(schema, method, settings, budget=self.budget, seed=int(seed), **aims)
         model.fit(table, **fit_options(model, settings, ()))
+        if remedy and self.budget:
+            settings = default_settings(method, schema, len(table)) | settings
+            apply_remedy(remedy, model, self.budget, table, settings)
         self.model_ = model
         return self
+
+    def _remedy(self) -> Remedy | None:
+        return None if self.remedy is None else remedy_named(self.remedy, self.budget)
 
     def _features(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self, "model_")

@@ -26,6 +26,7 @@ class FairClassifier(ClassifierMixin, FairEstimator):
     Args:
         budget: Limits on its decisions, such as `Budget(max_parity=0.05)`. Without one, it trains against
             an adversary that predicts the group.
+        remedy: What the model may do with the group to meet the budget: "training" or "estimate".
         positive: Which of two classes is the decision whose rates a budget compares. By default the larger
             number, or the word that plainly is.
 
@@ -40,6 +41,7 @@ class FairClassifier(ClassifierMixin, FairEstimator):
         self,
         *,
         budget: Budget | None = None,
+        remedy: str | None = None,
         fairness_weight: float | None = None,
         hidden_units: Sequence[int] | None = None,
         learning_rate: float | None = None,
@@ -53,11 +55,13 @@ class FairClassifier(ClassifierMixin, FairEstimator):
         self.budget, self.fairness_weight, self.hidden_units = budget, fairness_weight, hidden_units
         self.learning_rate, self.steps, self.settings = learning_rate, steps, settings
         self.protected, self.positive = protected, positive
-        self.high_is_bad, self.random_state = high_is_bad, random_state
+        self.remedy, self.high_is_bad, self.random_state = remedy, high_is_bad, random_state
 
     @in_own_words
     def fit(self, X: Any, y: Any, *, sensitive_features: Any = None, sample_weight: Any = None) -> Self:
         """Trains as `FairRanker.fit` does, on one list."""
+        if self.remedy == "inputs":
+            raise InputError('The remedy "inputs" needs FairRanker. Here, take "training" or "estimate".')
         labels = column_or_1d(y, warn=True)
         check_classification_targets(labels)
         y = y if is_table(y) or hasattr(y, "name") else labels

@@ -28,6 +28,8 @@ class FairRanker(FairEstimator):
     Args:
         method: A method's name or class. By default `constrained` under a budget, else `adversarial`.
         budget: The limits to train for. They are met on the training rows; only an audit shows the rest.
+        remedy: What the model may do with the group to meet them: "inputs", "training" or "estimate".
+            Without it, `constrained` estimates the group.
         top_share: The share that `select` takes.
         top_k: In its place, how many of each query, or of as many rows as `fit` saw.
         k: The cut-off of `score`, and of a limit on exposure.
@@ -55,6 +57,7 @@ class FairRanker(FairEstimator):
         method: Method | None = None,
         *,
         budget: Budget | None = None,
+        remedy: str | None = None,
         top_share: float | None = None,
         top_k: int | None = None,
         k: int = 500,
@@ -73,7 +76,7 @@ class FairRanker(FairEstimator):
         self.fairness_weight, self.hidden_units = fairness_weight, hidden_units
         self.learning_rate, self.steps, self.settings = learning_rate, steps, settings
         self.protected, self.positive, self.gain = protected, positive, gain
-        self.high_is_bad, self.random_state = high_is_bad, random_state
+        self.remedy, self.high_is_bad, self.random_state = remedy, high_is_bad, random_state
 
     @in_own_words
     def fit(
@@ -102,7 +105,11 @@ class FairRanker(FairEstimator):
             raise InputError(
                 "The labels have no order. Name the best with `positive`, or use FairClassifier."
             )
-        method = self.method or default_method(schema, self.budget, Selection.of(self.top_share, self.top_k))
+        remedy, selection = self._remedy(), Selection.of(self.top_share, self.top_k)
+        if remedy and self.budget:
+            method = self.method or remedy.default_method(schema, self.budget, selection)
+        else:
+            method = self.method or default_method(schema, self.budget, selection)
         return self._train(table, schema, method, k=self.k, top_share=self.top_share, top_k=self.top_k)
 
     @in_own_words

@@ -14,7 +14,7 @@ from tf_fair.data._names import get_column
 from tf_fair.data.cells._missing import blank
 from tf_fair.data.cells._values import to_scores
 from tf_fair.errors import InputError
-from tf_fair.models._storage import assign_weights, weight_arrays
+from tf_fair.models._storage import copy_of
 from tf_fair.models.frozen._model import FrozenModel, StoredModel
 from tf_fair.runs._scoring import Scoring
 
@@ -132,8 +132,7 @@ def _without_correction(model: StoredModel) -> StoredModel:
         return model
     if isinstance(model, FrozenModel):
         return replace(model, adjusted=model.adjusted and _without_correction(model.adjusted))
-    copy = type(model).from_config(model.get_config())
-    assign_weights(copy, weight_arrays(model))
+    copy = copy_of(model)
     shifts = copy.adjustment.shifts
     mean = np.average(shifts.numpy(), axis=0, weights=model.schema.group_sizes)
     shifts.assign(np.broadcast_to(mean, shifts.shape).astype(np.float32))
