@@ -36,8 +36,8 @@ def _way_out(data: Data) -> str:
         return "More rows or other inputs may give a better correction."
     if method is not None:
         return "Run tf-fair tune to search for better ones."
-    if data["setup"]["label"] is not None:
-        return "Run tf-fair alternatives to search for fairer ones."
+    if data["setup"]["label"] is not None and not data["first_page"]:
+        return "To search for fairer ones, run tf-fair alternatives on a table that also holds the inputs."
     if data["setup"]["scores_are_decisions"]:
         return "Decisions alone cannot be corrected. That needs the scores behind them, or the outcomes."
     return (
