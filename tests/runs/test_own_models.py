@@ -17,6 +17,7 @@ from tf_fair.data import Schema
 from tf_fair.errors import InputError
 from tf_fair.export import PublishedModel, publish
 from tf_fair.models import ConstrainedRanker, DirectRanker, load_model, save_model
+from tf_fair.models.frozen._freezing import freeze
 
 pytestmark = pytest.mark.filterwarnings("ignore::tf_fair.errors.DataWarning")
 
@@ -145,6 +146,30 @@ def test_columns_are_mapped_to_a_sequential_models_input_and_gaps_get_the_median
     assert run.report.to_dict()["budget"]["proven"]
 
 
+class Centred(keras.Model):
+    def call(self, inputs):
+        return inputs["skill"] - tf.reduce_mean(inputs["skill"])
+
+
+def centred():
+    (model := Centred())({"skill": tf.zeros(2)})
+    return model
+
+
+def test_a_subclass_gets_floats_where_it_needs_them_and_integers_elsewhere():
+    class Mixed(keras.Model):
+        def call(self, inputs):
+            return 0.5 * inputs["age"] + tf.gather([0.0, 10.0, 20.0], inputs["job"])
+
+    (model := Mixed())({"age": tf.zeros(2), "job": tf.zeros(2, tf.int64)})
+    rows = pd.DataFrame({"job": [2, 0, 1], "age": [30, 41, 52]})
+    assert freeze(model, rows, TASK, inputs=None, use_group=False).scores(rows, TASK).tolist() == [
+        35,
+        20.5,
+        36,
+    ]
+
+
 def two_outputs():
     return keras.Sequential([keras.Input((1,), name="skill"), keras.layers.Dense(2)])
 
@@ -164,6 +189,7 @@ def listwise():
         (lambda: linear(skill=0), "the same score"),
         (two_outputs, "one score for each row"),
         (listwise, "score each row by itself"),
+        (centred, "depends on the other rows"),
         (Subclassed, "Fit it first"),
         (lambda: "model.keras", "Expected a fitted Keras model"),
     ],
@@ -247,4 +273,5 @@ def test_under_the_remedy_training_the_best_trial_that_keeps_the_budget_wins(row
     )
     np.testing.assert_allclose(run.score(rows)["score"], rows["skill"], atol=1e-6)
     assert run.report.to_dict()["model_card"]["remedy"] == "training"
+    assert run.report.baseline["impact_ratio"] < 0.6
     assert run.report.to_dict()["budget"]["proven"]

@@ -209,7 +209,7 @@ def uncorrected(job: Job, score: str) -> FairModel:
     task, training = job.parts.schema.task, job.parts.training
     column = describe_scores(str(find_column(training, score)).strip(), _scores(training, score, task))
     schema = dataclasses.replace(job.parts.schema, features=(column,))
-    aims = job.aims | {"budget": job.plan.budget or Budget()}
+    aims: dict[str, Any] = job.aims | {"budget": job.plan.budget or Budget()}
     model = AdjustedScores(schema, score=score, **aims)
     model.drop_terms()
     if len(model.thresholds):

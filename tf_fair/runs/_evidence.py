@@ -28,7 +28,7 @@ class Baseline(NamedTuple):
     def of(cls, model: FairModel, test: pd.DataFrame) -> "Baseline":
         return cls(model.predict(test), _decisions(model, test), _thresholds(model), model)
 
-    def change_to(self, model: FairModel, test: pd.DataFrame) -> dict[str, Any] | None:
+    def change_to(self, model: StoredModel, test: pd.DataFrame) -> dict[str, Any] | None:
         """What the model's remedy did, as the report's `remedy` holds it."""
         if self.scores is None:
             return None

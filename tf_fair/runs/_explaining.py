@@ -145,4 +145,4 @@ def _original_scores(model: StoredModel, frame: pd.DataFrame) -> np.ndarray | No
         return model.original_scores(frame)
     if (name := model.settings.get("score")) is None:
         return None
-    return to_scores(blank(get_column(frame, name), model.schema.task.missing))
+    return to_scores(blank(get_column(frame, str(name)), model.schema.task.missing))

@@ -93,7 +93,7 @@ def composed(graph: ScoringGraph, adjusted: FairModel) -> FrozenModel:
     score, task = adjusted.settings["score"], adjusted.schema.task
     taken = {name_key(name) for name in (score, *(column.name for column in graph.columns))}
     others = [column for column in adjusted.schema.features if name_key(column.name) not in taken]
-    task = replace(task, numeric=[name for name in task.numeric if name != score])
+    task = replace(task, numeric=tuple(name for name in task.numeric if name != score))
     return FrozenModel(
         graph=graph,
         schema=replace(adjusted.schema, task=task, features=(*graph.columns, *others)),

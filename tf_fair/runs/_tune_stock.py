@@ -37,7 +37,7 @@ _ADVICE = (
 
 class _Building(keras_tuner.HyperModel):
     def __init__(self, build: Callable[[keras_tuner.HyperParameters], keras.Model]) -> None:
-        super().__init__()
+        super().__init__(name=build.__name__)
         self.function = build
 
     def build(self, hp: keras_tuner.HyperParameters) -> keras.Model:
@@ -133,13 +133,28 @@ def _unlabelled_beside_validation(parts: Parts) -> pd.DataFrame:
 
 
 def _as_it_is(job: Job, winner: FrozenModel, search: SearchResult) -> Run:
-    job = replace(job, parts=replace(job.parts, schema=winner.schema))
-    if winner.selection is not None and len(winner.thresholds) and len(job.parts.unlabelled):
-        rows = pd.concat([job.parts.validation, _unlabelled_beside_validation(job.parts)], ignore_index=True)
-        rule = Rule.fit(winner.selection, winner.predict(rows), winner.schema.targets(rows).weights)
-        winner = replace(winner, thresholds=np.array(rule.thresholds))
-    card = use_of_group(winner, winner)
+    """The baseline is the most relevant trial, which a search without the budget would have chosen."""
+    job, baseline, card = (
+        replace(job, parts=replace(job.parts, schema=winner.schema)),
+        Baseline(),
+        use_of_group(winner, winner),
+    )
+    winner = _cut_for_everyone(winner, job.parts)
     if job.plan.remedy is not None:
         card = {"remedy": job.plan.remedy.name, "remedy_sentence": _TRAINING}
-    report = job.audit(winner, {}, Baseline(), None, {"advice": [_ADVICE]}, search=search, card=card)
-    return job.write(winner, report, search)
+        if (best := int(search.trials[search.axes[0]].fillna(-np.inf).idxmax())) != search.winner:
+            plain = search.model(best)
+            assert isinstance(plain, FrozenModel)
+            plain = _cut_for_everyone(plain, job.parts)
+            baseline = Baseline(plain.predict(job.parts.test), thresholds=plain.thresholds.tolist() or None)
+    proof = {"advice": [_ADVICE], "remedy": baseline.change_to(winner, job.parts.test)}
+    return job.write(winner, job.audit(winner, {}, baseline, None, proof, search=search, card=card), search)
+
+
+def _cut_for_everyone(model: FrozenModel, parts: Parts) -> FrozenModel:
+    """A trial's thresholds are those of the validation rows, all of which have a label."""
+    if model.selection is None or not len(model.thresholds) or not len(parts.unlabelled):
+        return model
+    rows = pd.concat([parts.validation, _unlabelled_beside_validation(parts)], ignore_index=True)
+    rule = Rule.fit(model.selection, model.predict(rows), model.schema.targets(rows).weights)
+    return replace(model, thresholds=np.array(rule.thresholds))

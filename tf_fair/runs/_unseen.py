@@ -62,5 +62,5 @@ def _hold_rows_of(schema: Schema, frame: pd.DataFrame) -> bool:
             np.allclose([values.mean(), values.std()], [column.mean, column.std], rtol=1e-10, atol=0)
         )
         if not column.whole and len(np.unique(values)) > (1 - _MOST_REPEATED) * len(values):
-            extremes += np.count_nonzero(np.isin([column.minimum, column.maximum], values))
+            extremes += int(np.isin([column.minimum, column.maximum], values).sum())
     return (bool(same_means) and all(same_means)) or extremes >= _LEAST_EXTREMES

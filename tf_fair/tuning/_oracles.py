@@ -101,7 +101,10 @@ def open_oracle(
     directory: Path,
 ) -> keras_tuner.Oracle:
     """A new oracle. One seed gives one sequence of trials, so resuming is telling it their results."""
-    own = {"bayesian": functools.partial(_Bayesian, finished), "grid": _Grid}
+    own: dict[str, Callable[..., keras_tuner.Oracle]] = {
+        "bayesian": functools.partial(_Bayesian, finished),
+        "grid": _Grid,
+    }
     return _opened((_STOCK | own)[algorithm], space, None, objective, trials, seed, directory)
 
 

@@ -154,7 +154,8 @@ class _Runner:
             result["seconds"] = time.perf_counter() - started
         taken = {*_RESERVED, *self.figures.names}
         settings = {f"hp/{name}" if name in taken else name: value for name, value in hp.values.items()}
-        known = {"method": type(self.search.hypermodel).__name__, "settings": settings, "values": hp.values}
+        method = getattr(self.search.hypermodel, "name", None) or type(self.search.hypermodel).__name__
+        known = {"method": method, "settings": settings, "values": hp.values}
         with writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
             write_json(folder / "result.json", {"format_version": 1, **known, **result})

@@ -55,7 +55,7 @@ def _described(name: str, series: pd.Series, feeds: Sequence[Feed], task: Task) 
         return describe_vectors(name, to_vectors(series))
     numbers = to_numbers(series, advice=f" The model's input {quote(feeds[0].name)} takes numbers.")
     column = describe_numbers(name, numbers)
-    if integers := [feed.name for feed in feeds if feed.dtype.is_integer]:
+    if integers := [feed.name for feed in feeds if feed.dtype and feed.dtype.is_integer]:
         if not column.whole or np.nanmax(np.abs(numbers)) >= _EXACT_IN_FLOAT64:
             raise InputError(
                 f"The model's input {quote(integers[0])} takes integers, but {quote(name)} holds a fraction "

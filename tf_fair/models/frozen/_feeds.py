@@ -1,7 +1,8 @@
 """Which of a table's columns go to which input of a stock Keras model, and in what form."""
 
+import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -21,6 +22,7 @@ Inputs: TypeAlias = Mapping[str, str | Sequence[str]] | Sequence[str | Sequence[
 Nested: TypeAlias = Any
 
 _EXACT_IN_FLOAT32 = 2**24
+_MOST_FORMS, _QUOTED_CHARACTERS = 32, 800
 
 
 @dataclass(frozen=True)
@@ -155,33 +157,37 @@ def _dtype_of(series: pd.Series) -> tf.DType:
     return tf.float32 if series.dtype.kind == "f" or holds_vectors(series) else tf.string
 
 
+def _forms(feeds: Nested, frame: pd.DataFrame) -> Iterator[Nested]:
+    """A subclass declares no dtypes, and some of its whole numbers may have been cast to floats."""
+    whole = [
+        feed.name
+        for feed in tf.nest.flatten(feeds)
+        if (feed.dtype.is_integer or feed.dtype.is_bool)
+        and frame[find_columns(frame, feed.columns)].astype(float).abs().max().max() < _EXACT_IN_FLOAT32
+    ]
+    counts = sorted(range(len(whole) + 1), key=lambda count: min(count, len(whole) - count))
+    for cast in itertools.chain.from_iterable(itertools.combinations(whole, count) for count in counts):
+        flat = [replace(one, dtype=tf.float32) if one.name in cast else one for one in tf.nest.flatten(feeds)]
+        yield tf.nest.pack_sequence_as(feeds, flat)
+
+
 def _traced(model: keras.Model, feeds: Nested, frame: pd.DataFrame) -> tuple[Nested, list[bool]]:
     """The feeds that the model accepts, and for each whether its output depends on it."""
-
-    def as_floats(feed: Feed) -> Feed:
-        """A subclass declares no dtypes, and is often fitted on whole numbers that were cast to floats."""
-        if feed.dtype is None or not (feed.dtype.is_integer or feed.dtype.is_bool):
-            return feed
-        is_exact = (
-            frame[find_columns(frame, feed.columns)].astype(float).abs().max().max() < _EXACT_IN_FLOAT32
-        )
-        return replace(feed, dtype=tf.float32) if is_exact else feed
-
     errors: list[Exception] = []
-    for form in (
-        [feeds] if getattr(model, "inputs", None) else [feeds, tf.nest.map_structure(as_floats, feeds)]
-    ):
+    forms = [feeds] if getattr(model, "inputs", None) else itertools.islice(_forms(feeds, frame), _MOST_FORMS)
+    for form in forms:
         try:
             return form, _inputs_read(model, form)
         except InputError:
             raise
         except Exception as error:  # A user's `call` can raise anything.
             errors.append(error)
+    cause = " ".join(str(errors[0]).split())[-_QUOTED_CHARACTERS:]
     given = [f"{feed.name}: {feed.dtype.name}" for feed in tf.nest.flatten(feeds)]
     raise InputError(
         f"The model fails as a TensorFlow graph on the inputs {listing(given, 20)}. Give the table the "
         "columns and dtypes that it was fitted on, or map columns to its inputs with `inputs`. It said: "
-        f"{errors[0]}"
+        f"{cause}"
     ) from errors[0]
 
 

@@ -28,6 +28,7 @@ from tf_fair.models.frozen._columns import read_columns
 
 FORMAT_VERSION = 1
 _ROWS_PER_CALL = 4096
+_ROUNDING = 1e-4  # Of float32 sums in another order, as a share of the largest score.
 
 Rows: TypeAlias = Frame | Mapping[str, np.ndarray]
 
@@ -74,6 +75,12 @@ class ScoringGraph:
             raise NotFiniteError(
                 f"The model gives NaN or infinity for {wrong:,} of {len(frame):,} rows, so there is no "
                 "telling whom it selects. Its training may have diverged."
+            )
+        alone = score_in_chunks(self, read_columns(self.columns, frame[:1], task))
+        if not np.allclose(alone, scores[:1], rtol=0, atol=_ROUNDING * np.abs(scores).max(initial=0)):
+            raise InputError(
+                "The model's score for a row depends on the other rows of its batch, so a server would not "
+                "give the scores that are judged here."
             )
         return scores
 
@@ -217,8 +224,9 @@ def specs_of(columns: Sequence[Column]) -> dict[str, tf.TensorSpec]:
     def spec(column: Column) -> tf.TensorSpec:
         if isinstance(column, VectorColumn):
             return tf.TensorSpec([None, column.length])
-        is_number = isinstance(column, NumericColumn) and not column.is_date
-        return tf.TensorSpec([None], column.dtype if is_number else tf.string)
+        if isinstance(column, NumericColumn) and not column.is_date:
+            return tf.TensorSpec([None], column.dtype)
+        return tf.TensorSpec([None], tf.string)
 
     return {column.name: spec(column) for column in columns}
 
