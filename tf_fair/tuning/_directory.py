@@ -16,10 +16,14 @@ from tf_fair.data import Schema
 from tf_fair.errors import InputError
 from tf_fair.models._storage import FROZEN_MARKER
 from tf_fair.tuning._hypermodel import FairHyperModel
-from tf_fair.tuning._identity import differences
+from tf_fair.tuning._identity import differences, identity_of
 from tf_fair.tuning._objective import is_ratio
 from tf_fair.tuning._result import FORMAT_VERSION, finished_trials, read_result, trial_folder
 from tf_fair.tuning._spaces import SearchSpace
+from tf_fair.tuning._trials import Job
+
+# Each finished trial's record, by its number.
+Finished = dict[int, dict[str, Any]]
 
 
 def space_in_use(directory: Path, hypermodel: FairHyperModel, *, is_grid: bool) -> SearchSpace:
@@ -35,14 +39,21 @@ def space_in_use(directory: Path, hypermodel: FairHyperModel, *, is_grid: bool) 
     return hypermodel.space.as_grid() if is_grid else hypermodel.space
 
 
+def claimed(job: Job, **plan: object) -> contextlib.AbstractContextManager[Finished]:
+    """`claimed_as`, for a search of our own methods."""
+    hypermodel = job.hypermodel
+    preset = hypermodel.preset if "space" in plan else None
+    return claimed_as(job.directory, identity_of(job, plan), hypermodel.schema, hypermodel.judge.axes, preset)
+
+
 @contextlib.contextmanager
-def claimed(
+def claimed_as(
     directory: Path,
     identity: Mapping[str, object],
     schema: Schema,
     axes: tuple[str, str],
     preset: str | None = None,
-) -> Iterator[dict[int, dict[str, Any]]]:
+) -> Iterator[Finished]:
     """Locks the directory, checks that any search in it is this one, and gives its finished trials."""
     marker, stored = directory / "search.json", _stored_identity(directory) or identity
     lock = filelock.FileLock(directory / ".lock", timeout=0)
@@ -93,7 +104,7 @@ def _has_models(directory: Path) -> bool:
     return any(directory.glob("trials/*/model"))
 
 
-def _whole_trials(directory: Path) -> dict[int, dict[str, Any]]:
+def _whole_trials(directory: Path) -> Finished:
     """A trial whose files are damaged, as a power cut can leave them, is run again."""
     whole = {}
     for number in finished_trials(directory):

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent import futures
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import keras
 import keras_tuner
@@ -18,9 +18,8 @@ from tf_fair.data import folds
 from tf_fair.data._frames import Frame, as_frame
 from tf_fair.errors import InputError
 from tf_fair.models._building import check_settings
-from tf_fair.tuning._directory import claimed, space_in_use
+from tf_fair.tuning._directory import Finished, claimed, space_in_use
 from tf_fair.tuning._hypermodel import FairHyperModel
-from tf_fair.tuning._identity import identity_of
 from tf_fair.tuning._objective import OBJECTIVE_NAME
 from tf_fair.tuning._oracles import ALGORITHMS, open_oracle
 from tf_fair.tuning._result import SearchResult
@@ -88,8 +87,7 @@ def search(
     else:
         splits = [(training, validation)]
     job, declared = Job(hypermodel, splits, list(callbacks), folder), _declared(hypermodel)
-    identity = identity_of(job, {"space": hypermodel.space.to_dict(), "algorithm": algorithm})
-    with claimed(folder, identity, hypermodel.schema, hypermodel.judge.axes, hypermodel.preset) as finished:
+    with claimed(job, space=hypermodel.space.to_dict(), algorithm=algorithm) as finished:
         oracle = open_oracle(
             algorithm,
             declared,
@@ -137,8 +135,7 @@ def sweep(
     trials = [hypermodel.space.point(method, {setting: value}) for method, value in points]
     for hp in trials:
         hypermodel.build(hp)  # Refuses a bad value before any trial.
-    identity = identity_of(job, {"sweep": [setting, points]})
-    with claimed(job.directory, identity, hypermodel.schema, hypermodel.judge.axes) as finished:
+    with claimed(job, sweep=[setting, points]) as finished:
         runner = TrialRunner(job)
         for number, hp in enumerate(trials):
             if number not in finished:
@@ -161,7 +158,7 @@ def _declared(hypermodel: FairHyperModel) -> keras_tuner.HyperParameters:
 def run_trials(
     oracle: keras_tuner.Oracle,
     runners: Sequence[Runner],
-    finished: dict[int, dict[str, Any]],
+    finished: Finished,
     progress: Progress,
 ) -> None:
     """Keeps the runners busy with the oracle's trials. One that is `finished` gets its recorded result."""

@@ -31,7 +31,7 @@ from tf_fair.models.frozen._freezing import freeze_wired
 from tf_fair.models.frozen._wiring import Wiring, check_roles
 from tf_fair.training._inputs import as_rows
 from tf_fair.training._whole_list import Figures
-from tf_fair.tuning._directory import claimed
+from tf_fair.tuning._directory import claimed_as
 from tf_fair.tuning._identity import as_json, digest
 from tf_fair.tuning._objective import OBJECTIVE_NAME, Objective
 from tf_fair.tuning._oracles import ALGORITHMS, open_stock_oracle
@@ -88,7 +88,9 @@ class StockSearch:
                 "The label's values have no order to rank by. Name the best one with `positive`."
             )
         runner = _Runner(self)
-        with claimed(self.directory, self._identity(algorithm), self.schema, runner.judge.axes) as finished:
+        with claimed_as(
+            self.directory, self._identity(algorithm), self.schema, runner.judge.axes
+        ) as finished:
             objective = keras_tuner.Objective(OBJECTIVE_NAME, "max")
             oracle = open_stock_oracle(
                 algorithm, self.hypermodel, objective, trials=trials, seed=self.seed, directory=self.directory
