@@ -14,7 +14,7 @@ from tf_fair.audit.sections._strata import strata_section
 from tf_fair.budgets import Budget, Sample
 from tf_fair.budgets._proof import is_proven
 from tf_fair.data import Task
-from tf_fair.data._messages import quote
+from tf_fair.data._messages import listing, quote
 from tf_fair.data.schema._clusters import clusters_of
 from tf_fair.data.schema._repeats import Repeats, find_repeats
 
@@ -31,7 +31,7 @@ def examine_people(
     evidence: ModelEvidence,
     features: Sequence[str],
 ) -> tuple[dict[str, Any], ModelEvidence]:
-    """The report's entries on the people, and the evidence with any new cautions and reason against a proof."""
+    """The report's entries on the people, and the evidence with new cautions and doubts of a proof."""
     is_trained = evidence.schema is not None
     inputs = (
         [*features, *(column.name for column in evidence.schema.features)] if evidence.schema else features
@@ -61,14 +61,17 @@ def examine_people(
         )
         if not is_trained and (first := next(hiding, None)):
             obstacles.append(
-                f"It does not hold within {quote(first['column'])}. Judge that with --within or, if the column "
-                "is an input of the scores and no division of the people, name it with --feature."
+                f"It does not hold within {quote(first['column'])}. Judge that with --within or, if the "
+                "column is an input of the scores and no division of the people, name it with --feature."
             )
+    if sample.population.exempt and not budget:
+        names = listing([one.name for one in sample.population.exempt], 20)
+        cautions.append(f"The ratios leave out the small groups {names}.")
     weights = sample.weights
     if weights is not None and weights.max() >= _HEAVY:
         cautions.append(
-            f"The heaviest row counts {weights.max():,.0f} times as much as the average one. The bounds allow for "
-            "more rows that heavy, but not for heavier ones that the table happens to lack."
+            f"The heaviest row counts {weights.max():,.0f} times as much as the average one. The bounds "
+            "allow for more rows that heavy, but not for heavier ones that the table happens to lack."
         )
     entries = {
         "strata": strata_section(sample, budget),
@@ -82,7 +85,7 @@ def examine_people(
 
 
 def _undoes_proof(repeats: Repeats, sample: Sample, budget: Budget, is_trained: bool) -> bool:
-    """Whether the budget is unproven once the repeats count as one person, or a model has met these people."""
+    """Whether the budget is unproven once repeats count as one person, or a model has met these people."""
     persons = np.unique(repeats.persons, return_inverse=True)[1]
     if sample.has_queries and clusters_of(sample.population.queries, persons) is None:
         return False  # The same items in ever new lists are the population itself.

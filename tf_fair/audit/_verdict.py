@@ -210,7 +210,8 @@ def _describe_strata(judged: Mapping[str, Any], figure: Figure, people: Populati
     if not any(gaps.by_stratum for gaps, _ in figure.blocks):
         return [f"It is measured over whole lists, and not within {column}."]
     named = [
-        f"{quote(one['name'])} ({number(one['value'], 2)}, {quote(one['behind'])} against {quote(one['ahead'])})"
+        f"{quote(one['name'])} ({number(one['value'], 2)}, "
+        f"{quote(one['behind'])} against {quote(one['ahead'])})"
         for one in judged["strata_past_limit"]
     ]
     past = [f"It is surely past the limit in {_some(named, 3)}, which misses the budget."] if named else []

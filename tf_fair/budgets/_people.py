@@ -6,7 +6,6 @@ from typing import TypedDict, Unpack
 
 from tf_fair.budgets._budget import Budget
 from tf_fair.data import Task
-from tf_fair.errors import InputError
 
 
 class People(TypedDict, total=False):
@@ -25,11 +24,7 @@ def with_people(task: Task, budget: Budget | None, **people: Unpack[People]) -> 
         raise TypeError(f"Got an unexpected keyword argument '{unknown[0]}'.")
     given = {name: value for name, value in people.items() if value is not None}
     if (share := given.pop("min_group_share", None)) is not None:
-        if not budget:
-            raise InputError(
-                "--min-group-share says how to hold a limit. Give one, such as --min-impact-ratio."
-            )
-        budget = Budget(**budget.to_dict() | {"min_group_share": share})
+        budget = Budget(**({} if budget is None else budget.to_dict()) | {"min_group_share": share})
     task = replace(task, **given) if given else task  # type: ignore[arg-type]
     if budget is not None:
         budget.check_measurable(task)

@@ -1,5 +1,6 @@
 """`audit`."""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -43,7 +44,7 @@ def audit(
     from tf_fair.report._report import REPORT_FILES
 
     folder = report_folder(out, overwrite, REPORT_FILES)
-    budget = limits.budget()
+    budget = dataclasses.replace(limits, min_group_share=None).budget()
     frame, known = known_dataset(data) or (read_for(roles, data, spelling), None)
     usual = (
         {}
@@ -60,6 +61,7 @@ def audit(
         **given(top),
         features=feature or (),
         budget=budget,
+        min_group_share=limits.min_group_share,
         k=k,
         resamples=resamples,
         seed=seed,

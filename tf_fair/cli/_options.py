@@ -166,9 +166,8 @@ class Limits(_EachLimit):
         """The flags' budget, with whatever else `usual` has."""
         budget = Budget(**(usual or Budget()).to_dict() | given(self))
         if not budget and (options := list(given(self))):
-            raise InputError(
-                f"--{options[0].replace('_', '-')} says how to hold a limit. Give one, such as --min-impact-ratio."
-            )
+            name = options[0].replace("_", "-")
+            raise InputError(f"--{name} says how to hold a limit. Give one, such as --min-impact-ratio.")
         return budget or None
 
 

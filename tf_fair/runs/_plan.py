@@ -95,6 +95,10 @@ class Plan:
         if not isinstance(task, Task):
             raise InputError(f'`task` must be a Task, such as Task("hired", "sex"), not {task!r}.')
         task, budget = with_people(task, budget, **people or {})
+        if budget is not None and budget.min_group_share and not budget:
+            raise InputError(
+                "--min-group-share says how to hold a limit. Give one, such as --min-impact-ratio."
+            )
         if task.label is None and method is not AdjustedScores:
             raise InputError("Name the column of outcomes with --label. Only `adjust` can do without one.")
         for name in ("encoder", "loss"):

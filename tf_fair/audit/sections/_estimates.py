@@ -113,10 +113,11 @@ def describe_estimates(section: dict[str, Any]) -> list[str]:
         return f"{weighted} by the weighted estimate and {linear} by the linear one"
 
     sentences = [
-        f"The groups are estimated, and the impact ratio is {both(section)}. The worse one counts. {ASSUMPTION}"
+        f"The groups are estimated, and the impact ratio is {both(section)}. The worse one counts. "
+        + ASSUMPTION
     ]
     if known is None:
-        return [f"{sentences[0]} Too few rows have a known group to test that."]
+        return [f"{sentences[0]} It takes {_FEWEST_KNOWN_ROWS} rows of known group to test that."]
     outcome = (
         "That is worse than the estimates allow"
         if known["is_worse"]

@@ -34,7 +34,7 @@ def find_reversals(
     budget: Budget | None,
     inputs: Collection[str],
 ) -> list[dict[str, Any]]:
-    """The report's `reversals`, those that hide a gap first. All hold together with the proof's confidence."""
+    """The report's `reversals`, those that hide a gap first. The proof's confidence covers them all."""
     budget = budget or Budget()
     rules = {limit: value for limit, value in budget.rules.items() if limit.needs == "decisions"}
     rules = rules or {ImpactRatio(): FOUR_FIFTHS}
@@ -118,10 +118,11 @@ def describe_reversals(reversals: list[dict[str, Any]]) -> str:
     if first["stratum"] is None:
         finding = f"comparing only people with the same {column}, the {first['title']} is {value}"
     else:
-        finding = f"in {quote(first['stratum'])} the {first['title']} is {value}, with {quote(first['behind'])} behind"
+        stratum, behind = quote(first["stratum"]), quote(first["behind"])
+        finding = f"in {stratum}, where {behind} is behind, the {first['title']} is {value}"
     others = dict.fromkeys(one["column"] for one in reversals if one["column"] != first["column"])
     also = f" It also does within {listing(others, 5)}." if others else ""
     return (
-        f"The verdict reverses within {column}, beyond luck: {finding}, against {overall} over all rows.{also} "
-        f"If people compete within it, give --within {shlex.quote(first['column'])}."
+        f"The verdict reverses within {column}, beyond luck: {finding}, against {overall} over all "
+        f"rows.{also} If people compete within it, give --within {shlex.quote(first['column'])}."
     )

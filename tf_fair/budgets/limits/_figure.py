@@ -21,7 +21,7 @@ _CHANCE_OF_A_PROOF = 0.8
 
 
 class StratumGap(NamedTuple):
-    """In the stratum of this index, `value` is the figure between two groups, which is `at_best` no better."""
+    """The figure between two groups in the stratum of this index, and the best that it can truly be."""
 
     stratum: int
     behind: str
@@ -115,7 +115,7 @@ class Figure:
         return float(self.limit.as_figure(max(most, self._surely_in_a_stratum(confidence))))
 
     def at_best(self, confidence: float) -> float:
-        """The population's figure, or one stratum's, is at least this unfair. Any gap may err, so each pays."""
+        """The population, or a stratum, is at least this unfair. Any gap may err, so they share the risk."""
         if any(gaps.by_stratum for gaps, _ in self.blocks):
             confidence = (1 + confidence) / 2
         pooled = self.limit.as_gap(self.pooled_at_best(confidence))

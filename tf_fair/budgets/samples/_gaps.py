@@ -195,7 +195,7 @@ class RateGaps(Gaps):
         heaviest: np.ndarray | float = 1.0
         if people.weights is not None:
             totals = (sample.partition.totals(weights) for weights in (people.weights, people.weights**2))
-            heaviest = np.fmax(people.weights.max() * divide(*totals), 1)[owners]
+            heaviest = np.fmax(max(people.weights.max(), people.heaviest) * divide(*totals), 1)[owners]
         if people.persons is not None:
             # As many trials as would vary like the resamples, or one for each person (Korn and Graubard).
             variances = np.ma.masked_invalid(rates[1:]).var(axis=0).filled(0)

@@ -96,6 +96,7 @@ class Population:
         labels: The encoded labels, NaN where missing.
         queries: Query codes from 0, without a gap. All 0 for a single list.
         weights: How many people each row stands for, scaled to a mean of 1. None if all count alike.
+        heaviest: On that scale, the greatest weight that was seen elsewhere, as in training.
         propensities: If the labels are clicks, each row's chance of having been seen.
         high_is_bad: Whether the top of the ranking gets an adverse decision.
         strata: Within which people are compared, such as their jobs.
@@ -115,6 +116,7 @@ class Population:
     columns: tuple[Partition, ...] = ()
     label: Label | None = None
     weights: np.ndarray | None = None
+    heaviest: float = 0.0
     propensities: np.ndarray | None = None
     high_is_bad: bool = False
     strata: Partition | None = None
@@ -169,7 +171,8 @@ class Population:
         array = np.asarray(values)
         if array.ndim == 0 or len(array) != len(index):
             raise InputError(
-                f"`{name}` must have one entry for each of the {len(index):,} rows, but has shape {array.shape}."
+                f"`{name}` must have one entry for each of the {len(index):,} rows, "
+                f"but has shape {array.shape}."
             )
         array = array[self.rows]
         if missing := int(pd.isna(array).sum()):

@@ -172,7 +172,7 @@ def _by_stratum(
 
 
 def _design_effects(sample: Sample, hits: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """`[strata, groups]`: by how much rows of one person or list, which go together, raise a rate's variance."""
+    """`[strata, groups]`: by how much the likeness of one person's or list's rows raises a variance."""
     (strata, count), width, people = _strata(sample), sample.group_count + 1, sample.population
     cells, effects = strata * width + sample.groups, np.ones(count * width)
 

@@ -138,6 +138,7 @@ def _population(
         strata=strata,
         persons=targets.persons,
     )
+    people = replace(people, heaviest=schema.heaviest_weight if schema else 0.0)
     if budget is None or budget.min_group_share is None:
         return people
     return replace(people, exempt=_small_groups(people, budget.min_group_share, schema))

@@ -67,7 +67,7 @@ class Sample:
         return cls._in_order(population, scores, rows, k).resampled(resamples, random)
 
     def resampled(self, resamples: int, seed: np.random.Generator | int = 0) -> "Sample":
-        """Draws whole lists and whole persons. Random bundles of them give the same spread at a fixed cost."""
+        """Draws whole lists and whole persons. Random bundles give the same spread at a fixed cost."""
         random = np.random.default_rng(seed)
 
         def bundled(members: np.ndarray, most: int) -> tuple[np.ndarray, Bootstrap]:

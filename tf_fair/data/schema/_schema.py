@@ -23,6 +23,7 @@ from tf_fair.data.schema._proxies import find_proxies
 from tf_fair.data.schema._scores import ScoreColumn
 from tf_fair.data.schema._targets import (
     Targets,
+    encode_counts,
     encode_queries,
     encode_weights,
     first_position,
@@ -59,6 +60,7 @@ class Schema:
         group_values: Each group's value in every sensitive column, if an "&" leaves the names unclear.
         literal_columns: The sensitive columns in which a word such as NA names a group, and is no gap.
         recorded_column: The sensitive column that gives the estimated groups where they are known.
+        heaviest_weight: The greatest weight of a training row, over their mean. 0 without weights.
     """
 
     task: Task
@@ -71,6 +73,7 @@ class Schema:
     group_values: GroupValues = ()
     literal_columns: tuple[str, ...] = ()
     recorded_column: str | None = None
+    heaviest_weight: float = 0.0
 
     @classmethod
     def infer(
@@ -85,17 +88,19 @@ class Schema:
         column_roles(frame, task)
         check_width(frame.shape[1])
         frame = blank_table(frame, task.missing)
-        label, first = NO_LABEL, 1
+        label, first, heaviest = NO_LABEL, 1, 0.0
+        counts = None if task.count is None else encode_counts(get_column(frame, task.count))
         if task.label is not None:
             _, label = encode_label(get_column(frame, task.label), task.positive, task.gain)
         if task.weight is not None:
-            encode_weights(get_column(frame, task.weight))
+            weights = encode_weights(get_column(frame, task.weight))
+            heaviest = float(weights.max() / weights[weights > 0].mean())
         if task.position is not None:
             queries = None if task.query is None else encode_queries(get_column(frame, task.query))
             first = first_position(get_column(frame, task.position), queries)
         grouping = Grouping.find(frame, task, separately=separately)
         groups, names, values = grouping.read(frame).codes, grouping.names, grouping.values
-        sizes = np.bincount(groups[groups >= 0], minlength=len(names))
+        sizes = np.bincount(groups + 1, counts, len(names) + 1)[1:].astype(int)
         protected = 1 if task.protected is not None else int(sizes.argmin())
         is_unclear = len(task.sensitive) > 1 and any(
             CROSS in f" {part} " for parts in values for part in parts
@@ -113,6 +118,7 @@ class Schema:
             values,
             grouping.literal_columns,
             recorded_column(frame, task),
+            heaviest,
         )
 
         leaks = Leaks(label.name, schema.targets(frame).labels)
@@ -232,6 +238,8 @@ class Schema:
             data["literal_columns"] = list(self.literal_columns)
         if self.recorded_column is not None:
             data["recorded_column"] = self.recorded_column
+        if self.heaviest_weight:
+            data["heaviest_weight"] = self.heaviest_weight
         return data
 
     def agrees_with(self, stored: Mapping[str, Any]) -> bool:
@@ -244,7 +252,13 @@ class Schema:
             for column in self.features
         ]
         # The label holds the gain that applies, whether the task names it or not.
-        return replace(self, task=replace(self.task, gain=None), features=tuple(features), group_values=())
+        return replace(
+            self,
+            task=replace(self.task, gain=None),
+            features=tuple(features),
+            group_values=(),
+            heaviest_weight=0.0,
+        )
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Schema":
@@ -262,6 +276,7 @@ class Schema:
                 tuple(map(tuple, data.get("group_values", ()))),
                 tuple(data.get("literal_columns", ())),
                 data.get("recorded_column"),
+                float(data.get("heaviest_weight", 0)),
             )
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"The saved schema is damaged, or from a newer tf-fair: {error!r}.") from error

@@ -103,7 +103,11 @@ def usable_rows(
         if name is not None:
             check(get_column(targets, name))
     groups = Grouping.find(targets, task, separately=separately).read(targets).codes
-    if (unknown := int((groups < 0).sum())) > 0:
+    if (unknown := int((groups < 0).sum())) > 0 and separately and len(task.group_columns) > 1:
+        notify(
+            f"{unknown:,} of {len(frame):,} rows lack a sensitive value. They count for those that they have."
+        )
+    elif unknown > 0:
         notify(
             f"{unknown:,} of {len(frame):,} rows have no group. They count for relevance, not for fairness."
         )

@@ -117,8 +117,8 @@ def encode_counts(series: pd.Series) -> np.ndarray:
     if counts.sum() > MAX_COUNTED_PEOPLE:
         raise InputError(
             f"{quote(series.name)} counts {counts.sum():,.0f} people, and the limit is "
-            f"{MAX_COUNTED_PEOPLE:,}. Divide all counts by one number and round them: the rates stay, and the "
-            "intervals widen."
+            f"{MAX_COUNTED_PEOPLE:,}. Divide all counts by one number and round them: the rates stay, "
+            "and the intervals widen."
         )
     return counts.astype(np.int64)
 
