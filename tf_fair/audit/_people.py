@@ -15,8 +15,8 @@ from tf_fair.budgets import Budget, Sample
 from tf_fair.budgets._proof import is_proven
 from tf_fair.data import Task
 from tf_fair.data._messages import listing, quote
-from tf_fair.data.schema._clusters import clusters_of
 from tf_fair.data.schema._repeats import Repeats, find_repeats
+from tf_fair.data.schema._units import clusters_of
 
 _HEAVY = 20
 _SHARE_THAT_LEAKS = 0.05

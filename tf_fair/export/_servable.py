@@ -40,6 +40,8 @@ class Servable(Protocol):
 
 def describe(model: Servable, min_shares: Mapping[Any, float] | None = None) -> Manifest:
     schema = model.schema
+    if min_shares:
+        schema.check_groups_are_known()
     shares = {} if min_shares is None else shares_by_group(schema.groups, min_shares)
     sensitive = schema.task.sensitive if shares else ()
     input_names, (length_input, mask_input, *group_inputs) = choose_input_names(

@@ -91,6 +91,8 @@ def model_card(
         "remedy_sentence": remedy and remedy.sentence,
         "label": schema.task.label,
         "sensitive": list(schema.task.sensitive),
+        **{role: name for role in ("within", "person", "count") if (name := getattr(schema.task, role))},
+        **({"group_probability": dict(estimates)} if (estimates := schema.task.group_probability) else {}),
         "groups": list(schema.groups),
         "budget": budget.limits or None,
         **{name: value for name, value in budget.to_dict().items() if name in BUDGET_OPTIONS},

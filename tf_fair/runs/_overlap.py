@@ -9,7 +9,9 @@ from tf_fair.data import Schema
 from tf_fair.data._messages import notify, quote
 from tf_fair.data._names import get_column
 from tf_fair.data.cells._distinct import Distinct
+from tf_fair.data.cells._missing import blank
 from tf_fair.data.cells._vectors import as_cells, hashable
+from tf_fair.data.schema._targets import encode_persons
 from tf_fair.errors import InputError
 
 _STANDARD_ERRORS = 5
@@ -21,6 +23,15 @@ def check_apart(schema: Schema, seen: pd.DataFrame, new: pd.DataFrame, seen_name
 
     Different people can have equal inputs. How often a row of `seen` has a twin in `seen` tells how often.
     """
+    if (person := schema.task.person) is not None:
+        known, met = (
+            encode_persons(blank(get_column(part, person), schema.task.missing)) for part in (seen, new)
+        )
+        if shared := len(np.intersect1d(known[known >= 0], met)):
+            raise InputError(
+                f"{shared:,} persons in {quote(person)} have rows among both the {seen_name} and the "
+                f"{new_name} rows, so they would flatter the model. Keep each person in one part."
+            )
     seen_keys, new_keys = _keys(schema, seen), _keys(schema, new)
     shared = int(new_keys.isin(seen_keys).sum())
     chance = seen_keys.duplicated(keep=False).mean()

@@ -17,7 +17,8 @@ from tf_fair.data._messages import notify
 from tf_fair.data._names import find_columns, name_key
 from tf_fair.data.files._reading import is_streamed, row_count
 from tf_fair.data.schema._repeats import find_repeats
-from tf_fair.data.schema._splits import is_labelled, units_of
+from tf_fair.data.schema._splits import is_labelled
+from tf_fair.data.schema._units import units_of
 from tf_fair.errors import InputError
 from tf_fair.runs._overlap import check_apart, check_no_copy
 from tf_fair.runs._tables import Table, load, sample

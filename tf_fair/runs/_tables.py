@@ -13,7 +13,7 @@ from tf_fair.data._frames import Frame, as_frame, is_table
 from tf_fair.data._messages import notify
 from tf_fair.data._names import get_column
 from tf_fair.data.files._reading import row_count
-from tf_fair.data.schema._splits import written_out
+from tf_fair.data.schema._units import written_out
 from tf_fair.errors import InputError
 from tf_fair.runs._datasets import read_dataset
 

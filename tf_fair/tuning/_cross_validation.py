@@ -38,11 +38,11 @@ def cross_validate(
     Returns:
         One row per metric, with its `mean`, its `std` and its value in `fold_0`, `fold_1`, ...
     """
-    tested = {}
+    tested, separately = {}, bool(options.get("budget") and options["budget"].separately)
     for index, (training, test) in enumerate(
-        folds(usable_rows(frame, task), task, count=outer_folds, seed=seed)
+        folds(usable_rows(frame, task, separately=separately), task, count=outer_folds, seed=seed)
     ):
-        hypermodel = FairHyperModel(Schema.infer(training, task), seed=seed, **options)
+        hypermodel = FairHyperModel(Schema.infer(training, task, separately=separately), seed=seed, **options)
 
         def report(_: str, done: int, total: int, fold: int = index) -> None:
             if progress is not None:

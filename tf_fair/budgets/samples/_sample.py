@@ -11,7 +11,7 @@ from tf_fair.budgets.samples._bootstrap import AS_IT_IS, Bootstrap
 from tf_fair.budgets.samples._decisions import DecisionCounts, Decisions, count_decisions
 from tf_fair.budgets.samples._pairs import PairFigures, measure_pairs
 from tf_fair.budgets.samples._population import Partition, Population
-from tf_fair.data.schema._clusters import clusters_of
+from tf_fair.data.schema._units import clusters_of
 from tf_fair.metrics._ranking import Ranking, stable_order, with_ties
 
 _MOST_UNITS = 1000

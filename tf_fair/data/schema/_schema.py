@@ -149,13 +149,17 @@ class Schema:
         frame = as_frame(frame)
         return read_targets(frame, self.task, self.label, self.groupings(), self.first_position)
 
-    def group_codes(self, frame: pd.DataFrame) -> np.ndarray:
-        """Each row's index into `groups`, -1 if missing or unseen. Only the sensitive columns are read."""
+    def check_groups_are_known(self) -> None:
+        """Refuses a use that reads each person's group, if the task only estimates it."""
         if self.task.group_probability:
             raise InputError(
                 "This needs each person's group, and --group-probability only estimates it. Do without "
                 "--use-group and --min-share, or name the groups with --sensitive alone."
             )
+
+    def group_codes(self, frame: pd.DataFrame) -> np.ndarray:
+        """Each row's index into `groups`, -1 if missing or unseen. Only the sensitive columns are read."""
+        self.check_groups_are_known()
         sensitive = blank_table(frame[find_columns(frame, self.task.sensitive)], self.task.missing)
         return self.groupings()[0].read(sensitive).codes
 

@@ -13,13 +13,11 @@ from tf_fair.data._names import find_columns, get_column
 from tf_fair.data.cells._distinct import Distinct, spelling_of
 from tf_fair.data.cells._missing import blank, blank_table
 from tf_fair.data.cells._values import holds_numbers, to_moments, to_numbers
-from tf_fair.data.schema._clusters import clusters_of
 from tf_fair.data.schema._grouping import Grouping
 from tf_fair.data.schema._inference import column_roles
 from tf_fair.data.schema._label import label_values
 from tf_fair.data.schema._targets import (
     encode_counts,
-    encode_persons,
     encode_positions,
     encode_propensities,
     encode_queries,
@@ -27,10 +25,10 @@ from tf_fair.data.schema._targets import (
     encode_weights,
 )
 from tf_fair.data.schema._task import Task
+from tf_fair.data.schema._units import last_parts, report_shared_persons, units_of
 from tf_fair.errors import InputError
 
 _MOST_LABEL_STRATA = 10
-_MOST_LEFT_OUT = 0.7
 
 
 def _lacks(frame: pd.DataFrame, name: str, task: Task) -> np.ndarray:
@@ -112,52 +110,6 @@ def usable_rows(
             f"{unknown:,} of {len(frame):,} rows have no group. They count for relevance, not for fairness."
         )
     return frame
-
-
-def written_out(frame: pd.DataFrame, task: Task) -> pd.DataFrame:
-    """The table with each row as often as the task's count says, and a count of 1."""
-    if task.count is None:
-        return frame
-    [header] = find_columns(frame, [task.count])
-    counts = encode_counts(frame[header])
-    if (counts == 1).all():
-        return frame
-    people = frame.iloc[np.repeat(np.arange(len(frame)), counts)].reset_index(drop=True)
-    people[header] = 1
-    return people
-
-
-def _persons(frame: pd.DataFrame, task: Task) -> np.ndarray | None:
-    if task.person is None:
-        return None
-    persons = encode_persons(blank(get_column(frame, task.person), task.missing))
-    return pd.factorize(np.where(persons < 0, -1 - np.arange(len(frame)), persons))[0]
-
-
-def units_of(frame: pd.DataFrame, task: Task) -> np.ndarray:
-    """A code for each row. Rows of one query or person share theirs, and must stay together."""
-    persons = _persons(frame, task)
-    if task.query is None:
-        return np.arange(len(frame)) if persons is None else persons
-    queries = pd.factorize(encode_queries(blank(get_column(frame, task.query), task.missing)))[0]
-    clusters = None if persons is None else clusters_of(queries, persons)
-    return queries if clusters is None else clusters
-
-
-def _last_parts(frame: pd.DataFrame, task: Task, parts: np.ndarray) -> np.ndarray:
-    """For each row, the last part that holds a row of its person."""
-    persons = _persons(frame, task)
-    return parts if persons is None else pd.Series(parts).groupby(persons).transform("max").to_numpy()
-
-
-def _report_shared_persons(left_out: int, parts: np.ndarray, count: int, task: Task) -> None:
-    cause = f"The persons in {quote(task.person)} run across the queries in {quote(task.query)}"
-    if len(np.unique(parts[parts >= 0])) < count or left_out > _MOST_LEFT_OUT * len(parts):
-        raise InputError(
-            f"{cause}, so that hardly a row is left to train on without meeting the held-out persons. Leave "
-            "out --person if new lists will hold the same persons, or give --within in place of --query."
-        )
-    notify(f"{cause}. Leaving out {left_out:,} rows, so that no held-out person is trained on.")
 
 
 def _label_strata(series: pd.Series) -> np.ndarray:
@@ -272,9 +224,9 @@ def split(
     if shares.ndim != 1 or not (np.all(shares > 0) and np.isclose(shares.sum(), 1)):
         raise InputError(f"`fractions` must be positive and add up to 1, but are {fractions}.")
     parts = _assign(frame, task, shares, seed) if by is None else _assign_by_time(frame, task, shares, by)
-    parts = np.where(_last_parts(frame, task, parts) == parts, parts, -1)
+    parts = np.where(last_parts(frame, task, parts) == parts, parts, -1)
     if left_out := int((parts < 0).sum()):
-        _report_shared_persons(left_out, parts, len(shares), task)
+        report_shared_persons(left_out, parts, len(shares), task)
     return tuple(frame[parts == part] for part in range(len(shares)))
 
 
@@ -287,6 +239,6 @@ def folds(
         raise InputError(f"Cross-validation needs at least 2 folds, but got {count}.")
     parts = _assign(frame, task, np.full(count, 1 / count), seed)
     return [
-        (frame[_last_parts(frame, task, (parts == part) * 1) == 0], frame[parts == part])
+        (frame[last_parts(frame, task, (parts == part) * 1) == 0], frame[parts == part])
         for part in range(count)
     ]

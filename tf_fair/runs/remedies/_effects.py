@@ -12,6 +12,7 @@ from tf_fair.audit.inputs._features import encode_columns
 from tf_fair.audit.leakage._probes import group_probes, probing
 from tf_fair.data import Schema
 from tf_fair.data._names import find_columns
+from tf_fair.data.cells._missing import blank_table
 
 Scorer = Callable[[pd.DataFrame], np.ndarray]
 
@@ -39,7 +40,10 @@ def measure_remedy(
         top_share: The deepest cut, around which the inputs are measured.
     """
     random = np.random.default_rng(0)
-    rows, groups = random.permutation(len(frame))[:_MOST_ROWS], schema.group_codes(frame)
+    rows, groups = (
+        random.permutation(len(frame))[:_MOST_ROWS],
+        schema.groupings()[0].read(blank_table(frame, schema.task.missing)).codes,
+    )
     before, after = (_normal_scores(one, one) for one in scores)
     estimates = _estimate_group(schema, frame.iloc[rows], groups[rows])
     share = None if estimates is None else share_following(before[rows], after[rows], estimates)
