@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from tf_fair.data import Schema, Task
 from tf_fair.errors import InputError
-from tf_fair.models import DirectRanker
+from tf_fair.models import AdditiveRanker, DirectRanker
 from tf_fair.runs._overlap import check_apart, check_no_copy
 from tf_fair.training import flatten_lists, stream_parquet
 
@@ -68,6 +68,13 @@ def test_a_lists_own_vector_goes_to_each_of_its_items(model):
     given = LISTS | {"bio": LISTS["bio"][:, 0]}
     for form in (given, tf.data.Dataset.from_tensors(given)):
         np.testing.assert_allclose(model.predict(form).ravel(), shared, atol=1e-5)
+
+
+def test_an_additive_model_gives_a_vector_with_gaps_one_curve():
+    rows = NEW.assign(bio=[None, *NEW["bio"][1:]])
+    model = AdditiveRanker(Schema.infer(rows, Task("hired", "sex")))
+    changed = model.represent(rows) != model.represent(rows.assign(bio=None))
+    assert changed[1:, 0].all() and not changed[:, 1].any()
 
 
 def test_another_length_is_refused_by_name(model):

@@ -61,7 +61,9 @@ class AdditiveEncoder(CurveEncoder):
         sizes = [len(categories) for categories in layout.categories]
         owners = [*numeric, *np.repeat([column.name for column in layout.categorical], sizes)]
         owners += [numeric[index] for index in layout.flagged] + numeric
-        vectors = [column.name for column in layout.vectors for _ in range(column.length)]
+        vectors = [
+            column.name for column in layout.vectors for _ in range(column.length + column.has_missing)
+        ]
         words = (width - len(owners) - len(vectors)) // max(len(layout.text), 1)
         owners += [column.name for column in layout.text for _ in range(words)] + vectors
         return np.array([names.index(name) for name in owners])

@@ -218,12 +218,15 @@ class Job:
         """The report on the model as it is. `proof` holds further fields of `ModelEvidence`."""
         self.progress("Auditing the held-out rows", 0, 1)
         budget, parts = self.plan.budget, self.parts
-        proxies = find_proxies(model.schema, parts.training if len(parts.training) else parts.test)
+        left_out = remedy.left_out(model) if remedy else ()
+        features = tuple(column for column in model.schema.features if column.name not in left_out)
+        used = dataclasses.replace(model.schema, features=features)
+        proxies = find_proxies(used, parts.training if len(parts.training) else parts.test)
         card = {**self.facts, **model_card(model, budget, settings, remedy, proxies), **(card or {})}
         cautions = [*proof.get("cautions", ()), *([_ALL_ROWS] if parts.is_all_held_out else [])]
         if budget is not None and budget.needs_proof:
             cautions += self.looks.caution(budget.proof_confidence)
-        proof = {**proof, "cautions": [*cautions, *input_cautions(model.schema, proxies)]}
+        proof = {**proof, "cautions": [*cautions, *input_cautions(used, proxies)]}
         if remedy is not None:
             proof["remedy"] = baseline.change_to(model, parts.test)
         report = audit_run(

@@ -37,6 +37,10 @@ class Inputs(Remedy):
     def applies_to(self, model: FairModel, budget: Budget) -> bool:
         return bool(budget) and isinstance(model, AdditiveRanker)
 
+    def left_out(self, model: object) -> list[str]:
+        assert isinstance(model, AdditiveRanker)
+        return [name for name, weight in model.input_weights.items() if not weight]
+
     def path(self, model: FairModel, aim: Aim) -> Path:
         assert isinstance(model, AdditiveRanker)
         aim.progress("Weighing the inputs", 0, 1)

@@ -86,6 +86,10 @@ class Remedy:
         """What it changes of the method's defaults, given the settings that the user `fixed`."""
         return {}
 
+    def left_out(self, model: object) -> Sequence[str]:
+        """The inputs that the model takes, but that have no part in its score."""
+        return ()
+
     def path(self, model: FairModel, aim: Aim) -> Path:
         """`model` has been trained."""
         raise NotImplementedError
