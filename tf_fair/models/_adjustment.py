@@ -1,7 +1,7 @@
 """The part of a model that learns propensities and adds the shifts of `tf_fair.budgets.solver`."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 import keras
 import numpy as np
@@ -16,6 +16,9 @@ from tf_fair.layers._weights import add_weight
 from tf_fair.losses._lists import weighted_mean
 from tf_fair.models._terms import FairnessTerm
 from tf_fair.training import Batch, Outputs
+
+if TYPE_CHECKING:
+    from tf_fair.models._base import FairModel
 
 _PROPENSITY_UNITS = (32, 16)
 # A network that memorised its rows' groups would meet the budget on those rows alone.
@@ -54,7 +57,7 @@ class Adjustment(FairnessTerm):
         self.knots = add_weight(self, "knots", np.linspace(0, 1, knots), trainable=False)
         self.shifts = add_weight(self, "shifts", np.zeros((groups, classes or 1, knots)), trainable=False)
 
-    def penalty(self, batch: Batch, outputs: Outputs, model: Any) -> tf.Tensor:
+    def penalty(self, batch: Batch, outputs: Outputs, model: "FairModel") -> tf.Tensor:
         logits = tf.reshape(self._group_logits(tf.stop_gradient(outputs.features)), batch.groups.shape)
         known = batch.weights * tf.reduce_sum(batch.groups, -1)
         loss = -weighted_mean(tf.reduce_sum(batch.groups * tf.nn.log_softmax(logits), -1), known)

@@ -1,6 +1,6 @@
 """A ranker that meets a fairness budget."""
 
-from typing import Any
+from typing import Unpack
 
 from tf_fair.budgets import Budget
 from tf_fair.data import Schema
@@ -8,7 +8,7 @@ from tf_fair.errors import InputError
 from tf_fair.layers._weights import register
 from tf_fair.models._base import Space
 from tf_fair.models._budgeted import BUDGET_SPACE, DEFAULT_REGULARIZATION, BudgetedModel, limits_on
-from tf_fair.models._direct_ranker import DirectRanker
+from tf_fair.models._direct_ranker import DirectRanker, RankerOptions
 
 
 @register
@@ -34,13 +34,12 @@ class ConstrainedRanker(DirectRanker, BudgetedModel):
         *,
         budget: Budget | None = None,
         margin: float = 1.0,
-        regularization: float | None = None,
-        **options: Any,
+        **options: Unpack[RankerOptions],
     ) -> None:
-        super().__init__(schema, regularization=regularization, **options)
-        if regularization is None:
+        super().__init__(schema, **options)
+        if (regularization := options.get("regularization")) is None:
             regularization = self.settings.get("regularization", DEFAULT_REGULARIZATION)
-        limits = limits_on(budget, "ranking", *["decisions"] * (self.selection is not None))
+        limits = limits_on(budget, *(("ranking",) if self.selection is None else ("ranking", "decisions")))
         if not budget:
             raise InputError(
                 "The `constrained` method needs a budget, such as `--min-impact-ratio` or `--max-rnd`."

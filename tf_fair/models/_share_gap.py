@@ -1,7 +1,5 @@
 """A term on the scores themselves, for methods whose representation cannot hide the group."""
 
-from typing import Any
-
 import tensorflow as tf
 
 from tf_fair._checks import check_number
@@ -25,7 +23,7 @@ class ShareGap(WeightedTerm):
         check_number("gap_weight", gap_weight)
         super().__init__(gap_weight, "share_gap")
 
-    def penalty(self, batch: Batch, outputs: Outputs, model: Any) -> tf.Tensor:
+    def penalty(self, batch: Batch, outputs: Outputs, model: FairModel) -> tf.Tensor:
         logits = tf.reshape(outputs.logits, [-1, outputs.logits.shape[-1]])
         scores = tf.reshape(model.head.results(logits)["score"], batch.weights.shape)
         if model.schema.task.query is not None and model.head.uses_queries:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import keras
 import numpy as np
@@ -15,6 +15,9 @@ from tf_fair.losses._adversary import adversary_loss
 from tf_fair.losses._exposure import exposure_gaps
 from tf_fair.losses._flipped import flipped_loss
 from tf_fair.training import Batch, Outputs
+
+if TYPE_CHECKING:
+    from tf_fair.models._base import FairModel
 
 
 class FairnessTerm(keras.layers.Layer):
@@ -29,7 +32,7 @@ class FairnessTerm(keras.layers.Layer):
         default = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(self).__name__).lower().strip("_")
         super().__init__(name=name or default, **kwargs)
 
-    def penalty(self, batch: Batch, outputs: Outputs, model: Any) -> tf.Tensor:
+    def penalty(self, batch: Batch, outputs: Outputs, model: "FairModel") -> tf.Tensor:
         """The scalar to add to this step's loss. It runs inside XLA."""
         raise NotImplementedError
 
@@ -50,7 +53,7 @@ class Adversary(FairnessTerm, losses.AdversaryHead):
         super().__init__("adversary", group_count=group_count, **options)
         self.build((None, width))
 
-    def penalty(self, batch: Batch, outputs: Outputs, model: Any) -> tf.Tensor:
+    def penalty(self, batch: Batch, outputs: Outputs, model: "FairModel") -> tf.Tensor:
         logits = tf.reshape(self.call(outputs.representation), batch.groups.shape)
         return adversary_loss(logits, batch.groups, batch.weights)
 
@@ -62,7 +65,7 @@ class FlippedHead(FairnessTerm, losses.FlippedHead):
         super().__init__("flipped", group_count=group_count, **options)
         self.build((None, width))
 
-    def penalty(self, batch: Batch, outputs: Outputs, model: Any) -> tf.Tensor:
+    def penalty(self, batch: Batch, outputs: Outputs, model: "FairModel") -> tf.Tensor:
         leanings = tf.reshape(self.call(outputs.representation), [*batch.weights.shape, -1])
         return flipped_loss(leanings, batch.groups, batch.weights)
 
@@ -74,6 +77,6 @@ class Exposure(WeightedTerm):
         super().__init__(fairness_weight, "exposure")
         self.guarded = np.array(groups)
 
-    def penalty(self, batch: Batch, outputs: Outputs, model: Any) -> tf.Tensor:
+    def penalty(self, batch: Batch, outputs: Outputs, model: "FairModel") -> tf.Tensor:
         gaps = exposure_gaps(outputs.logits[..., 0], batch.groups, batch.weights, self.guarded.tolist())
         return tf.reduce_mean(gaps) * self.fairness_weight

@@ -42,8 +42,9 @@ def solve_weights(
     ones, used = np.ones(len(spreads)), spreads > 0
     if used.sum() < 2 or not gauge.checks:
         return ones[None]
-    checks = [(check, check.allowed) for check in gauge.checks]
-    widest = max(sizes(check.read(plain)).max() / max(allowed, 1e-3) for check, allowed in checks)
+    # Each input's weight costs much relevance, so none is spent on closing a gap further than its noise.
+    checks = [(check, check.allowed, np.minimum(check.noise(plain), check.allowed)) for check in gauge.checks]
+    widest = max(sizes(check.read(plain)).max() / max(allowed, 1e-3) for check, allowed, _ in checks)
     approach = np.linspace(widest, 1, _STOPS_BEFORE_THE_LIMIT + 2)[1:-1] if widest > 1.5 else []
     if problem.selection is not None:
         guards = {_OtherDepths(plain, problem): _WEIGHT_OF_HARM}
@@ -51,8 +52,8 @@ def solve_weights(
 
     stops, kept = [ones[used]], curves[:, used]
     for room in (*approach, *rooms):
-        for check, allowed in checks:
-            check.allowed = room * allowed
+        for check, allowed, noise in checks:
+            check.allowed = np.maximum(room * allowed, noise)
         weights, found = _descend(gauge, kept, stops[-1], spare)
         if found.excess.any():
             # Where inputs stand in for each other, or the wrong one went first, small steps lead nowhere.

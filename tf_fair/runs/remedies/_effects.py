@@ -20,7 +20,7 @@ _LEAST_ROWS, _MOST_ROWS, _MOST_GROUPS = 100, 8000, 6
 _PROBES = ("logistic regression", "boosted trees")
 _SWAPS, _LEAST_SWAPS_PER_INPUT, _MOST_SWAPS_PER_INPUT = 24_000, 200, 2000
 # In standard deviations of the scores. A smaller change is rounding, and a smaller influence no prediction.
-_LEAST_CHANGE, _LEAST_INFLUENCE = 0.01, 0.03
+_LEAST_CHANGE, _LEAST_INFLUENCE = 0.01, 0.05
 _OPPOSED = -0.3  # A correlation.
 
 
@@ -104,36 +104,38 @@ def _estimate_group(schema: Schema, frame: pd.DataFrame, groups: np.ndarray) -> 
 
 def _influences(
     schema: Schema,
-    frame: pd.DataFrame,
+    contenders: pd.DataFrame,
     population: pd.DataFrame,
     scorers: tuple[Scorer, Scorer],
     random: np.random.Generator,
 ) -> list[dict[str, Any]]:
-    """How far a person's score moves when one input takes another person's value, the greatest first.
+    """How far a contender's score moves when one input takes another person's value, the greatest first.
 
-    The model's figure is negative if it moves people the other way than the baseline does.
+    The model's figure is negative if the input is reversed: it moves people the other way than it does in the
+    baseline or, if the baseline hardly reads it, down for the values of those whom the baseline ranks high.
     """
     names = [column.name for column in schema.features]
+    headers = find_columns(population, names)
     count = int(np.clip(_SWAPS // len(names), _LEAST_SWAPS_PER_INPUT, _MOST_SWAPS_PER_INPUT))
-    headers = find_columns(frame, names)
-    people, donors = (
-        frame[headers].iloc[random.integers(len(frame), size=count)].reset_index(drop=True) for _ in range(2)
-    )
+    people = contenders[headers].iloc[random.integers(len(contenders), size=count)].reset_index(drop=True)
+    donors = random.integers(len(population), size=count)
     swapped = [people.copy() for _ in headers]
     for table, header in zip(swapped, headers, strict=True):
-        table[header] = donors[header]
-    everyone = pd.concat([people, *swapped], ignore_index=True)
-    found = (_normal_scores(scorer(everyone), scorer(population)).reshape(-1, count) for scorer in scorers)
-    inputs = []
+        table[header] = population[header].iloc[donors].reset_index(drop=True)
+    everyone, usual = pd.concat([people, *swapped], ignore_index=True), [one(population) for one in scorers]
+    found = [
+        _normal_scores(scorer(everyone), among).reshape(-1, count)
+        for scorer, among in zip(scorers, usual, strict=True)
+    ]
+    merits, inputs = _normal_scores(usual[0][donors], usual[0]), []
     for name, before, after in zip(names, *(one[1:] - one[0] for one in found), strict=True):
         was, now = (float(np.sqrt(np.mean(moves**2) / 2)) for moves in (before, after))
-        is_reversed = min(was, now) >= _LEAST_INFLUENCE and np.mean(before * after) / 2 < _OPPOSED * was * now
+        predicted, opposed = (before, _OPPOSED) if was >= _LEAST_INFLUENCE else (merits, -4 / count**0.5)
+        is_reversed = bool(
+            now >= _LEAST_INFLUENCE
+            and predicted @ after < opposed * np.linalg.norm(predicted) * np.linalg.norm(after)
+        )
         inputs.append(
-            {
-                "name": name,
-                "baseline": was,
-                "model": -now if is_reversed else now,
-                "is_reversed": bool(is_reversed),
-            }
+            {"name": name, "baseline": was, "model": -now if is_reversed else now, "is_reversed": is_reversed}
         )
     return sorted(inputs, key=lambda one: -max(one["baseline"], abs(one["model"])))
