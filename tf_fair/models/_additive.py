@@ -25,6 +25,7 @@ from tf_fair.training._loop import any_length
 from tf_fair.training._rows import Rows
 
 _ERRORS_TO_SPARE = 2.0
+_PRIOR_FOR_ONE_ROW = 100_000
 _WORDS_TRIED = (10, 100)
 
 
@@ -69,11 +70,17 @@ class AdditiveRanker(FairModel):
         self.record_settings(budget=budget, regularization=regularization)
 
     @classmethod
+    def default_settings(cls, schema: Schema, rows: int) -> dict[str, Any]:
+        """On few rows a curve's many knots need a stronger prior."""
+        regularization = float(np.clip(round(_PRIOR_FOR_ONE_ROW / max(rows, 1)), 4, 32))
+        return super().default_settings(schema, rows) | {"regularization": regularization}
+
+    @classmethod
     def search_space(cls, schema: Schema, budget: Budget | None) -> Space:
         return {
             "learning_rate": (0.005, 0.03, 0.01),
             "steps": (500, 2000, 1000),
-            "regularization": (1.0, 32.0, 4.0),
+            "regularization": (2.0, 64.0, 8.0),
         }
 
     @property

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special, stats
+from scipy import special, stats
 
-from tf_fair.budgets.solver._shifts import fit_link
 from tf_fair.data import Targets
 
 # The chance of keeping an input that predicts nothing: for each input, and for all of them together.
@@ -14,6 +13,7 @@ _RISK_FOR_EACH, _RISK_FOR_ALL = 0.003, 0.05
 # Many rows would show even the slight echo that one input's rough curve leaves in another.
 _LEAST_SHARE_OF_SIGNAL = 5e-4
 _LEAST_Z_ALONE = 2.0
+_NEWTON_STEPS, _SETTLED = 12, 1e-3
 
 
 class Trial(NamedTuple):
@@ -33,53 +33,73 @@ def screen_curves(
     have learned (Scheffé), so one that fits these rows alone fails. A curve must also predict by itself: one
     that only offsets another would point the wrong way once that one is weighed down.
     """
-    seen = np.ones(len(gains)) if targets.propensities is None else targets.propensities
-    weights, outcomes = (
-        seen * (1 if targets.weights is None else targets.weights / targets.weights.mean()),
-        gains / seen,
-    )
-    columns = np.hstack([curves, *(trial.columns for own in trials for trial in own)])
-    columns = _centred(columns, targets.queries, np.ones(len(gains)))
-    scores = columns[:, : curves.shape[1]].sum(axis=1)
-    slope, offset = fit_link(scores, outcomes)
-    chances = np.clip(special.expit(slope * scores + offset), 1e-4, 1 - 1e-4)
-    precision = weights * chances * (1 - chances)
-    working = slope * scores + weights * (outcomes - chances) / precision
-    table = _centred(np.column_stack([columns, working]), targets.queries, precision)
-    products = table.T @ (table * precision[:, None])
-    dispersion = max(np.sum((weights * (outcomes - chances)) ** 2) / precision.sum(), 1e-12)
-
-    def explained(chosen: list[int]) -> float:
-        if not chosen:
-            return 0.0
-        fitted = np.linalg.lstsq(products[np.ix_(chosen, chosen)], products[chosen, -1], rcond=1e-10)[0]
-        return float(fitted @ products[chosen, -1]) / dispersion
-
-    count = curves.shape[1]
-    residuals = weights * _centred(outcomes[:, None], targets.queries, weights)[:, 0]
-    alone = columns[:, :count] * residuals[:, None]
-    kept = np.flatnonzero(alone.sum(axis=0) > _LEAST_Z_ALONE * np.linalg.norm(alone, axis=0)).tolist()
-    widths = [[trial.columns.shape[1] for trial in own] for own in trials]
-    starts = np.cumsum([count, *map(sum, widths)])
-    risk, floor = min(_RISK_FOR_EACH, _RISK_FOR_ALL / count), _LEAST_SHARE_OF_SIGNAL * explained(kept)
-    for index in sorted(kept, key=curves.std(axis=0).__getitem__):
-        others = [one for one in kept if one != index]
-        without, ends = explained(others), starts[index] + np.cumsum([0, *widths[index]])
-        if not any(
-            explained([*others, *range(start, end)]) - without
-            > max(stats.chi2.isf(risk / len(trials[index]), trial.freedom), floor)
-            for trial, start, end in zip(trials[index], ends, ends[1:], strict=False)
-        ):
-            kept = others
+    count, rows = curves.shape[1], _Rows(gains, targets)
+    curves = rows.centred(curves)
+    alone = curves * (rows.weights * rows.centred(rows.outcomes[:, None])[:, 0])[:, None]
+    is_kept = alone.sum(axis=0) > _LEAST_Z_ALONE * np.linalg.norm(alone, axis=0)
+    risk = min(_RISK_FOR_EACH, _RISK_FOR_ALL / count)
+    floor = _LEAST_SHARE_OF_SIGNAL * rows.fit(curves[:, :0]).gain_from(curves[:, is_kept])
+    for index in sorted(np.flatnonzero(is_kept), key=curves.std(axis=0).__getitem__):
+        is_kept[index] = False
+        others = rows.fit(curves[:, is_kept])
+        is_kept[index] = any(
+            others.gain_from(rows.centred(columns))
+            > max(stats.chi2.isf(risk / len(trials[index]), freedom), floor)
+            for columns, freedom in trials[index]
+        )
     factors = np.zeros(count)
-    if kept:
-        weighted = table[:, [*kept, -1]] * np.sqrt(precision)[:, None]
-        factors[kept] = optimize.nnls(weighted[:, :-1], weighted[:, -1])[0] / slope
-    return factors
+    factors[is_kept] = np.maximum(rows.fit(curves[:, is_kept]).slopes, 0)
+    # The curves were learned for half the log-odds, as a DirectRanker's scores are.
+    return factors / 2
 
 
-def _centred(table: np.ndarray, queries: np.ndarray | None, weights: np.ndarray) -> np.ndarray:
-    """Less each list's means, since only differences within a list order it."""
-    lists = np.zeros(len(table), int) if queries is None else np.unique(queries, return_inverse=True)[1]
-    sums = np.column_stack([np.bincount(lists, weights * column) for column in table.T])
-    return table - (sums / np.bincount(lists, weights)[:, None])[lists]
+class _Fit(NamedTuple):
+    """A logistic regression on `table`, with each row's weighted residual and its variance."""
+
+    table: np.ndarray
+    slopes: np.ndarray
+    residuals: np.ndarray
+    variances: np.ndarray
+
+    def gain_from(self, columns: np.ndarray) -> float:
+        """Rao's statistic for adding the columns. If they predict nothing more, it is chi-squared."""
+        roots = np.sqrt(self.variances)[:, None]
+        known, new = self.table * roots, columns * roots
+        new = new - known @ np.linalg.lstsq(known.T @ known, known.T @ new, rcond=None)[0]
+        scores = new.T @ (self.residuals / roots[:, 0])
+        dispersion = max(np.sum(self.residuals**2) / self.variances.sum(), 1e-12)
+        return float(scores @ np.linalg.solve(new.T @ new + 1e-6 * np.eye(len(scores)), scores)) / dispersion
+
+
+class _Rows:
+    """The outcomes, as chances from 0 to 1. A click counts as far as its row was likely to be seen."""
+
+    def __init__(self, gains: np.ndarray, targets: Targets) -> None:
+        seen = np.ones(len(gains)) if targets.propensities is None else targets.propensities
+        self.outcomes = gains / seen
+        self.weights = seen if targets.weights is None else seen * targets.weights / targets.weights.mean()
+        queries = np.zeros(len(gains)) if targets.queries is None else targets.queries
+        self.lists = np.unique(queries, return_inverse=True)[1]
+
+    def centred(self, table: np.ndarray) -> np.ndarray:
+        """Less each list's means, since only differences within a list order it."""
+        sums = np.column_stack([np.bincount(self.lists, self.weights * column) for column in table.T])
+        return table - (sums / np.bincount(self.lists, self.weights)[:, None])[self.lists]
+
+    def fit(self, curves: np.ndarray) -> _Fit:
+        """By Newton's method. A slight prior keeps it finite where the curves part the outcomes cleanly."""
+        table = np.column_stack([np.ones(len(curves)), curves])
+        values, prior = np.zeros(table.shape[1]), 0.01 * np.eye(table.shape[1])
+        for _ in range(_NEWTON_STEPS):
+            chances = np.clip(special.expit(table @ values), 1e-4, 1 - 1e-4)
+            residuals, variances = (
+                self.weights * (self.outcomes - chances),
+                self.weights * chances * (1 - chances),
+            )
+            step = np.linalg.solve(
+                table.T @ (table * variances[:, None]) + prior, table.T @ residuals - prior @ values
+            )
+            if np.abs(step).max() < _SETTLED:
+                break
+            values += step
+        return _Fit(table, values[1:], residuals, variances)
