@@ -1,25 +1,28 @@
 """Two scorers on the same people: the limits, paired differences, and who gains or loses selection."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from tf_fair._checks import check_count
 from tf_fair._version import __version__
+from tf_fair.audit._evidence import ModelEvidence
 from tf_fair.audit._measure import Measurement, measure, measure_selected
+from tf_fair.audit._people import examine_people
+from tf_fair.audit._standing import standing
 from tf_fair.audit.inputs._rule import given_decisions
 from tf_fair.audit.sections._cuts import cuts
 from tf_fair.audit.sections._labels import missing_labels
 from tf_fair.audit.sections._significance import why_untested
-from tf_fair.budgets import LIMITS, Budget, Limit, Sample
-from tf_fair.budgets._proof import ROUNDING
+from tf_fair.budgets import LIMITS, Budget, Sample
 from tf_fair.budgets._rule import Rule
-from tf_fair.budgets.limits._figure import Figure
 from tf_fair.budgets.samples._bootstrap import CONFIDENCE, Estimate, spread_around
 from tf_fair.budgets.samples._decisions import Decisions
 from tf_fair.budgets.samples._population import Partition, Population
+from tf_fair.data import Schema, Task
 from tf_fair.metrics._arrays import as_numbers, divide
 from tf_fair.report._comparison import Comparison
 
@@ -28,7 +31,7 @@ _LOWER_IS_BETTER = ("ndkl",)
 
 @dataclass(frozen=True)
 class Scorer:
-    """One side of a comparison. Arrays follow the user's table, and at most one of the last three is set.
+    """One side of a comparison. Arrays follow the user's table, and at most one thing says whom it selects.
 
     Attributes:
         name: What the user calls it.
@@ -36,6 +39,7 @@ class Scorer:
         selected: Whom it selects by a rule that is not known.
         classes: A classifier's decisions, encoded like the labels.
         rule: Whom it selects.
+        schema: Its model's.
     """
 
     name: str
@@ -43,6 +47,7 @@ class Scorer:
     selected: np.ndarray | None = None
     classes: np.ndarray | None = None
     rule: Rule | None = None
+    schema: Schema | None = None
 
 
 def compare_scorers(
@@ -52,12 +57,16 @@ def compare_scorers(
     *,
     k: int,
     budget: Budget | None = None,
+    read_from: tuple[pd.DataFrame, Task] | None = None,
     notes: Sequence[str] = (),
     facts: Mapping[str, Any] | None = None,
     resamples: int = 200,
     seed: int = 0,
 ) -> Comparison:
-    """Every difference is B's figure less A's. Both are judged by `budget`, and `facts` join the `setup`."""
+    """Every difference is B's figure less A's. Both are judged by `budget`, and `facts` join the `setup`.
+
+    The table that the people were `read_from` is searched for repeats and for gaps that pooling hides.
+    """
     check_count("resamples", resamples, least=20, most=10_000)
     check_count("seed", seed, least=0)
     first, second = (_ranked(population, one, k, resamples, seed) for one in (a, b))
@@ -82,11 +91,19 @@ def compare_scorers(
     }
     selects = bool(first.cuts) and all(len(sample.cuts[0].classes) == 2 for sample in (first, second))
     at_first_cut = {"scores": second.deciding(*second.cuts[:1]), "baseline": first.deciding(*first.cuts[:1])}
+    examined = {
+        side: examine_people(*read_from, "", sample, budget, ModelEvidence(schema=scorer.schema), ())
+        for side, scorer, sample in zip("ab", (a, b), (first, second), strict=True)
+        if read_from
+    }
+    obstacles = {
+        side: population.obstacle or (examined[side][1].unproven if examined else None) for side in "ab"
+    }
     label = population.label
     return Comparison(
         {
             "runs": {"a": a.name, "b": b.name},
-            "limits": _limits(budget or Budget(), found, k, population),
+            "limits": _limits(budget or Budget(), found, k, population, obstacles),
             "metrics": metrics,
             "left_out": {
                 side: {key: figure.left_out for key, figure in one.figures.items() if figure.left_out}
@@ -96,7 +113,15 @@ def compare_scorers(
             "cuts": cuts(at_first_cut, population.partitions) if selects else [],
             "exempt": [one.name for one in population.exempt],
             "missing_labels": missing_labels(first),
-            "warnings": [*notes, *population.notes],
+            **{
+                key: examined["b"][0][key] if examined else None
+                for key in ("strata", "estimates", "reversals")
+            },
+            "warnings": [
+                *notes,
+                *population.notes,
+                *_cautions({side: one[1] for side, one in examined.items()}),
+            ],
             "setup": {
                 **dict.fromkeys(("data", "date", "weight", "count")),
                 "within": population.strata and population.strata.title,
@@ -132,51 +157,31 @@ def _ranked(population: Population, scorer: Scorer, k: int, resamples: int, seed
 
 
 def _limits(
-    budget: Budget, found: Mapping[str, Measurement], k: int, population: Population
+    budget: Budget,
+    found: Mapping[str, Measurement],
+    k: int,
+    population: Population,
+    obstacles: Mapping[str, str | None],
 ) -> list[dict[str, Any]]:
     # A reader picks whichever run is proven, so the two share the chance of a false proof.
     confidence = 1 - (1 - budget.proof_confidence) / len(found)
-
-    def judged(limit: Limit, allowed: float, figure: Figure) -> dict[str, Any]:
-        if not figure.blocks:
-            status = "unmeasured"
-        elif (
-            limit.excess(figure.value, allowed) > ROUNDING
-            or limit.excess(figure.at_best(confidence), allowed) > ROUNDING
-        ):
-            status = "missed"
-        elif population.obstacle is None and limit.excess(figure.at_worst(confidence), allowed) <= ROUNDING:
-            status = "proven"
-        else:
-            status = "not proven"
-        stratum = stratum_past(figure, allowed, confidence, population)
-        return figure.estimate.to_dict() | {
-            "status": status,
-            "stratum": stratum,
-            "undefined": figure.reason,
-            "left_out": figure.left_out,
-        }
-
     return [
-        {
-            "metric": limit.key(k),
-            "limit": allowed,
-            "at_least": limit.is_ratio,
-            "obstacle": population.obstacle,
+        {"metric": limit.key(k), "limit": allowed, "at_least": limit.is_ratio}
+        | {
+            side: standing(one.figures[limit.key(k)], allowed, confidence, population, obstacles[side])
+            for side, one in found.items()
         }
-        | {side: judged(limit, allowed, one.figures[limit.key(k)]) for side, one in found.items()}
         for limit, allowed in budget.rules.items()
     ]
 
 
-def stratum_past(
-    figure: Figure, allowed: float, confidence: float, population: Population
-) -> dict[str, Any] | None:
-    """The stratum that is most surely past the limit, if any is."""
-    worst = next(iter(figure.in_strata(confidence)), None)
-    if worst is None or population.strata is None or figure.limit.excess(worst.at_best, allowed) <= ROUNDING:
-        return None
-    return worst._asdict() | {"stratum": population.strata.names[worst.stratum]}
+def _cautions(evidence: Mapping[str, ModelEvidence]) -> Iterator[str]:
+    """Each once, with its run unless both have it."""
+    for caution in dict.fromkeys(
+        one for side in sorted(evidence, reverse=True) for one in evidence[side].cautions
+    ):
+        sides = [side for side in evidence if caution in evidence[side].cautions]
+        yield caution if sides[1:] else f"{sides[0].upper()}: {caution}"
 
 
 def _paired(before: Estimate, after: Estimate, *, lower_is_better: bool) -> dict[str, Any]:

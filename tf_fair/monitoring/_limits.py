@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tf_fair.audit._comparison import stratum_past
+from tf_fair.audit._standing import stratum_past
 from tf_fair.budgets import Gaps, Limit, RateGaps
 from tf_fair.budgets._proof import ROUNDING
 from tf_fair.budgets.limits._figure import Figure
@@ -22,11 +22,16 @@ _DIFFERENT = 2.0
 
 @dataclass(frozen=True)
 class WatchedLimit:
-    """A limit, and the value that its figure may not pass."""
+    """A limit, and the value that its figure may not pass.
+
+    Where groups are estimated, the truth is taken to lie between two estimates, and only both can show
+    that it is past the limit. But a run that `kept_both` at launch is held to both.
+    """
 
     watch: Watch
     limit: Limit
     allowed: float
+    kept_both: bool = False
 
     def judge(self, chance: float, onsets: Sequence[Onset], obstacle: str | None) -> dict[str, Any]:
         """One of the findings' `limits`. If the limit holds, `alarm` is ever true with at most this `chance`.
@@ -85,7 +90,7 @@ class WatchedLimit:
             tail = look.tail(
                 _typical_error(figure), _TYPICAL_RATIO if limit.is_ratio else _TYPICAL_DIFFERENCE
             )
-            if tail and (excess := limit.excess(best := figure.at_best(1 - tail), self.allowed)) > shown:
+            if tail and (excess := limit.excess(best := self._at_best(figure, tail), self.allowed)) > shown:
                 span = self.watch.log.span(self.watch.entries(look.rows))
                 proof = {
                     "at_best": best,
@@ -93,6 +98,10 @@ class WatchedLimit:
                 }
                 found, shown = (look.start, span | _describe(figure) | proof), excess
         return found
+
+    def _at_best(self, figure: Figure, tail: float) -> float:
+        flanks = list(figure.by_estimator.values()) if self.kept_both and figure.by_estimator else [figure]
+        return max((one.at_best(1 - tail / len(flanks)) for one in flanks), key=self.limit.as_gap)
 
     def _differs_from(self, start: int) -> bool:
         earlier, recent = (self._figure(part) for part in (slice(start), slice(start, None)))

@@ -3,22 +3,23 @@
 import datetime
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from tf_fair._checks import check_number
 from tf_fair._files import short_path
+from tf_fair.audit._evidence import ModelEvidence
+from tf_fair.audit._people import examine_people
 from tf_fair.audit.sections._rates import compare_everywhere, favoured_by
 from tf_fair.audit.sections._significance import why_untested
-from tf_fair.budgets import LIMITS, Budget
+from tf_fair.audit.sections._strata import strata_section
+from tf_fair.budgets import Budget
 from tf_fair.budgets._people import People, with_people
-from tf_fair.budgets._rule import Rule
 from tf_fair.budgets.limits._impact_ratio import ImpactRatio
-from tf_fair.data import CategoricalColumn, Schema
+from tf_fair.data import Schema
 from tf_fair.data._frames import Frame, as_frame
-from tf_fair.data._messages import listing, quote
 from tf_fair.data._names import find_columns
 from tf_fair.errors import InputError
 from tf_fair.monitoring._changes import Onset, Timeline
@@ -28,28 +29,18 @@ from tf_fair.monitoring._groups import judge_groups
 from tf_fair.monitoring._inputs import Input, Usual, read_inputs
 from tf_fair.monitoring._limits import WatchedLimit
 from tf_fair.monitoring._log import Log
+from tf_fair.monitoring._notes import notes
 from tf_fair.monitoring._people import Logged, clusters_of, read_logged
 from tf_fair.monitoring._quality import qualities
 from tf_fair.monitoring._reference import Reference
-from tf_fair.monitoring._sequential import SHORTEST
+from tf_fair.monitoring._run import Launched, check_run, stored_budget, watch_of
 from tf_fair.monitoring._watch import Watch
-from tf_fair.report._report import Report
 
 # How the chance of a false alarm is shared out. A broken limit is what must be found soonest.
 _FOR_LIMITS, _FOR_GROUPS, _FOR_QUALITY, _FOR_DRIFT = 0.7, 0.05, 0.1, 0.15
 _ASPECTS = 3
 # Taken as the share that is selected, where a run does not say.
 _FEW_SELECTED = 0.02
-
-
-class Launched(Protocol):
-    """A run, as `tf_fair.load_run` gives it."""
-
-    @property
-    def model(self) -> Any: ...
-
-    @property
-    def report(self) -> Report: ...
 
 
 def monitor(
@@ -81,18 +72,18 @@ def monitor(
     Example:
         `monitor(load_run("runs/hiring"), applicants, time="applied").save("checks/today")`
     """
-    _check_run(run)
+    check_run(run)
     check_number("max_drift", max_drift, most=1)
     check_number("confidence", confidence, least=0.5, most=0.9999)
     frame, model, report, chance = as_frame(frame), run.model, run.report.to_dict(), 1 - confidence
     if not len(frame):
         raise InputError("There are no rows to monitor.")
     schema: Schema = model.schema
-    task, budget = with_people(schema.task, _budget(report), **people)
+    task, budget = with_people(schema.task, stored_budget(report), **people)
     find_columns(frame, [str(name) for role in ("within", "person", "count") if (name := people.get(role))])
     logged = read_logged(frame, task, budget, schema, getattr(model, "position_bias", None))
     log = Log.of(frame, time, logged.people.rows, clusters_of(logged.people))
-    watch = _watch(model, frame, logged, log, report["setup"]["k"])
+    watch = watch_of(model, frame, logged, log, report["setup"]["k"])
     folder: Path | None = getattr(run, "path", None)
     reference = Reference.of_run(folder, schema, report["model_card"] or {})
 
@@ -109,7 +100,8 @@ def monitor(
         for change in timeline.changes(one, usual[one.key], reference.means.get(one.key, {}))
     ]
     onsets = timeline.onsets_of(watch.ranks if watch.selected is None else watch.selected, changes)
-    limits = _judge_limits(watch, budget, logged, onsets, chance)
+    kept_both = task.group_probability == schema.task.group_probability and bool(run.report.budget_met)
+    limits = _judge_limits(watch, budget, logged, onsets, chance, kept_both)
     recent = next(filter(None, [entry.pop("recent_start") for entry in limits]), 0)
     watched = list(qualities(watch, report, reference.label_skew))
 
@@ -121,7 +113,8 @@ def monitor(
             "run": folder and short_path(folder),
             "source": [source] if isinstance(source, str) else list(source),
         }
-        | {"date": datetime.date.today().isoformat(), "can_retrain": _can_retrain(model, logged)}
+        | {"date": datetime.date.today().isoformat(), "is_frozen": hasattr(model, "graph")}
+        | {"is_complete": logged.has_every_column and not np.isnan(watch.labels).all()}
         | {
             role: getattr(task, role)
             for role in ("label", "weight", "high_is_bad", "within", "person", "count")
@@ -143,51 +136,10 @@ def monitor(
         groups=list(judge_groups(watch, frame, schema, chance * _FOR_GROUPS / 2, is_limited=bool(budget))),
         decisions=None if logged.obstacle else _decisions(watch, slice(recent, None)),
         quality=[one.judge(watch, chance * _FOR_QUALITY / len(watched)) for one in watched],
-        notes=list(_notes(report, schema, reference, logged, log)),
+        **_who(
+            frame, logged, watch, budget, schema, recent, list(notes(report, schema, reference, logged, log))
+        ),
     )
-
-
-def _check_run(run: object) -> None:
-    if isinstance(run, str | Path):
-        raise InputError(
-            f"`monitor` takes a run, not its path. Open it with `tf_fair.load_run({str(run)!r})`."
-        )
-    if not isinstance(getattr(run, "report", None), Report):
-        raise InputError(
-            f"`monitor` compares new rows with a run, and got a {type(run).__name__}. Make a run of a fitted "
-            "model with `tf_fair.prove(model, new_rows, task, budget=budget, top_share=0.1, out=folder)`."
-        )
-
-
-def _budget(report: Mapping[str, Any]) -> Budget | None:
-    if not (stored := report["budget"]):
-        return None
-    limits = {entry["metric"].partition("@")[0]: entry["limit"] for entry in stored["limits"]}
-    fields = {limit.metric: limit.field for limit in LIMITS}
-    if unknown := [metric for metric in limits if metric not in fields]:
-        raise InputError(f"The run has a limit on {quote(unknown[0])}. Import its class before you monitor.")
-    options = (report["model_card"] or {}) | stored
-    return Budget(
-        separately=options.get("separately", False),
-        min_group_share=options.get("min_group_share"),
-        **{fields[metric]: value for metric, value in limits.items()},
-    )
-
-
-def _watch(model: Any, frame: pd.DataFrame, logged: Logged, log: Log, k: int) -> Watch:
-    classes, rule = None, None
-    if model.is_classifier:
-        classes = model.schema.label.encode(model.predict_labels(frame))
-    elif model.selection:
-        rule = Rule.stored(model.selection, () if model.schema.task.query else model.thresholds)
-    return Watch(log, logged.people, logged.recorded, np.asarray(model.predict(frame)), classes, rule, k)
-
-
-def _can_retrain(model: Any, logged: Logged) -> bool:
-    """Whether `train --like` would take this run and this log."""
-    has_labels = not np.isnan(logged.people.labels).all()
-    is_complete = len(logged.recorded) == len(logged.people.divisions) and not logged.obstacle
-    return has_labels and is_complete and hasattr(model, "fit")
 
 
 def _comparisons(
@@ -206,7 +158,12 @@ def _comparisons(
 
 
 def _judge_limits(
-    watch: Watch, budget: Budget | None, logged: Logged, onsets: Sequence[Onset], chance: float
+    watch: Watch,
+    budget: Budget | None,
+    logged: Logged,
+    onsets: Sequence[Onset],
+    chance: float,
+    kept_both: bool,
 ) -> list[dict[str, Any]]:
     """One that cannot be measured is an alarm too, unless the log lacks groups, labels or length."""
     if budget is None or not watch.recorded:
@@ -220,7 +177,7 @@ def _judge_limits(
     )
     entries = []
     for limit, allowed in budget.rules.items():
-        entry = WatchedLimit(watch, limit, allowed).judge(
+        entry = WatchedLimit(watch, limit, allowed, kept_both).judge(
             chance * _FOR_LIMITS / len(budget.rules), onsets, obstacle
         )
         is_blind = entry["value"] is None and has_groups and is_long and not entry["needs_labels"]
@@ -245,42 +202,21 @@ def _decisions(watch: Watch, part: slice) -> dict[str, Any] | None:
     return watch.log.span(watch.entries(part)) | {"cuts": cuts} if cuts else None
 
 
-def _notes(
-    report: Mapping[str, Any], schema: Schema, reference: Reference, logged: Logged, log: Log
-) -> Iterator[str]:
-    if not report["budget"]:
-        yield "The run has no budget, so there is no limit to check."
-    elif not logged.recorded:
-        yield f"No limit was checked. {logged.obstacle}"
-    if report["budget"] and not report["budget"]["met"]:
-        yield "The run's own report does not show that it kept its budget."
-    yield from logged.notes
-    yield from _unrecorded(schema, reference)
-    if log.time is None:
-        yield "Without --time the rows are judged only as a whole, which can hide a recent fault."
-    if (len(log) if log.clusters is None else len(np.unique(log.clusters))) < SHORTEST:
-        unit = "rows" if log.clusters is None else "lists" if logged.people.query_count > 1 else "persons"
-        yield f"Under {SHORTEST} {unit} are too few to show a broken limit, whatever they hold."
-
-
-def _unrecorded(schema: Schema, reference: Reference) -> Iterator[str]:
-    categorical = [one.name for one in schema.features if isinstance(one, CategoricalColumn)]
-    columns = {
-        "how often these were missing": [
-            name for name, one in reference.inputs.items() if one.missing_share is None
-        ],
-        "the shares of these columns' categories": [
-            name for name in categorical if not reference.inputs[name].shares
-        ],
-    }
-    if lacking := ", or ".join(f"{what} ({listing(some)})" for what, some in columns.items() if some):
-        yield (
-            f"This run is from an earlier tf-fair, which did not record {lacking}. Train it again to "
-            "compare them."
-        )
-    if reference.unlabelled:
-        yield (
-            f"This run is from an earlier tf-fair, which did not describe the {reference.unlabelled:.0%} "
-            "of its "
-            "rows that had no label. So only a drift beyond that share is seen. Train it again to see more."
-        )
+def _who(
+    frame: pd.DataFrame,
+    logged: Logged,
+    watch: Watch,
+    budget: Budget | None,
+    schema: Schema,
+    recent: int,
+    told: list[str],
+) -> dict[str, Any]:
+    """What an audit says of the people: their strata, repeats and estimated groups. It adds to the notes."""
+    if not logged.has_every_column:
+        return {"strata": None, "estimates": None, "reversals": [], "notes": told}
+    entries, evidence = examine_people(
+        frame, logged.task, watch.log.time or "", watch.whole, budget, ModelEvidence(schema=schema), ()
+    )
+    if recent and (sample := watch.sample(slice(recent, None))):
+        entries["strata"] = strata_section(sample, budget)
+    return entries | {"notes": [*told, *evidence.cautions]}

@@ -33,15 +33,22 @@ class Logged:
 
     Attributes:
         people: In the table's order.
+        task: Names the columns that were read.
         recorded: The titles of the divisions whose columns the log has.
         obstacle: Why no limit can be measured, if that is plain from the columns.
         notes: What the rows lack.
     """
 
     people: Population
+    task: Task
     recorded: tuple[str, ...]
     obstacle: str | None
     notes: list[str]
+
+    @property
+    def has_every_column(self) -> bool:
+        """Of those that the limits are measured by, the label apart."""
+        return len(self.recorded) == len(self.people.divisions) and self.obstacle is None
 
 
 def read_logged(
@@ -78,7 +85,7 @@ def read_logged(
         if getattr(task, role) != getattr(found, role)
     ]
     notes += _who_is_left_out(people, recorded, lacking) if recorded else ()
-    return Logged(people, recorded, f"The rows lack {listing(absent)}." if absent else None, notes)
+    return Logged(people, found, recorded, f"The rows lack {listing(absent)}." if absent else None, notes)
 
 
 def _as_far_as_logged(frame: pd.DataFrame, task: Task, position_bias: PositionBias | None) -> Task:

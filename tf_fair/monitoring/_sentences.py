@@ -59,6 +59,8 @@ def verdict(data: Data) -> tuple[str, str]:
         return "missed", f"Alarm: {', and '.join(raised)}.{doubt}"
     if doubt:
         return "unsure", f"No alarm yet.{doubt}"
+    if hiding := [named(one["column"]) for one in data["reversals"] if one["hides_a_gap"]]:
+        return "unsure", f"No alarm, but there is a wider gap within {joined(hiding, most=3)}."
     if unchecked or not limits:
         what = (
             joined([_title(entry) for entry in unchecked]) + " went unchecked"
@@ -133,23 +135,16 @@ def _of_limit(data: Data, entry: Data) -> str:
 
 def _consequence(data: Data, entry: Data) -> str:
     found, evidence = entry["recent"] or entry, entry["evidence"]
-    if evidence:
-        return (
-            ", so the limit is broken"
-            if _is_past(entry, found)
-            else f", and is broken in {rows_of(evidence)}"
-        )
     if not _is_past(entry, found):
+        if evidence:
+            return f", and is broken in {rows_of(evidence)}"
         return "" if _any_alarm(data["groups"]) else ", so it is within the limit"
-    if milder := [
-        (name, one) for name, one in found["estimates"].items() if not _is_past(entry, {"value": one})
-    ]:
-        figure = beside(milder[0][1], entry["limit"], digits=2)
-        return (
-            f". The groups are only estimated, and the {milder[0][0]} estimate is {figure}, so it may "
-            "still hold"
-        )
-    return ", but luck could still explain this"
+    for name, value in found["estimates"].items():
+        if not _is_past(entry, {"value": value}):
+            doubt = ", and the run's proof rested on both" if evidence else ", so the limit may still hold"
+            figure = beside(value, entry["limit"], digits=2)
+            return f". That is the worse of two estimates. The {name} one is {figure}{doubt}"
+    return ", so the limit is broken" if evidence else ", but luck could still explain this"
 
 
 def _of_stratum(data: Data, entry: Data) -> str:
@@ -219,6 +214,8 @@ def _advice(data: Data) -> Iterator[str]:
             f"{', once they have labels' if waits else ''}. "
             "If the trouble began with a new model, roll it back."
         )
+        if data["setup"]["is_frozen"]:
+            yield "For a new run, fit your model again and give it to tf_fair.prove or tf_fair.adjust."
 
 
 def _calls_for_a_new_model(data: Data) -> bool:
@@ -239,7 +236,7 @@ def commands(data: Data) -> Iterator[dict[str, str]]:
 
     out = f"{name}-explained-{setup['date']}.csv"
     yield command("See what each input adds to each score", "explain", run, log, *flags, "--out", out)
-    if setup["can_retrain"]:
+    if setup["is_complete"] and not setup["is_frozen"]:
         yield command(
             "Train the same model on this log",
             "train",

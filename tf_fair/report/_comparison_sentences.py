@@ -57,8 +57,11 @@ def _verdict(data: Data) -> Iterator[str]:
         yield " ".join(filter(None, [f"The limit is {words}.", *sides, *reasons, left_out]))
     if data["exempt"]:
         yield f"--min-group-share leaves out {joined([named(name) for name in data['exempt']])}."
-    if obstacle := next((limit["obstacle"] for limit in data["limits"]), None):
-        yield obstacle
+    yield from filter(
+        None, dict.fromkeys(limit[side]["obstacle"] for limit in data["limits"] for side in "ba")
+    )
+    if "proven" in (status(data, "a"), status(data, "b")):
+        yield "The proof holds if these rows are new to both runs."
 
 
 def _result(data: Data, limit: Data, side: str) -> str:
@@ -188,6 +191,11 @@ def headline(data: Data) -> tuple[str, str] | None:
         return None
     limit = "the limits" if len(data["limits"]) > 1 else "the limit"
     tone = {"proven": "met", "missed": "missed"}.get(b, "unsure")
+    # A pass is not green beside a harm that the same rows show.
+    if tone == "met" and (
+        any(one["hides_a_gap"] for one in data["reversals"] or ()) or any(_other_depths(data))
+    ):
+        tone = "unsure"
     words = {
         "proven": f"keeps {limit}",
         "not proven": f"is within {limit} but not proven",

@@ -68,7 +68,8 @@ def compare(
     if frame.empty:
         raise InputError("There are no rows to compare the runs on.")
     find_columns(frame, [str(one) for role in _OPTIONAL_ROLES if (one := people.get(role))])
-    population = _read(frame, task, budget, runs, notes)
+    task, lacking = _as_far_as_in(frame, task, notes)
+    population = _read(frame, task, budget, runs, lacking, notes)
     scorers = [_scorer(run, frame, selection) for run in runs]
     notes += _share_a_cut(scorers, runs, population)
     facts = {"data": name or name_of(data), "date": datetime.date.today().isoformat()}
@@ -78,6 +79,7 @@ def compare(
         *scorers,
         k=runs[0].model.k,
         budget=budget,
+        read_from=(frame, task),
         notes=notes,
         facts=facts,
         resamples=resamples,
@@ -133,10 +135,8 @@ def _joint_budget(runs: list[Run], notes: list[str]) -> Budget | None:
     )
 
 
-def _read(
-    frame: pd.DataFrame, task: Task, budget: Budget | None, runs: list[Run], notes: list[str]
-) -> Population:
-    """The people, as far as the table has the task's columns. What it lacks goes into `notes`."""
+def _as_far_as_in(frame: pd.DataFrame, task: Task, notes: list[str]) -> tuple[Task, dict[str, str]]:
+    """The task without the columns that the table lacks, and those columns by their roles."""
     lacking = {
         role: name
         for role in _OPTIONAL_ROLES
@@ -154,10 +154,21 @@ def _read(
         changes |= dict.fromkeys(("label", "positive", "gain", "position", "propensity"))
     if task.group_probability:
         changes["sensitive"] = [name for name in task.sensitive if has_column(frame, name)]
+    return replace(task, **changes), lacking
+
+
+def _read(
+    frame: pd.DataFrame,
+    task: Task,
+    budget: Budget | None,
+    runs: list[Run],
+    lacking: dict[str, str],
+    notes: list[str],
+) -> Population:
     schema = next((run.model.schema for run in runs if run.model.schema.task.label), runs[0].model.schema)
     population = read_population(
         frame,
-        replace(task, **changes),
+        task,
         budget=budget,
         schema=schema,
         position_bias=runs[0].model.position_bias,
@@ -198,7 +209,7 @@ def _check_tasks(run_a: Run, run_b: Run) -> list[str]:
 
 def _scorer(run: Run, frame: pd.DataFrame, selection: Selection | None) -> Scorer:
     model, scored = run.model, run.score(frame)
-    scorer = Scorer(short_path(run.path), scored["score"].to_numpy())
+    scorer = Scorer(short_path(run.path), scored["score"].to_numpy(), schema=model.schema)
     if selection is not None:
         return replace(scorer, rule=Rule(selection))
     if model.selection is not None:

@@ -59,7 +59,7 @@ def find_reversals(
 def _columns(frame: pd.DataFrame, task: Task, score: str, rows: np.ndarray) -> Iterator[Partition]:
     """The queries, and every other column of few values."""
     queries = find_columns(frame, filter(None, [task.query]))
-    roles = set(find_columns(frame, [score, *task.target_columns])).difference(queries)
+    roles = set(find_columns(frame, filter(None, [score, *task.target_columns]))).difference(queries)
     for header, series in sorted(frame.items(), key=lambda item: item[0] not in queries):
         if header in roles or holds_vectors(series):
             continue
