@@ -32,6 +32,14 @@ def test_a_released_run_finds_its_own_table_as_it_was(kind, tmp_path):
     assert comparison.to_dict()["limits"][0]["b"]["status"] != "proven"
 
 
+def test_rows_without_a_score_count_as_they_are_served():
+    run, people = tf_fair.load_run(KINDS / "blind"), people_of_all_kinds()
+    people["rating"] = people["rating"].mask((people["group"] == "b") & (people.index % 2 == 0))
+    rates = run.score(people)["selected"].groupby(people["group"]).mean()
+    (limit,) = tf_fair.monitor(run, people).to_dict()["limits"]
+    assert limit["value"] == pytest.approx(rates.min() / rates.max())
+
+
 def hired_only(rows, seed):
     """Only those of high skill were hired, and only they have an outcome."""
     random = np.random.default_rng(seed)

@@ -44,6 +44,8 @@ class WatchedLimit:
         limit, log = self.limit, self.watch.log
         whole = Figure(limit, (), obstacle) if obstacle else self._figure(EVERYTHING)
         start, evidence = self._evidence(chance) if whole.blocks else (0, None)
+        needs_labels = not (whole.blocks or obstacle) and self._needs_labels()
+        whole = Figure(limit, (), "Too few rows of each group have a label.") if needs_labels else whole
         entry = {
             "metric": limit.key(self.watch.k),
             "title": limit.title,
@@ -51,7 +53,7 @@ class WatchedLimit:
             "limit": self.allowed,
             "at_least": limit.is_ratio,
             **_describe(whole),
-            "needs_labels": not (whole.blocks or obstacle) and self._needs_labels(),
+            "needs_labels": needs_labels,
             "periods": [self._stretch(part) for part in log.periods if whole.blocks],
             "alarm": evidence is not None,
             "evidence": evidence,

@@ -103,7 +103,7 @@ def monitor(
     kept_both = task.group_probability == schema.task.group_probability and bool(run.report.budget_met)
     limits = _judge_limits(watch, budget, logged, onsets, chance, kept_both)
     recent = next(filter(None, [entry.pop("recent_start") for entry in limits]), 0)
-    watched = list(qualities(watch, report, reference.label_skew))
+    watched = list(qualities(watch, report, reference.label_skew)) if logged.task.query == task.query else []
 
     histogram = compare_histogram(sources[0], report["score_histogram"])
     return Findings.of(
