@@ -118,10 +118,10 @@ class Timeline:
         return Onset(self._starts, total) if total.any() else None
 
     def onsets_of(self, values: np.ndarray, changes: Sequence[Change]) -> list[Onset]:
-        """When these values may have changed. An input's change gives a sharper date, if it fits."""
+        """When these values may have changed. The first of `changes` that fits has a sharper date."""
         if (own := self.onset(values)) is None:
             return []
-        dated = [one.onset for one in sorted(changes, key=lambda one: -one.strength) if one.onset]
+        dated = [one.onset for one in changes if one.onset]
         fitting = [onset for onset in dated if onset.start in own.likely][:1]
         groups = sum(len(one.names) for one in self.partitions)
         return [*fitting, own] if own.chi_squares.max() > _CLEAR + groups else fitting

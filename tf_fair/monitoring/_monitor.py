@@ -1,15 +1,15 @@
 """Checks new rows against a run."""
 
 import datetime
+import itertools
+import os
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from tf_fair._checks import check_number
-from tf_fair._files import short_path
 from tf_fair.audit._evidence import ModelEvidence
 from tf_fair.audit._people import examine_people
 from tf_fair.audit.sections._rates import compare_everywhere, favoured_by
@@ -22,7 +22,7 @@ from tf_fair.data import Schema
 from tf_fair.data._frames import Frame, as_frame
 from tf_fair.data._names import find_columns
 from tf_fair.errors import InputError
-from tf_fair.monitoring._changes import Onset, Timeline
+from tf_fair.monitoring._changes import Change, Onset, Timeline
 from tf_fair.monitoring._drift import Comparison, compare_histogram, compare_input, judge_drift
 from tf_fair.monitoring._findings import Findings
 from tf_fair.monitoring._groups import judge_groups
@@ -33,12 +33,11 @@ from tf_fair.monitoring._notes import notes
 from tf_fair.monitoring._people import Logged, clusters_of, read_logged
 from tf_fair.monitoring._quality import qualities
 from tf_fair.monitoring._reference import Reference
-from tf_fair.monitoring._run import Launched, check_run, stored_budget, watch_of
+from tf_fair.monitoring._run import Launched, check_run, describe_run, folder_of, stored_budget, watch_of
 from tf_fair.monitoring._watch import Watch
 
 # How the chance of a false alarm is shared out. A broken limit is what must be found soonest.
 _FOR_LIMITS, _FOR_GROUPS, _FOR_QUALITY, _FOR_DRIFT = 0.7, 0.05, 0.1, 0.15
-_ASPECTS = 3
 # Taken as the share that is selected, where a run does not say.
 _FEW_SELECTED = 0.02
 
@@ -50,7 +49,7 @@ def monitor(
     time: str | None = None,
     max_drift: float = 0.1,
     confidence: float = 0.95,
-    source: str | Sequence[str] = (),
+    source: str | os.PathLike[str] | Sequence[str] = (),
     **people: Unpack[People],
 ) -> Findings:
     """Checks new rows for drift and, if they have groups and labels, each limit and the model's quality.
@@ -84,62 +83,89 @@ def monitor(
     logged = read_logged(frame, task, budget, schema, getattr(model, "position_bias", None))
     log = Log.of(frame, time, logged.people.rows, clusters_of(logged.people))
     watch = watch_of(model, frame, logged, log, report["setup"]["k"])
-    folder: Path | None = getattr(run, "path", None)
-    reference = Reference.of_run(folder, schema, report["model_card"] or {})
+    reference = Reference.of_run(folder_of(run), schema, report["model_card"] or {})
 
     sources = [Input(None, watch.scores[log.rows]), *read_inputs(schema, frame, log.rows)]
-    each, size = chance * _FOR_DRIFT / (_ASPECTS * len(sources)), reference.cluster_size or log.cluster_size()
-    drift = [
-        judge_drift(one, log, allowed=max_drift, chance=each, reference_cluster=size)
-        for one in _comparisons(sources, reference, report)
-    ]
-    timeline, usual = Timeline(log, watch.partitions), {"": reference.scores or Usual(), **reference.inputs}
-    changes = [
-        change
-        for one in sources
-        for change in timeline.changes(one, usual[one.key], reference.means.get(one.key, {}))
-    ]
+    timeline = Timeline(log, watch.partitions)
+    changes = _changes(timeline, sources, reference)
     onsets = timeline.onsets_of(watch.ranks if watch.selected is None else watch.selected, changes)
     kept_both = task.group_probability == schema.task.group_probability and bool(run.report.budget_met)
     limits = _judge_limits(watch, budget, logged, onsets, chance, kept_both)
-    recent = next(filter(None, [entry.pop("recent_start") for entry in limits]), 0)
+    recent = slice(next(filter(None, [entry.pop("recent_start") for entry in limits]), 0), None)
+    # Figures of one long list cannot be set beside those of many short ones.
     watched = list(qualities(watch, report, reference.label_skew)) if logged.task.query == task.query else []
-
-    histogram = compare_histogram(sources[0], report["score_histogram"])
+    examined, cautions = _examine(frame, logged, watch, budget, schema, recent)
+    asked = {"max_drift": max_drift, "confidence": confidence}
     return Findings.of(
-        setup=log.span(slice(None))
-        | {"time": time, "has_dates": log.unit is not None, "max_drift": max_drift, "confidence": confidence}
-        | {
-            "run": folder and short_path(folder),
-            "source": [source] if isinstance(source, str) else list(source),
-        }
-        | {"date": datetime.date.today().isoformat(), "is_frozen": hasattr(model, "graph")}
-        | {"is_complete": logged.has_every_column and not np.isnan(watch.labels).all()}
-        | {
-            role: getattr(task, role)
-            for role in ("label", "weight", "high_is_bad", "within", "person", "count")
-        }
-        | {"label_kind": schema.label.kind, "has_labels": not np.isnan(watch.labels).all()}
-        | {"kinds": schema.summary()["kind"].to_dict(), "untested": why_untested(logged.people)},
-        periods=[
-            log.span(part) | {"score_quartiles": np.quantile(sources[0].values[part], [0.25, 0.5, 0.75])}
+        setup=_describe_log(logged, log, schema)
+        | describe_run(run)
+        | asked
+        | {"source": _as_arguments(source)},
+        **_describe_scores(sources[0], log, report["score_histogram"]),
+        drift=_judge_drift(list(_comparisons(sources, reference, report)), log, reference, max_drift, chance),
+        changes=[change.entry for change in changes],
+        limits=limits,
+        groups=list(judge_groups(watch, frame, schema, chance * _FOR_GROUPS / 2, is_limited=bool(budget))),
+        decisions=None if logged.obstacle else _decisions(watch, recent),
+        quality=[one.judge(watch, chance * _FOR_QUALITY / len(watched)) for one in watched],
+        **examined,
+        notes=[*notes(report, schema, reference, logged, log), *cautions],
+    )
+
+
+def _as_arguments(source: str | os.PathLike[str] | Sequence[str]) -> list[str]:
+    return [os.fspath(source)] if isinstance(source, str | os.PathLike) else list(source)
+
+
+def _describe_log(logged: Logged, log: Log, schema: Schema) -> dict[str, Any]:
+    has_labels = not np.isnan(logged.people.labels).all()
+    return {
+        **log.span(slice(None)),
+        **{
+            role: getattr(logged.task, role)
+            for role in ("weight", "high_is_bad", "within", "person", "count")
+        },
+        "time": log.time,
+        "has_dates": log.unit is not None,
+        "date": datetime.date.today().isoformat(),
+        "label": schema.task.label,
+        "label_kind": schema.label.kind,
+        "has_labels": has_labels,
+        "is_complete": logged.has_every_column and has_labels,
+        "kinds": schema.summary()["kind"].to_dict(),
+        "untested": why_untested(logged.people),
+    }
+
+
+def _describe_scores(scores: Input, log: Log, held_out: Mapping[str, Any]) -> dict[str, Any]:
+    histogram = compare_histogram(scores, held_out)
+    return {
+        "periods": [
+            log.span(part) | {"score_quartiles": np.quantile(scores.values[part], [0.25, 0.5, 0.75])}
             for part in log.periods
         ],
-        score_histogram={
-            "edges": report["score_histogram"]["edges"],
+        "score_histogram": {
+            "edges": held_out["edges"],
             "held_out": np.diff(histogram.low, prepend=0),
             "log": histogram.shares(slice(None)),
         },
-        drift=drift,
-        changes=[change.entry for change in sorted(changes, key=lambda one: -one.strength)],
-        limits=limits,
-        groups=list(judge_groups(watch, frame, schema, chance * _FOR_GROUPS / 2, is_limited=bool(budget))),
-        decisions=None if logged.obstacle else _decisions(watch, slice(recent, None)),
-        quality=[one.judge(watch, chance * _FOR_QUALITY / len(watched)) for one in watched],
-        **_who(
-            frame, logged, watch, budget, schema, recent, list(notes(report, schema, reference, logged, log))
-        ),
-    )
+    }
+
+
+def _changes(timeline: Timeline, sources: Sequence[Input], reference: Reference) -> list[Change]:
+    """The clearest first."""
+    usual = {"": reference.scores or Usual(), **reference.inputs}
+    found = (timeline.changes(one, usual[one.key], reference.means.get(one.key, {})) for one in sources)
+    return sorted(itertools.chain(*found), key=lambda change: -change.strength)
+
+
+def _judge_drift(
+    comparisons: Sequence[Comparison], log: Log, reference: Reference, allowed: float, chance: float
+) -> list[dict[str, Any]]:
+    each, size = chance * _FOR_DRIFT / len(comparisons), reference.cluster_size or log.cluster_size()
+    return [
+        judge_drift(one, log, allowed=allowed, chance=each, reference_cluster=size) for one in comparisons
+    ]
 
 
 def _comparisons(
@@ -202,21 +228,15 @@ def _decisions(watch: Watch, part: slice) -> dict[str, Any] | None:
     return watch.log.span(watch.entries(part)) | {"cuts": cuts} if cuts else None
 
 
-def _who(
-    frame: pd.DataFrame,
-    logged: Logged,
-    watch: Watch,
-    budget: Budget | None,
-    schema: Schema,
-    recent: int,
-    told: list[str],
-) -> dict[str, Any]:
-    """What an audit says of the people: their strata, repeats and estimated groups. It adds to the notes."""
+def _examine(
+    frame: pd.DataFrame, logged: Logged, watch: Watch, budget: Budget | None, schema: Schema, recent: slice
+) -> tuple[dict[str, Any], Sequence[str]]:
+    """What an audit says of the people's strata, repeats and estimated groups, and its cautions."""
     if not logged.has_every_column:
-        return {"strata": None, "estimates": None, "reversals": [], "notes": told}
+        return {"strata": None, "estimates": None, "reversals": []}, []
     entries, evidence = examine_people(
         frame, logged.task, watch.log.time or "", watch.whole, budget, ModelEvidence(schema=schema), ()
     )
-    if recent and (sample := watch.sample(slice(recent, None))):
+    if recent.start and (sample := watch.sample(recent)):
         entries["strata"] = strata_section(sample, budget)
-    return entries | {"notes": [*told, *evidence.cautions]}
+    return entries, evidence.cautions

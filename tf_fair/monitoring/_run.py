@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
+from tf_fair._files import short_path
 from tf_fair.budgets import LIMITS, Budget
 from tf_fair.budgets._rule import Rule
 from tf_fair.data._messages import quote
@@ -37,6 +38,16 @@ def check_run(run: object) -> None:
             f"`monitor` compares new rows with a run, and got a {type(run).__name__}. Make a run of a fitted "
             "model with `tf_fair.prove(model, new_rows, task, budget=budget, top_share=0.1, out=folder)`."
         )
+
+
+def folder_of(run: Launched) -> Path | None:
+    return getattr(run, "path", None)
+
+
+def describe_run(run: Launched) -> dict[str, Any]:
+    """A run of a user's own model is frozen: it holds a graph, and cannot be trained again."""
+    folder = folder_of(run)
+    return {"run": folder and short_path(folder), "is_frozen": hasattr(run.model, "graph")}
 
 
 def stored_budget(report: Mapping[str, Any]) -> Budget | None:
