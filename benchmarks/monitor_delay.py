@@ -29,6 +29,7 @@ THRESHOLD = special.ndtri(1 - SHARE)
 ROWS_A_DAY, LONGEST = 500, 400_000
 # The share of women, and the good rows before the fall.
 DELAYS = [(0.5, 0), (0.15, 0), (0.5, 50_000)]
+CONFIDENCES = (0.5, 0.95)
 CASES = ("rows", "persons", "counts", "strata", "estimated")
 # Neither version raises an alarm unless the whole log, or else a later stretch, is so many standard errors
 # past the limit. That spares most calls.
@@ -128,26 +129,26 @@ def at_the_limit(case, rows, random):
     return log, {}
 
 
-def is_ever_alarmed(case, seed, rows):
+def alarms_in(case, seed, rows):
+    """The confidences at which the growing log ever raises an alarm. A flaw would show sooner at the lower."""
     random = np.random.default_rng([seed, CASES.index(case)])
-    run = launch(at_the_limit(case, 6000, random)[0] if case != "persons" else draw(6000, LIMIT, 0.3, random))
-    log, keywords = at_the_limit(case, rows, random)
-    for size in checks(ROWS_A_DAY, rows, 1.6):
-        seen = log[:size]
-        if case == "counts":
-            seen = seen.value_counts().rename("people").reset_index()
-        if monitor(
-            run, seen.drop(columns="sex") if case == "estimated" else seen, time="day", **keywords
-        ).alarm:
-            return True
-    return False
+    run = launch(draw(6000, LIMIT, 0.3, random) if case == "persons" else at_the_limit(case, 6000, random)[0])
+    (log, keywords), alarmed = at_the_limit(case, rows, random), set()
+    for size in checks(2 * ROWS_A_DAY, rows, 2):
+        seen = log[:size].value_counts().rename("people").reset_index() if case == "counts" else log[:size]
+        seen = seen.drop(columns="sex") if case == "estimated" else seen
+        for confidence in CONFIDENCES:
+            if not monitor(run, seen, time="day", confidence=confidence, **keywords).alarm:
+                break
+            alarmed.add(confidence)
+    return alarmed
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("what", choices=["delay", "false-alarms"])
     parser.add_argument("--logs", type=int, default=21)
-    parser.add_argument("--rows", type=int, default=20_000, help="The length of a log without a fault.")
+    parser.add_argument("--rows", type=int, default=16_000, help="The length of a log without a fault.")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     options = parser.parse_args()
     for women, good_rows in DELAYS if options.what == "delay" else ():
@@ -156,7 +157,8 @@ def main():
         quartiles = np.quantile(delays, [0.25, 0.5, 0.75], method="nearest").tolist()
         print(json.dumps({"women": women, "good_rows": good_rows, "quartiles": quartiles}), flush=True)
     for case in options.cases if options.what == "false-alarms" else ():
-        alarmed = sum(is_ever_alarmed(case, seed, options.rows) for seed in range(options.logs))
+        found = [alarms_in(case, seed, options.rows) for seed in range(options.logs)]
+        alarmed = {confidence: sum(confidence in one for one in found) for confidence in CONFIDENCES}
         print(json.dumps({"case": case, "logs": options.logs, "ever_alarmed": alarmed}), flush=True)
 
 

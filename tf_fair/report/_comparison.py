@@ -11,7 +11,7 @@ import pandas as pd
 
 from tf_fair._files import write_json, write_text, writing
 from tf_fair.report._comparison_sentences import TOPICS, findings, headline
-from tf_fair.report._headline import behind, limits_of
+from tf_fair.report._headline import behind, limits_of, table_title
 from tf_fair.report._html import render_html
 from tf_fair.report._report import as_json_data
 
@@ -62,6 +62,7 @@ class Comparison:
         """Writes comparison.html and comparison.json."""
         words = {"topics": TOPICS, "headline": headline(self._data), "behind": behind, "own_title": "B"}
         words |= {"baseline_title": "A", "limits_of": partial(limits_of, {"budget": self._data})}
+        words |= {"table_title": partial(table_title, self._data)}
         page = render_html("tf_fair.report", "comparison.html.jinja", self._data | words)
         folder = Path(directory).expanduser()
         with writing(folder):
