@@ -58,7 +58,7 @@ def cost_at_cut(setup: Data, cut: Data, rival: str, title: str) -> str:
     low, high = (round(-bound * _PEOPLE) for bound in reversed(cut[rival]["label_lead"]))
     change = f"{_change(own, other)} with {title} (95% interval {_people(low)} to {_people(high)})."
     if rival == "with_group" and cut["baseline"]:
-        return f"That is {change}"
+        return f"Those {own * _PEOPLE:,.0f} are {change}"
     return (
         f"Of every 1,000 {who}, {own * _PEOPLE:,.0f} {fare} ({label} is {named(setup['positive'])}): {change}"
     )
