@@ -70,6 +70,10 @@ def deserialized(config: Any) -> Any:
             return list(map(with_functions, part))
         if not isinstance(part, dict):
             return part
+        if part.get("class_name") == "MeanMetricWrapper" and part["config"].get("name") == "accuracy":
+            function = part["config"].get("fn")  # Keras 2 cannot read back its own function of that name.
+            if isinstance(function, dict) and function.get("config") == "accuracy":
+                return keras.saving.serialize_keras_object(keras.metrics.Accuracy())
         if part.get("class_name") == "function":
             return keras.utils.get_registered_object(f"tensorflow_ranking>{part['config']}") or part
         return {key: with_functions(value) for key, value in part.items()}

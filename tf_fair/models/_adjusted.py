@@ -115,15 +115,15 @@ class AdjustedScores(BudgetedModel):
             columns.append(CategoricalColumn(str(header).strip(), tuple(cells.ignoring_case().texts), True))
         return dataclasses.replace(schema, features=(*schema.features, *columns))
 
-    def _propensities(self, prepared: Prepared, features: tf.Tensor) -> tf.Tensor:
+    def _group_probabilities(self, prepared: Prepared, features: tf.Tensor) -> tf.Tensor:
         if not self.use_group:
-            return super()._propensities(prepared, features)
+            return super()._group_probabilities(prepared, features)
         slots = tf.gather(prepared.categories, self._group_columns, axis=1)
         return tf.gather_nd(self._group_table, slots + 1)
 
 
 def _group_table(schema: Schema) -> tuple[np.ndarray, np.ndarray]:
-    """The sensitive columns' places among the categorical ones, and the propensities of every combination.
+    """The sensitive columns' places among the categorical ones, and each combination's groups.
 
     The table has one axis for each of them, which runs over an unseen value and then the categories.
     """

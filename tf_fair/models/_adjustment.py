@@ -1,4 +1,4 @@
-"""The part of a model that learns propensities and adds the shifts of `tf_fair.budgets.solver`."""
+"""The part of a model that estimates the group and adds the shifts of `tf_fair.budgets.solver`."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -30,7 +30,7 @@ class Adjustment(FairnessTerm):
     """Learns each person's chance of being in each group, and shifts the head's outputs by it.
 
     Args:
-        visible: 1 for each feature that the propensities may follow, and 0 for the others.
+        visible: 1 for each feature that the estimate may follow, and 0 for the others.
     """
 
     def __init__(
@@ -66,10 +66,10 @@ class Adjustment(FairnessTerm):
             prior += self.regularization * _squared_kernels(model.encoder)
         return loss + prior / max(sum(self.schema.group_sizes), _LEAST_ROWS_FOR_PRIOR)
 
-    def propensities(self, features: tf.Tensor) -> tf.Tensor:
+    def group_probabilities(self, features: tf.Tensor) -> tf.Tensor:
         return tf.nn.softmax(self._group_logits(features))
 
-    def adjust(self, propensities: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
+    def adjust(self, group_probabilities: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
         """`Shifts.apply`, in the graph."""
         if self.classes:
             base, level = logits, tf.nn.softmax(logits)
@@ -80,7 +80,7 @@ class Adjustment(FairnessTerm):
         passed = tf.clip_by_value((level[..., None] - knots[:-1]) / (knots[1:] - knots[:-1]), 0.0, 1.0)
         hats = tf.concat([ones, passed], -1) - tf.concat([passed, 0 * ones], -1)
         return base + tf.reduce_sum(
-            tf.tensordot(propensities, tf.convert_to_tensor(self.shifts), 1) * hats, -1
+            tf.tensordot(group_probabilities, tf.convert_to_tensor(self.shifts), 1) * hats, -1
         )
 
     @property

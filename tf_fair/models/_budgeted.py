@@ -31,7 +31,7 @@ def limits_on(budget: Budget | None, *needs: str) -> dict[Limit, float]:
 class BudgetedModel(FairModel):
     """Trains for relevance alone, and after each epoch solves for the shifts that meet its limits."""
 
-    use_group = False  # Whether `_propensities` reads the group itself.
+    use_group = False  # Whether `_group_probabilities` reads the group itself.
 
     def _hold(self, limits: Mapping[Limit, float], *, margin: float, regularization: float) -> None:
         check_number("regularization", regularization)
@@ -66,14 +66,14 @@ class BudgetedModel(FairModel):
 
         def outputs(prepared: Prepared) -> tuple[tf.Tensor, tf.Tensor]:
             features, logits = self._unadjusted(prepared)
-            return logits, self._propensities(prepared, features)
+            return logits, self._group_probabilities(prepared, features)
 
-        logits, propensities = self._trace("unadjusted", outputs, [any_length(prepared)])(prepared)
+        logits, group_probabilities = self._trace("unadjusted", outputs, [any_length(prepared)])(prepared)
         return Problem.of(
             self.schema,
             targets,
             logits.numpy(),
-            propensities.numpy(),
+            group_probabilities.numpy(),
             budget=self.budget,
             limits=self.adjustment.rules,
             selection=self.selection,
@@ -100,14 +100,14 @@ class BudgetedModel(FairModel):
         features, _, logits = FairModel._forward(self, prepared)
         return features, logits
 
-    def _propensities(self, prepared: Prepared, features: tf.Tensor) -> tf.Tensor:
+    def _group_probabilities(self, prepared: Prepared, features: tf.Tensor) -> tf.Tensor:
         assert self.adjustment is not None
-        return self.adjustment.propensities(features)
+        return self.adjustment.group_probabilities(features)
 
     def _forward(
         self, prepared: Prepared, *, training: bool = False, seed: tf.Tensor | None = None
     ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         features, representation, logits = super()._forward(prepared, training=training, seed=seed)
         if not training and self.adjustment is not None:
-            logits = self.adjustment.adjust(self._propensities(prepared, features), logits)
+            logits = self.adjustment.adjust(self._group_probabilities(prepared, features), logits)
         return features, representation, logits

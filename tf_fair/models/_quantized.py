@@ -104,7 +104,7 @@ class QuantizedRanker(BudgetedModel):
         """The features, and the shifted positions that are cut into codes."""
         assert self.adjustment is not None
         features, positions = self._unadjusted(prepared, seed)
-        return features, self.adjustment.adjust(self._propensities(prepared, features), positions)
+        return features, self.adjustment.adjust(self._group_probabilities(prepared, features), positions)
 
     def _forward(
         self, prepared: Prepared, *, training: bool = False, seed: tf.Tensor | None = None

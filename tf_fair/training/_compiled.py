@@ -87,9 +87,8 @@ class Compiled:
                     truth = np.where(index < 0, -1, labels[index] - min(labels.min(), 0))
                     if isinstance(metric, GroupMetric):
                         truth = with_groups(truth, rows.targets.groups[index])
-                    metric.update_state(
-                        truth, scores[index], None if weights is None else weights[index] * (index >= 0)
-                    )
+                    padded = None if weights is None else np.where(index < 0, 0, weights[index])
+                    metric.update_state(truth, scores[index], padded)
             else:
                 logits = None if probabilities is None else np.log(np.maximum(probabilities, 1e-30))
                 truth, predicted = self._by_row(metric, labels, scores, rows.classes, logits)

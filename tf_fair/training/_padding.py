@@ -62,7 +62,7 @@ def item_mask(columns: Mapping[str, tf.Tensor | np.ndarray], label: str | None =
     shape = next((np.shape(values) for values in columns.values() if is_padded(values)), None)
     if shape is None:
         raise InputError("No column has the shape [lists, items].")
-    is_item = _spread(MASK, np.asarray(columns.get(MASK, [True] * shape[0])), shape).astype(bool)
+    is_item = _spread(MASK, np.asarray(columns.get(MASK, np.ones(shape))), shape).astype(bool)
     return is_item if label is None else is_item & (_spread(label, np.asarray(columns[label]), shape) != -1)
 
 
