@@ -189,8 +189,8 @@ def badge(data: Data) -> tuple[str, str] | None:
 
 def _doubts(data: Data) -> Iterator[str]:
     low, limits = flagged(data), data["budget"]["limits"]
-    for reversal in (one for one in data.get("reversals", ()) if one["hides_a_gap"]):
-        yield f"not within {reversal['column']}"
+    reversals = [one for one in data.get("reversals", ()) if one["hides_a_gap"]]
+    yield from (f"not within {one['column']}" for one in reversals if not one["is_input"])
     if data.get("repeats"):
         yield "rows repeat"
     if low and low[0].cut.get("is_chosen", True):
@@ -202,6 +202,7 @@ def _doubts(data: Data) -> Iterator[str]:
             yield "one group bears more of the mistakes"
     if low:
         yield "a ratio at another depth is under four fifths"
+    yield from (f"not within {one['column']}" for one in reversals)
 
 
 def _left_out(data: Data, limit: Data) -> list[Data]:
