@@ -6,7 +6,7 @@ BIN = $(VENV)/bin
 
 # runs/demo is this target's own, so it is replaced each time.
 demo: $(VENV)/.product
-	$(BIN)/tf-fair tune adult --top-share 0.1 --min-impact-ratio 0.8 --out runs/demo --overwrite
+	$(BIN)/tf-fair alternatives adult --drop race --top-share 0.3 --min-impact-ratio 0.8 --out runs/demo --overwrite
 
 test: $(VENV)/.tools
 	$(BIN)/pytest $(PYTEST_FLAGS)

@@ -8,7 +8,7 @@ second runs the whole procedure: solve on some rows, then choose the shifts' str
 """
 
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from scipy import optimize, special
 
 from tf_fair import metrics
 from tf_fair.budgets import Budget, Sample
+from tf_fair.budgets._incumbent import Incumbent
 from tf_fair.budgets._proof import Candidates, Scored, is_proven
 from tf_fair.budgets._rows_needed import errors_to_spare
 from tf_fair.budgets._rule import Rule
@@ -227,6 +228,36 @@ class Procedure:
         }
 
 
+def alternative_claims(draws: int, rows: int = 6000, max_loss: float = 0.01) -> dict[str, float]:
+    """The fairest of 30 shifts that is claimed to lose at most `max_loss`, which the furthest ones pass."""
+    random, selection, shifts = np.random.default_rng(0), Selection((0.3,)), np.linspace(0, 1, 30)
+
+    def draw(rows: int, is_exact: bool = False) -> Scored:
+        groups = (random.random(rows) < 0.4).astype(int)
+        merit = random.normal(size=rows) - groups
+        chances = special.expit(1.5 * merit)
+        people = Population.of(
+            Partition.of(groups, "ab"), chances if is_exact else random.random(rows) < chances
+        )
+        return Scored(people, lambda step: merit + shifts[step] * groups)
+
+    everyone = draw(ROWS, is_exact=True)
+
+    def one_run() -> tuple[bool, bool]:
+        seen, held_out = draw(rows), draw(rows)
+        plain = Candidates(budget=Budget(), length=len(shifts), seen=seen, selection=selection, resamples=50)
+        incumbent = Incumbent(plain.sample(0, seen), plain.sample(0, held_out), 0.8, max_loss)
+        candidates = replace(plain, further_claims=incumbent.claims)
+        step, proven = candidates.prove(held_out, prefer=float)
+        before, after = (everyone.scores(one) >= candidates.rule(one).thresholds[0] for one in (0, step))
+        labels, groups = everyone.population.labels, everyone.population.groups.codes
+        is_fairer = metrics.impact_ratio(after, groups) > metrics.impact_ratio(before, groups)
+        return proven, is_fairer and labels[before].mean() - labels[after].mean() <= max_loss
+
+    proven, is_true = np.array([one_run() for _ in range(draws)]).T
+    return {"false proofs": np.mean(proven & ~is_true), "proven": proven.mean()}
+
+
 def procedures() -> list[Procedure]:
     return [
         Procedure("Top 10%, a group of 15%, a good proxy", 22_000),
@@ -251,6 +282,8 @@ def main() -> None:
     for one in procedures():
         false, proven, ratio = one.run(draws // (5 if one.rows > 50_000 else 2)).values()
         print(f"| {one.name} | {one.rows:,} | {proven:.1%} | {false:.1%} | {ratio:.3f} |", flush=True)
+    false, proven = alternative_claims(draws // 2).values()
+    print(f"| Fairer than an incumbent, and within a tolerance | 12,000 | {proven:.1%} | {false:.1%} | |")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from tf_fair.data import Task
     from tf_fair.estimators import FairClassifier, FairRanker
     from tf_fair.monitoring import monitor
-    from tf_fair.runs import Run, adjust, compare, load_run, prove, train, tune
+    from tf_fair.runs import Run, adjust, alternatives, compare, load_run, prove, train, tune
 
 __all__ = [
     "Budget",
@@ -20,6 +20,7 @@ __all__ = [
     "Task",
     "__version__",
     "adjust",
+    "alternatives",
     "compare",
     "load_run",
     "monitor",
@@ -33,7 +34,9 @@ _HOMES = {
     "Task": "data",
     "monitor": "monitoring",
     **dict.fromkeys(("FairClassifier", "FairRanker"), "estimators"),
-    **dict.fromkeys(("Run", "adjust", "compare", "load_run", "prove", "train", "tune"), "runs"),
+    **dict.fromkeys(
+        ("Run", "adjust", "alternatives", "compare", "load_run", "prove", "train", "tune"), "runs"
+    ),
 }
 _PACKAGES = (
     "audit",

@@ -168,6 +168,12 @@ def test_cutting_two_known_groups_proves_from_all_of_few_rows():
     assert found["proven"] >= 0.9
 
 
+def test_claims_against_an_incumbent_hold_for_the_fairest_candidate_that_passes():
+    found = PROOFS["alternative_claims"](20)
+    assert found["false proofs"] <= 0.1
+    assert found["proven"] >= 0.5
+
+
 def test_a_few_wholly_unfair_lists_are_seldom_proven_away():
     options = {"cuts": (0.25,), "has_lists": True, "list_length": 200, "in_few_lists": True}
     case = PROOFS["Case"]("", Budget(min_impact_ratio=0.8), 6000, (0.3, 0.7), **options)

@@ -4,6 +4,7 @@ from tf_fair.audit._audit import audit_scores
 from tf_fair.audit._evidence import ModelEvidence
 from tf_fair.audit.leakage._leakage import Leakage, measure_leakage
 from tf_fair.audit.reasons._explain import explain_scores
+from tf_fair.report._alternatives import Alternatives
 from tf_fair.report._comparison import Comparison
 from tf_fair.report._plots import (
     plot_group_shares,
@@ -14,6 +15,7 @@ from tf_fair.report._plots import (
 from tf_fair.report._report import Report
 
 __all__ = [
+    "Alternatives",
     "Comparison",
     "Leakage",
     "ModelEvidence",

@@ -29,6 +29,8 @@ ROUNDING = 1e-12
 _SURE = 4.0
 # In standard errors of the seen rows: the room that is left where no proof is asked.
 _ROOM = 2.0
+# In standard errors. A claim whose margin falls by more along the path is one of not going too far.
+_CLEAR_FALL = 1.5
 _SHARES_OF_RISK_FOR_OVERSHOOT = (0.02, 0.1, 0.25, 0.5)
 _FORECAST_RESAMPLES = 50
 
@@ -123,17 +125,16 @@ class Candidates:
         step between two that pass is then as safe as they are.
         """
         risk = risk or 1 - self.budget.proof_confidence
-        margins = self._margins * math.sqrt(
-            len(held_out.population.labels) / len(self.seen.population.labels)
-        )
+        row_ratio = len(held_out.population.labels) / len(self.seen.population.labels)
+        margins, noise = self._margins * math.sqrt(row_ratio), math.sqrt(1 + row_ratio)
         overall = margins.min(axis=(1, 2))
         steps = self.eligible if len(self.eligible) else np.array([np.argmax(overall)])
         with np.errstate(invalid="ignore"):
-            is_overshoot = margins[steps[0]] - margins[steps[-1]] > 0.5
+            is_overshoot = margins[steps[0]] - margins[steps[-1]] > _CLEAR_FALL
         enough, not_too_far = (
             np.where(claims, margins, np.inf).min(axis=(1, 2)) for claims in (~is_overshoot, is_overshoot)
         )
-        share = _share_for_overshoot(risk, enough[steps], not_too_far[steps]) if is_overshoot.any() else 0.0
+        share = _share_for_overshoot(risk, margins[steps], is_overshoot, noise) if is_overshoot.any() else 0.0
         if held_out is self.seen or (share and self.further_claims(self.sample(steps[0], self.seen))):
             share = 0.5  # The seen rows flatter a model's own relevance, so their forecast is of no use.
         tails = np.where(is_overshoot, share, 1 - share) * risk
@@ -242,10 +243,10 @@ def _first_reaching(margins: np.ndarray, wanted: float) -> int:
     return int(np.argmax(margins >= min(wanted, margins.max())))
 
 
-def _share_for_overshoot(risk: float, enough: np.ndarray, not_too_far: np.ndarray) -> float:
-    """As little of the risk as leaves a step that is likely to pass both sequences."""
-    shares = np.array(_SHARES_OF_RISK_FOR_OVERSHOOT)[:, None]
-    spare = np.minimum(
-        enough + special.ndtri((1 - shares) * risk), not_too_far + special.ndtri(shares * risk)
-    )
-    return _SHARES_OF_RISK_FOR_OVERSHOOT[_first_reaching(spare.max(axis=1), 1.0)]
+def _share_for_overshoot(risk: float, margins: np.ndarray, is_overshoot: np.ndarray, noise: float) -> float:
+    """The least share that gives a proof about its best chance. Held-out margins differ by `noise`."""
+    chances = []
+    for share in _SHARES_OF_RISK_FOR_OVERSHOOT:
+        spare = margins + special.ndtri(np.where(is_overshoot, share, 1 - share) * risk)
+        chances.append(special.ndtr(spare / noise).prod(axis=(1, 2)).max())
+    return _SHARES_OF_RISK_FOR_OVERSHOOT[_first_reaching(np.array(chances), 0.998 * max(chances))]

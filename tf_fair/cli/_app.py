@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tf_fair._version import __version__
-from tf_fair.cli import _applying, _auditing, _comparing, _deploying, _monitoring, _training
+from tf_fair.cli import _alternatives, _applying, _auditing, _comparing, _deploying, _monitoring, _training
 from tf_fair.cli._options import Command, command
 from tf_fair.cli._terminal import complain, showing_notices
 from tf_fair.errors import DivergedError, ExportError, InputError, ServingError, UndefinedMetricError
@@ -16,7 +16,7 @@ app = typer.Typer(
 )
 
 for _function in (
-    *(_training.train, _training.tune, _training.adjust),
+    *(_training.train, _training.tune, _training.adjust, _alternatives.alternatives),
     *(_applying.score, _applying.transform, _applying.explain),
     *(
         _auditing.audit,
@@ -47,7 +47,7 @@ def _root(
     Start with `tf-fair tune adult --out runs/adult`.
 
     Exit status: 0 done, 1 failed, 2 bad input or a path that cannot be written, 3 done but the
-    fairness budget was missed or not proven.
+    fairness budget was missed or not proven, or no alternative is viable.
     Set TF_FAIR_VERBOSE=1 to see TensorFlow's own messages.
     """
 

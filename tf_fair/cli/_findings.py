@@ -25,7 +25,7 @@ from tf_fair.report._older import completed
 from tf_fair.report._summary import TOPICS
 from tf_fair.report._words import beside, metric_words, number
 
-_BUDGET_MISSED = 3
+BUDGET_MISSED = 3
 _MOST_GROUPS, _MOST_STRATA, _MOST_WARNINGS = 8, 5, 4
 
 
@@ -54,7 +54,7 @@ def show_findings(report: Report, heading: str) -> None:
 
 def exit_if_missed(report: Report) -> None:
     if report.budget_met is False:
-        raise typer.Exit(_BUDGET_MISSED)
+        raise typer.Exit(BUDGET_MISSED)
 
 
 def _show_strata(data: dict[str, Any]) -> None:

@@ -11,6 +11,7 @@ import pandas as pd
 import typer
 
 from tf_fair._files import RUN_MARKER, check_new_folder, check_writable
+from tf_fair.budgets import Budget
 from tf_fair.budgets._selection import Selection
 from tf_fair.cli._options import Data, Limits, Overwrite, Roles, Seed, Spelling, Top, flag, given
 from tf_fair.cli._reading import STANDARD_INPUT, describe_command, known_dataset, name_of, read_for
@@ -104,9 +105,11 @@ def arguments_for(
     *,
     like: "Run | None" = None,
     needs_label: bool = True,
+    budget: Budget | None = None,
 ) -> dict[str, Any]:
     """Reads and checks what it can before TensorFlow loads, so that most mistakes show at once."""
-    budget = job.limits.budget(like.budget if like else None)
+    if budget is None:
+        budget = job.limits.budget(like.budget if like else None)
     Selection.of(**given(job.top))
     check_new_folder(job.folder, marker=RUN_MARKER, overwrite=job.overwrite)
     if job.publish is not None:
@@ -122,7 +125,7 @@ def arguments_for(
     if table is None:
         table = _table(job, task)
     if like is None and isinstance(table, pd.DataFrame):
-        usable_rows(table, task, keep_unlabelled=True, separately=bool(budget and budget.separately))
+        usable_rows(table, task, keep_unlabelled=True, separately=budget is not None and budget.separately)
     return {
         "data": table,
         "task": task,
@@ -210,16 +213,25 @@ def working(if_interrupted: str = "No run was written.") -> Iterator[Callable[[s
 
 
 def conclude(run: "Run", heading: str, job: Job) -> None:
-    from tf_fair.cli._findings import exit_if_missed, show_findings
+    from tf_fair.cli._findings import show_findings
 
-    say(f"\nOn {run.report.to_dict()['setup']['rows']:,} held-out rows:")
+    report = run.report.to_dict()
+    say(f"\nOn {report['setup']['rows']:,} held-out rows:")
     show_findings(run.report, heading)
+    is_missed = run.report.budget_met is False
+    conclude_with(run, job, f"the budget was {report['budget']['status']}" if is_missed else None)
+
+
+def conclude_with(run: "Run", job: Job, failure: str | None) -> None:
+    """Says where things are, and publishes the model unless there is a `failure`."""
+    from tf_fair.cli._findings import BUDGET_MISSED
+
     say(f"Report:     {job.folder / 'report.html'}")
     say(f"SavedModel: {job.folder / 'serving' / '1'}")
-    if job.publish is not None and run.report.budget_met is False:
-        status = run.report.to_dict()["budget"].get("status", "missed")
-        say(f"Published:  nothing, because the budget was {status}")
+    if job.publish is not None and failure:
+        say(f"Published:  nothing, because {failure}")
     elif job.publish is not None:
         with quiet_tensorflow():
             say(f"Published:  {run.export(job.publish)}")
-    exit_if_missed(run.report)
+    if failure:
+        raise typer.Exit(BUDGET_MISSED)

@@ -65,7 +65,8 @@ class AdditiveRanker(FairModel):
         super().__init__(schema, encoder, _SumHead(schema), **options)
         if self.selection is None and (on_decisions := limits_on(budget, "decisions")):
             raise InputError(
-                f"`{next(iter(on_decisions)).flag}` needs to know who is selected. Give `--top-share` or `--top-k`."
+                f"`{next(iter(on_decisions)).flag}` needs to know who is selected. Give `--top-share` or "
+                "`--top-k`."
             )
         self.record_settings(budget=budget, regularization=regularization)
 
@@ -118,7 +119,8 @@ class AdditiveRanker(FairModel):
             if is_last:
                 name = self.schema.features[scales.argmax()].name
                 notify(
-                    f"No input predicts the outcome beyond what luck would, so `{name}` alone ranks, by chance."
+                    f"No input predicts the outcome beyond what luck would, so `{name}` alone ranks, by "
+                    "chance."
                 )
         self.encoder.scales.assign(scales.astype(np.float32))
         if is_last and self.budget:

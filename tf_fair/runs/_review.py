@@ -1,0 +1,281 @@
+"""Tests every source's candidates against an incumbent, chooses one, and records why."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from tf_fair._version import __version__
+from tf_fair.audit import Report
+from tf_fair.budgets import Budget, Sample
+from tf_fair.budgets._incumbent import Incumbent
+from tf_fair.budgets._logs import selected_label
+from tf_fair.budgets._proof import Candidates, Scored
+from tf_fair.budgets._selection import is_far_from
+from tf_fair.budgets.limits import ImpactRatio
+from tf_fair.budgets.samples._bootstrap import TAIL
+from tf_fair.budgets.samples._reading import read_population
+from tf_fair.data._messages import listing
+from tf_fair.metrics._arrays import divide
+from tf_fair.report._words import FOUR_FIFTHS
+from tf_fair.runs._evidence import Baseline
+from tf_fair.runs._job import Job
+from tf_fair.runs._parts import as_far_as_in
+from tf_fair.runs._proving import candidates_of, scored, ship
+from tf_fair.runs.remedies._remedy import Path, Remedy
+from tf_fair.tuning import SearchResult
+
+_OWN_COLUMN = "The scores are your own, so what they do with the group is not known here."
+_NOT_VIABLE = (
+    "The search found no viable alternative, and this is its nearest candidate: see alternatives.html."
+)
+_BY_LOT = (
+    "The incumbent's scores tie at the cut, so its ties were broken by lot to select as many as the others."
+)
+
+
+class Source(NamedTuple):
+    """A remedy's path, or a user's own column as a path of one step."""
+
+    name: str
+    path: Path
+    remedy: Remedy | None = None
+    settings: Mapping[str, Any] = {}
+    search: SearchResult | None = None
+
+
+class _Tested(NamedTuple):
+    source: Source
+    candidates: Candidates
+    held_out: Scored
+    step: int
+    is_viable: bool
+    faults: list[str]
+    steps: list[dict[str, float]]
+
+    def sample(self, resamples: int = 0) -> Sample:
+        return self.candidates.sample(self.step, self.held_out, resamples)
+
+
+@dataclasses.dataclass(frozen=True)
+class Review:
+    """`job.plan.budget` may lack limits, and then still has the confidence."""
+
+    job: Job
+    budget: Budget
+    seen: pd.DataFrame
+    incumbent: Incumbent
+    title: str
+    baseline: Baseline
+    cautions: Sequence[str]
+
+    @classmethod
+    def of(
+        cls, job: Job, title: str, predict: Callable[[pd.DataFrame], np.ndarray], max_loss: float | None
+    ) -> "Review":
+        """`predict` gives the incumbent's scores."""
+        budget, schema, selection = job.plan.budget, job.parts.schema, job.aims["selection"]
+        assert budget is not None
+        frames, cautions = (job.parts.seen_sample(), job.parts.test), []
+        people = [
+            read_population(one, as_far_as_in(one, schema.task), budget=budget, schema=schema)
+            for one in frames
+        ]
+
+        def decide(scores: Sequence[np.ndarray]) -> tuple[Candidates, list[Sample]]:
+            seen, held_out = (
+                Scored(one, lambda _, own=one.align(found, "scores"): own)
+                for one, found in zip(people, scores, strict=True)
+            )
+            fixed = Candidates(budget=budget, length=1, seen=seen, selection=selection, k=job.plan.k)
+            return fixed, [fixed.sample(0, seen), fixed.sample(0, held_out)]
+
+        scores = [predict(frame) for frame in frames]
+        fixed, samples = decide(scores)
+        if schema.task.query is None and is_far_from(selection.shares[0], _share(samples[0]), np.inf):
+            # Selecting fewer or more would change the selected's mean label by itself.
+            ranks = stats.rankdata(np.concatenate(scores), "dense")
+            scores = np.split(
+                ranks + np.random.default_rng(job.plan.seed).random(len(ranks)), [len(frames[0])]
+            )
+            (fixed, samples), cautions = decide(scores), [_BY_LOT]
+        incumbent = Incumbent(samples[0], samples[1], budget.min_impact_ratio or FOUR_FIFTHS, max_loss)
+        baseline = Baseline(scores[1], thresholds=fixed.rule(0).thresholds or None)
+        return cls(job, budget, frames[0], incumbent, title, baseline, cautions)
+
+    def decide(self, sources: Sequence[Source]) -> tuple[Source, Report, dict[str, Any]]:
+        """The source that is kept, with its model moved to the chosen step; its audit; and the record."""
+        self.job.progress("Testing the candidates", 0, 1)
+        paths = [self._candidates(source.path) for source in sources]
+        # Any source may be the one that passes by luck, so those that are tested share the risk.
+        risk = (1 - self.budget.proof_confidence) / max(sum(len(one.eligible) > 0 for one in paths), 1)
+        tested = [self._test(source, one, risk) for source, one in zip(sources, paths, strict=True)]
+        kept = max(tested, key=self._preference)
+        ship(kept.source.path, kept.candidates, kept.step)
+        report = self._audit(kept)
+        if kept.is_viable and report.budget_met is False:  # The last check, on the model as it is stored.
+            place, fault = (
+                tested.index(kept),
+                f"failed its audit. {report.to_dict()['budget']['verdict']}".rstrip("."),
+            )
+            kept = tested[place] = kept._replace(is_viable=False, faults=[fault])
+            report = self._audit(kept)
+        return kept.source, report, self._record(tested, kept, report.to_dict())
+
+    def _candidates(self, path: Path) -> Candidates:
+        return dataclasses.replace(
+            candidates_of(path, self.seen, self.budget, self.incumbent.seen.population),
+            further_claims=self.incumbent.claims,
+            is_barred=lambda sample: (
+                not self.budget.min_impact_ratio and bool(self.incumbent.pushed_under(sample))
+            ),
+        )
+
+    def _test(self, source: Source, candidates: Candidates, risk: float) -> _Tested:
+        held_out = scored(source.path, self.job.parts.test, self.budget, self.incumbent.held_out.population)
+
+        def ratio(step: int) -> float:
+            return _ratio(candidates.sample(step, candidates.seen))
+
+        step, is_proven = candidates.prove(held_out, risk=risk, prefer=None if self.budget else ratio)
+        # Scoring a step moves the model, so all are scored before one is shipped.
+        samples = (candidates.sample(one, held_out) for one in range(candidates.length))
+        steps = [{"step": one, **_figures(sample)} for one, sample in enumerate(samples)]
+        faults = self._faults(candidates.sample(step, held_out))
+        is_viable = is_proven and len(candidates.eligible) > 0 and not faults
+        return _Tested(source, candidates, held_out, step, is_viable, faults, steps)
+
+    def _faults(self, sample: Sample) -> list[str]:
+        """The requirements that the held-out rows themselves break."""
+        faults = [
+            f"misses the limit on the {limit.title}"
+            for limit, value in self.budget.rules.items()
+            if not limit.excess(limit.measure(sample).value, value) <= 0
+        ]
+        if not _ratio(sample) > _ratio(self.incumbent.held_out):
+            faults.append("is no fairer than the incumbent")
+        if (
+            self.incumbent.max_loss is not None
+            and not self.incumbent.loss(sample)[0] <= self.incumbent.max_loss
+        ):
+            faults.append("gives up more than the tolerance")
+        if pushed := self.incumbent.pushed_under(sample):
+            faults.append(f"pushes {listing(pushed)} under a ratio of {self.incumbent.least_ratio:g}")
+        return faults
+
+    def _preference(self, tested: _Tested) -> tuple[float, ...]:
+        """`max` takes the first of equals, which is the mildest."""
+        seen = tested.candidates.sample(tested.step, tested.candidates.seen)
+        if not tested.is_viable:
+            return 0, -len(tested.faults), _ratio(seen)
+        if not self.budget:
+            return 1, _ratio(seen)
+        return (1, 0) if tested.source.remedy else (1, 1, selected_label(seen)[0])
+
+    def _audit(self, kept: _Tested) -> Report:
+        source, job = kept.source, self.job
+        card = {"incumbent": self.title, "max_loss": self.incumbent.max_loss, "viable": kept.is_viable}
+        if source.remedy is None:
+            card |= {"score": source.name, "remedy_sentence": _OWN_COLUMN}
+        proof = {
+            "cautions": [*([] if kept.is_viable else [_NOT_VIABLE]), *self.cautions],
+            "unproven": None if kept.is_viable else _NOT_VIABLE,
+            "advice": source.path.advice,
+        }
+        job = dataclasses.replace(job, plan=dataclasses.replace(job.plan, budget=self.budget or None))
+        return job.audit(
+            source.path.model,
+            source.settings,
+            self.baseline,
+            source.remedy,
+            proof,
+            card=card,
+            search=source.search,
+        )
+
+    def _record(self, tested: Sequence[_Tested], kept: _Tested, report: Mapping[str, Any]) -> dict[str, Any]:
+        card, task, sample = (
+            report["model_card"],
+            self.job.parts.schema.task,
+            kept.sample(kept.candidates.resamples),
+        )
+        loss = self.incumbent.loss(sample)
+        return {
+            **{name: card[name] for name in ("date", "data", "command", "label", "seed")},
+            "tf_fair_version": __version__,
+            "fingerprint": card["data_fingerprint"],
+            "rows": {"seen": len(self.job.parts.seen), "held_out": len(self.job.parts.test)},
+            "sensitive": [partition.title for partition in sample.population.held],
+            "high_is_bad": task.high_is_bad,
+            "cut": (self.job.plan.selection or self.job.aims["selection"]).titles[0],
+            "limits": [
+                {name: one[name] for name in ("metric", "limit", "at_least")}
+                for one in (report["budget"] or {}).get("limits", ())
+            ],
+            "max_loss": self.incumbent.max_loss,
+            "least_ratio": self.incumbent.least_ratio,
+            "confidence": self.budget.proof_confidence,
+            "recommended": kept.source.name if kept.is_viable else None,
+            "incumbent": {"title": self.title, **_figures(self.incumbent.held_out)},
+            "loss": {
+                "value": loss[0],
+                "interval": np.nanquantile(loss[1:], [TAIL, 1 - TAIL]) if np.isfinite(loss[0]) else None,
+            },
+            "sources": [_describe(one, one is kept) for one in tested],
+            "groups": _rates(sample, self.incumbent.held_out),
+            "remedy": report["remedy"],
+            "cautions": [caution for caution in report["cautions"] if caution != _NOT_VIABLE],
+            "findings": {topic: report["findings"].get(topic, []) for topic in ("remedy", "harm")},
+        }
+
+
+def _ratio(sample: Sample) -> float:
+    return float(np.nan_to_num(ImpactRatio().measure(sample).value))
+
+
+def _share(sample: Sample) -> float:
+    return float(np.average(sample.selected[0], weights=sample.weights))
+
+
+def _figures(sample: Sample) -> dict[str, float]:
+    return {
+        "impact_ratio": ImpactRatio().measure(sample).value,
+        "selected_label": selected_label(sample)[0],
+        "selected_share": _share(sample),
+    }
+
+
+def _describe(tested: _Tested, is_kept: bool) -> dict[str, Any]:
+    source = tested.source
+    return {
+        "name": source.name,
+        "remedy": source.remedy and source.remedy.name,
+        "sentence": source.remedy.sentence if source.remedy else _OWN_COLUMN,
+        "method": source.path.model.method,
+        "trials": source.search and len(source.search.trials),
+        "step": tested.step,
+        "is_viable": tested.is_viable,
+        "is_kept": is_kept,
+        "faults": tested.faults,
+        "steps": tested.steps,
+    }
+
+
+def _rates(sample: Sample, incumbent: Sample) -> list[dict[str, Any]]:
+    """Each group's rate of the favourable decision at the first cut."""
+    tables = []
+    for partition in sample.population.partitions:
+        rates = [
+            divide(one.tally(one.selected[0])[0], one.tally()[0])
+            for one in (sample.by(partition), incumbent.by(partition))
+        ]
+        now, before = (1 - rate if sample.population.high_is_bad else rate for rate in rates)
+        rows = zip(partition.names, partition.sizes, now, before, strict=False)
+        keys = ("name", "rows", "rate", "incumbent")
+        tables.append(
+            {"title": partition.title, "groups": [dict(zip(keys, row, strict=True)) for row in rows]}
+        )
+    return tables
