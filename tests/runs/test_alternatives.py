@@ -1,4 +1,4 @@
-"""`alternatives`, on loans where the incumbent leans on an input that tells the group and predicts nothing."""
+"""`alternatives`, where the incumbent leans on an input that tells the group and predicts nothing."""
 
 import json
 
@@ -46,6 +46,7 @@ def test_the_mildest_proven_remedy_is_recommended_and_its_folder_is_a_run(tmp_pa
     rates = before.groupby(new.sex).mean()
     assert record["incumbent"]["impact_ratio"] == pytest.approx(rates.f / rates.m, abs=0.05)
     assert "Alternative found" in (tmp_path / "run/alternatives.html").read_text()
+    assert {one["name"] for one in record["remedy"]["inputs"]} == {"income", "club"}
     assert not (tmp_path / "run.search").exists()
 
 
@@ -62,7 +63,8 @@ def test_a_tolerance_alone_takes_the_fairest_of_your_own_columns_within_it(tmp_p
     )
     run = search_among(people, tmp_path / "run", "halfway", "lottery", "<b>mine", max_loss=0.01)
     assert run.alternatives.recommended == "<b>mine"
-    assert run.score(people)["rank"].tolist() == people["<b>mine"].rank(ascending=False).tolist()
+    # A model's scores have 32 bits, in which two neighbours may tie.
+    assert (run.score(people)["rank"] - people["<b>mine"].rank(ascending=False)).abs().max() <= 1
     faults = {source["name"]: source["faults"] for source in run.alternatives.to_dict()["sources"]}
     assert faults == {"halfway": [], "lottery": ["gives up more than the tolerance"], "<b>mine": []}
     assert "<b>mine" not in (tmp_path / "run/alternatives.html").read_text()

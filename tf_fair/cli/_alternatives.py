@@ -50,8 +50,8 @@ def alternatives(
         )
     record = run.alternatives
     assert record is not None
-    findings = record.to_dict()
-    for sentence in (*record.summary, *findings["findings"]["harm"], *findings["cautions"]):
+    findings, cautions = (record.to_dict()[key] for key in ("findings", "cautions"))
+    for sentence in (*record.summary, *findings["harm"], *findings["remedy"][1:], *cautions):
         say(f"\n{sentence}")
     say(f"\nRecord:     {job.folder / 'alternatives.html'}")
     conclude_with(run, job, "no alternative is viable" if record.recommended is None else None)

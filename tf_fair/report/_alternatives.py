@@ -111,6 +111,19 @@ def _outcome(data: Mapping[str, Any], source: Mapping[str, Any]) -> str:
     )
 
 
+def _cost(data: Mapping[str, Any]) -> str:
+    loss, (low, high) = data["loss"]["value"], data["loss"]["interval"]
+    if data["counts_successes"]:
+        return (
+            f"Of every 1,000 selected, {1000 * abs(loss):.0f} {'fewer' if loss > 0 else 'more'} succeed than "
+            f"under the incumbent (95% interval of the change: {-1000 * high:+.0f} to {-1000 * low:+.0f})."
+        )
+    return (
+        f"Its selected have a mean label {number(abs(loss))} {'lower' if loss > 0 else 'higher'} than the "
+        f"incumbent's (95% interval of the change: {-high:+.3f} to {-low:+.3f})."
+    )
+
+
 def _summarize(data: Mapping[str, Any]) -> list[str]:
     kept = next(source for source in data["sources"] if source["is_kept"])
     incumbent, step = data["incumbent"], kept["steps"][kept["step"]]
@@ -128,13 +141,9 @@ def _summarize(data: Mapping[str, Any]) -> list[str]:
             f"{was} The recommended model has {_figures(data, step)}.",
             f"Proven together, with {confidence} confidence: {asked}.",
         ]
-    if (loss := data["loss"])["value"] is not None:
-        low, high = loss["interval"]
+    if data["loss"]["value"] is not None:
         sentences.append(
-            f"Its selected have a mean label {number(abs(loss['value']))} "
-            f"{'lower' if loss['value'] > 0 else 'higher'} than the incumbent's (95% interval of the change: "
-            f"{-high:+.3f} to {-low:+.3f})."
-            + (" No tolerance was set for that." if data["max_loss"] is None else "")
+            _cost(data) + (" No tolerance was set for that." if data["max_loss"] is None else "")
         )
     for source in data["sources"]:
         if not (source["is_kept"] and source["is_viable"]):

@@ -227,7 +227,7 @@ class Job:
         if budget is not None and budget.needs_proof:
             cautions += self.looks.caution(budget.proof_confidence)
         proof = {**proof, "cautions": [*cautions, *input_cautions(used, proxies)]}
-        if remedy is not None:
+        if remedy is not None and "remedy" not in proof:
             proof["remedy"] = baseline.change_to(model, parts.test)
         report = audit_run(
             model, baseline, parts.test, budget=budget, card=card, search=search, folds=folds, proof=proof

@@ -17,9 +17,12 @@ from tf_fair.budgets._proof import Candidates, Scored
 from tf_fair.budgets._selection import is_far_from
 from tf_fair.budgets.limits import ImpactRatio
 from tf_fair.budgets.samples._bootstrap import TAIL
+from tf_fair.budgets.samples._population import Population
 from tf_fair.budgets.samples._reading import read_population
 from tf_fair.data._messages import listing
 from tf_fair.metrics._arrays import divide
+from tf_fair.models._storage import copy_of
+from tf_fair.report._headline import badge
 from tf_fair.report._words import FOUR_FIFTHS
 from tf_fair.runs._evidence import Baseline
 from tf_fair.runs._job import Job
@@ -86,10 +89,7 @@ class Review:
         ]
 
         def decide(scores: Sequence[np.ndarray]) -> tuple[Candidates, list[Sample]]:
-            seen, held_out = (
-                Scored(one, lambda _, own=one.align(found, "scores"): own)
-                for one, found in zip(people, scores, strict=True)
-            )
+            seen, held_out = map(_one_step, people, scores)
             fixed = Candidates(budget=budget, length=1, seen=seen, selection=selection, k=job.plan.k)
             return fixed, [fixed.sample(0, seen), fixed.sample(0, held_out)]
 
@@ -114,15 +114,24 @@ class Review:
         risk = (1 - self.budget.proof_confidence) / max(sum(len(one.eligible) > 0 for one in paths), 1)
         tested = [self._test(source, one, risk) for source, one in zip(sources, paths, strict=True)]
         kept = max(tested, key=self._preference)
+        kept.source.path.move(0)
+        plain = (
+            Baseline.of(copy_of(kept.source.path.model), self.job.parts.test)
+            if kept.source.remedy
+            else Baseline()
+        )
         ship(kept.source.path, kept.candidates, kept.step)
-        report = self._audit(kept)
+        # A column cannot be asked about other inputs, so a remedy's work is set against its own plain model.
+        change = plain.change_to(kept.source.path.model, self.job.parts.test)
+        change = change and change | {"against": "unconstrained model"}
+        report = self._audit(kept, change)
         if kept.is_viable and report.budget_met is False:  # The last check, on the model as it is stored.
             place, fault = (
                 tested.index(kept),
                 f"failed its audit. {report.to_dict()['budget']['verdict']}".rstrip("."),
             )
             kept = tested[place] = kept._replace(is_viable=False, faults=[fault])
-            report = self._audit(kept)
+            report = self._audit(kept, change)
         return kept.source, report, self._record(tested, kept, report.to_dict())
 
     def _candidates(self, path: Path) -> Candidates:
@@ -175,7 +184,7 @@ class Review:
             return 1, _ratio(seen)
         return (1, 0) if tested.source.remedy else (1, 1, selected_label(seen)[0])
 
-    def _audit(self, kept: _Tested) -> Report:
+    def _audit(self, kept: _Tested, change: Mapping[str, Any] | None) -> Report:
         source, job = kept.source, self.job
         card = {"incumbent": self.title, "max_loss": self.incumbent.max_loss, "viable": kept.is_viable}
         if source.remedy is None:
@@ -184,6 +193,7 @@ class Review:
             "cautions": [*([] if kept.is_viable else [_NOT_VIABLE]), *self.cautions],
             "unproven": None if kept.is_viable else _NOT_VIABLE,
             "advice": source.path.advice,
+            "remedy": change,
         }
         job = dataclasses.replace(job, plan=dataclasses.replace(job.plan, budget=self.budget or None))
         return job.audit(
@@ -227,9 +237,15 @@ class Review:
             "sources": [_describe(one, one is kept) for one in tested],
             "groups": _rates(sample, self.incumbent.held_out),
             "remedy": report["remedy"],
+            "counts_successes": report["setup"]["label_kind"] == "binary" and not task.high_is_bad,
+            "audit_badge": badge(report),
             "cautions": [caution for caution in report["cautions"] if caution != _NOT_VIABLE],
             "findings": {topic: report["findings"].get(topic, []) for topic in ("remedy", "harm")},
         }
+
+
+def _one_step(people: Population, scores: np.ndarray) -> Scored:
+    return Scored(people, lambda step: people.align(scores, "scores"))
 
 
 def _ratio(sample: Sample) -> float:
