@@ -41,7 +41,7 @@ def alternatives(
 
         run = runs.alternatives(
             **arguments,
-            **({"remedies": [name.strip().lower() for name in remedy]} if remedy else {}),
+            remedies=[name.strip().lower() for name in remedy or ("inputs", "training")],
             score=score,
             candidates=candidate or (),
             max_loss=max_loss,

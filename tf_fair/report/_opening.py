@@ -45,7 +45,8 @@ def what_the_remedy_does(data: Data) -> Iterator[str]:
     elif card.get("remedy_sentence"):
         yield card["remedy_sentence"]
     if (share := remedy.get("follows_group")) is not None:
-        yield f"Of the change from the {remedy.get('against') or baseline_title(data)}, {share:.0%} follows an estimate of the group."
+        against = remedy.get("against") or baseline_title(data)
+        yield f"Of the change from the {against}, {share:.0%} follows an estimate of the group."
     if turned := [named(one["name"]) for one in remedy.get("inputs", ()) if one["is_reversed"]]:
         verbs = "count against what they predict" if turned[1:] else "counts against what it predicts"
         yield f"{joined(turned, most=_MOST_NAMED)} now {verbs}."
