@@ -191,7 +191,7 @@ class Procedure:
             groups, scores, chances = rows = self.draw(random, seen_rows)
             problem = Problem(
                 logits=scores[:, None],
-                propensities=chances,
+                group_probabilities=chances,
                 population=people(groups),
                 targets=special.expit(scores - 1),
                 limits=budget.rules,

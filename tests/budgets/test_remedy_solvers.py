@@ -28,7 +28,7 @@ def ratio(scores, share):
 def solve(curves, rooms=(1.0,)):
     problem = Problem(
         logits=curves.sum(axis=1, keepdims=True),
-        propensities=np.zeros((ROWS, 0)),
+        group_probabilities=np.zeros((ROWS, 0)),
         population=PEOPLE,
         targets=special.expit(curves.sum(axis=1)),
         limits=FOUR_FIFTHS,

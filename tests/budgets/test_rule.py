@@ -32,7 +32,7 @@ def problem_of(bias, rows=20_000):
     chances = special.expit(3 * random.normal(3 * groups) - 4.5 + special.logit(0.35))
     return Problem(
         logits=logits[:, None],
-        propensities=np.stack([1 - chances, chances], 1),
+        group_probabilities=np.stack([1 - chances, chances], 1),
         population=Population.of(Partition.of(groups, "ab")),
         targets=special.expit(logits),
         limits=Budget(min_impact_ratio=0.8).rules,
@@ -45,7 +45,7 @@ def test_holding_one_cut_hands_no_other_to_the_other_group():
     shifts, groups = problem.solve(spare=3).shifts, problem.population.groups.codes
 
     def tops(shifts):
-        scores = shifts.apply(problem.logits, problem.propensities)[:, 0]
+        scores = shifts.apply(problem.logits, problem.group_probabilities)[:, 0]
         return np.array(
             [scores >= np.quantile(scores, 1 - share) for share in (0.3, 0.01, 0.02, 0.05, 0.1, 0.5)]
         )
@@ -61,6 +61,10 @@ def test_holding_one_cut_hands_no_other_to_the_other_group():
 
 def test_scores_within_the_limit_are_not_called_too_blind():
     problem = problem_of(0.05)
-    blind = Problem(**vars(problem) | {"propensities": np.full_like(problem.propensities, 0.5)})
+    blind = Problem(**vars(problem) | {"group_probabilities": np.full_like(problem.group_probabilities, 0.5)})
     assert not blind.solve(spare=20).is_too_blind
-    assert Problem(**vars(problem_of(0.8)) | {"propensities": blind.propensities}).solve().is_too_blind
+    assert (
+        Problem(**vars(problem_of(0.8)) | {"group_probabilities": blind.group_probabilities})
+        .solve()
+        .is_too_blind
+    )

@@ -20,12 +20,17 @@ LABELS = (RANDOM.random(ROWS) < GAINS).astype(float)
 TOP = Selection((0.2,))
 
 
-def solved(budget, propensities=None, population=None, spare=0, **options):
+def solved(budget, group_probabilities=None, population=None, spare=0, **options):
     population = population or Population.of(Partition.of(GROUPS, "ab"), LABELS)
-    propensities = np.eye(2)[GROUPS] if propensities is None else propensities
-    rows = {"logits": LOGITS, "propensities": propensities, "population": population, "targets": GAINS}
+    group_probabilities = np.eye(2)[GROUPS] if group_probabilities is None else group_probabilities
+    rows = {
+        "logits": LOGITS,
+        "group_probabilities": group_probabilities,
+        "population": population,
+        "targets": GAINS,
+    }
     solution = Problem(**rows, limits=budget.rules, **options).solve(spare=spare)
-    return solution, solution.shifts.apply(LOGITS, propensities)[:, 0]
+    return solution, solution.shifts.apply(LOGITS, group_probabilities)[:, 0]
 
 
 def top(scores, share=0.2):

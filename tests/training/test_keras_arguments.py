@@ -133,7 +133,9 @@ def test_a_rankers_metrics_keep_their_names_and_its_auc_is_not_clipped(rare):
         model.predict(frame),
         frame["grade"] == "yes",
     )
-    assert logs["mae"] == pytest.approx(np.abs(scores - labels).mean(), rel=1e-5)
+    assert (
+        logs["mean_absolute_error"] == logs["mae"] == pytest.approx(np.abs(scores - labels).mean(), rel=1e-5)
+    )
     assert logs["area"] == pytest.approx(roc_auc_score(labels, scores), abs=0.002)
 
 

@@ -37,7 +37,7 @@ from tf_fair.models._terms import FairnessTerm
 from tf_fair.models._trainer import Trainer
 from tf_fair.training._batch import Step
 from tf_fair.training._callbacks import Settle
-from tf_fair.training._compiled import Compiled, Loss, Metrics
+from tf_fair.training._compiled import LONG_NAMES, Compiled, Loss, Metrics
 from tf_fair.training._fit import run_epochs
 from tf_fair.training._hashes import row_hashes
 from tf_fair.training._inputs import Data, as_rows, first_batches, index_of, read_weights, weights_of_classes
@@ -465,7 +465,10 @@ class FairModel(keras.Model):
         """
         rows = self.rows(first_batches(x, steps), y, sample_weight)
         logs = self._trainer.evaluate(rows, batch_size, verbose, callbacks or ())
-        return logs if return_dict else list(logs.values())
+        repeated = {one for name in LONG_NAMES.values() for one in (name, f"weighted_{name}")} - {
+            *self.metrics_names
+        }
+        return logs if return_dict else [value for name, value in logs.items() if name not in repeated]
 
     @property
     def metrics_names(self) -> list[str]:

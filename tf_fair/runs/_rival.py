@@ -42,7 +42,7 @@ def rival_with_group(model: FairModel, baseline: FairModel, parts: Parts, budget
         for limit, value in limits.items()
     }
     shifts = replace(problem, limits=as_fair).solve().shifts
-    outputs = shifts.apply(held_out.logits, held_out.propensities)
+    outputs = shifts.apply(held_out.logits, held_out.group_probabilities)
     if not model.is_classifier:
         return {"with_group_scores": outputs[:, 0]}
     values = schema.label.encode(pd.Series(schema.label.classes))

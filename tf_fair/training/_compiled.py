@@ -30,6 +30,15 @@ _SHORT_NAMES = {
     **dict.fromkeys(["accuracy", "acc"], "sparse_categorical_accuracy"),
     **dict.fromkeys(["crossentropy", "ce"], "sparse_categorical_crossentropy"),
 }
+# Logs hold these under both names, since released programs read the long one.
+LONG_NAMES = {
+    "mae": "mean_absolute_error",
+    "mape": "mean_absolute_percentage_error",
+    "mse": "mean_squared_error",
+    "msle": "mean_squared_logarithmic_error",
+    "bce": "binary_crossentropy",
+    "kld": "kl_divergence",
+}
 
 
 @dataclass
@@ -100,6 +109,8 @@ class Compiled:
             if np.size(result := np.asarray(metric.result())) != 1:
                 raise InputError(f"The logs need one number of the metric `{name}`. Give it an `average`.")
             measured[name] = float(result.item())
+            if (long_name := LONG_NAMES.get(metric.name)) is not None:
+                measured.setdefault(name.replace(metric.name, long_name), measured[name])
         return measured
 
     def task_loss(

@@ -35,7 +35,7 @@ def guard_other_depths(problem: "Problem", shifts: Shifts) -> Shifts:
         return Rule.for_sample(cuts, sample).cut(sample)
 
     def shifted(candidate: Shifts) -> np.ndarray:
-        return candidate.apply(problem.logits, problem.propensities)[:, 0]
+        return candidate.apply(problem.logits, problem.group_probabilities)[:, 0]
 
     def decisions(candidate: Shifts) -> np.ndarray:
         return np.array([one.chances > 0 for one in cut(selection, shifted(candidate)).cuts])

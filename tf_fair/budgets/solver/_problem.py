@@ -57,18 +57,18 @@ class Problem:
 
     Attributes:
         logits: A ranker's scores `[rows, 1]`, or a classifier's logits `[rows, classes]`.
-        propensities: `[rows, groups]`. They are one-hot for a scorer that may read the group.
+        group_probabilities: `[rows, groups]`. One-hot for a scorer that may read the group.
         population: The rows' groups, labels, lists and weights.
         targets: A ranker's gains, from 0 to 1 on average and NaN if unknown, or the true classes' indices.
         limits: As in `Budget.rules`.
         selection: Who is selected. Relevance is then their expected gain.
         k: Otherwise, the depth of the nDCG that is kept. None minds the whole list alike.
         may_bend: False gives each group one shift for the whole list.
-        reads_group: The propensities are the groups themselves. The order within each group is then kept.
+        reads_group: The probabilities are the groups themselves. The order within each is then kept.
     """
 
     logits: np.ndarray
-    propensities: np.ndarray
+    group_probabilities: np.ndarray
     population: Population
     targets: np.ndarray
     limits: Mapping[Limit, float]
@@ -83,7 +83,7 @@ class Problem:
         schema: Schema,
         targets: Targets,
         logits: np.ndarray,
-        propensities: np.ndarray,
+        group_probabilities: np.ndarray,
         *,
         budget: Budget | None,
         **aims: Any,
@@ -99,7 +99,7 @@ class Problem:
             )
         return cls(
             logits=logits,
-            propensities=propensities,
+            group_probabilities=group_probabilities,
             population=population_of(schema, targets, budget),
             targets=wanted,
             may_bend=not schema.directions,  # A falling line could undo a column's direction.
@@ -117,7 +117,7 @@ class Problem:
 
     def is_kept_by(self, shifts: Shifts) -> bool:
         """Whether these rows keep every limit under the shifts."""
-        figures = self.figures(shifts.apply(self.logits, self.propensities))
+        figures = self.figures(shifts.apply(self.logits, self.group_probabilities))
         return all(limit.excess(figures[limit], value) <= 0 for limit, value in self.limits.items())
 
     def solve(self, *, spare: float = 0.0, start: Shifts | None = None, rounds: int = 20) -> Solution:
@@ -161,7 +161,7 @@ class Problem:
         is_at_one_depth = has_one_cut and all(limit.acts_at_one_depth for limit in self.limits)
         hats, spread = hats_of(level, knots), level.std() if self.is_ranker else 1.0
         for group, members, size in _shifted_groups(self.population, all_of_them=not self.is_ranker):
-            chances = np.einsum("rg,g->r", self.propensities, members)
+            chances = np.einsum("rg,g->r", self.group_probabilities, members)
             unit = 1 / max(4 * chances.std(), 0.05)
             bends = size // _ROWS_PER_BEND if self.may_bend and not is_at_one_depth else 1
             for output in range(not self.is_ranker, level.shape[1]):

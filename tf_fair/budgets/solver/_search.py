@@ -112,7 +112,7 @@ def search(
                 break
         else:
             step /= 2
-        # Where propensity mostly follows the score, a small shift reorders nobody and slopes say nothing.
+        # Where the group's estimate follows the score, a small shift reorders nobody and slopes say nothing.
         if not has_leapt and state.excess.sum() > _STALLED * before.excess.sum():
             has_leapt = True
             for direction in _even_shifts(unknowns, chosen):

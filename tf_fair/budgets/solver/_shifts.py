@@ -1,9 +1,9 @@
 """The shifts that trade relevance for a budget, without seeing the group.
 
 The best group-blind scorer under a limit on groups' shares depends on a person only through their expected
-gain and their propensities, which are their chances of being in each group. So the score is
+gain and their probabilities of being in each group. So the score is
 
-    level + sum over groups of propensity * shift(level),
+    level + sum over groups of probability * shift(level),
 
 where the level rises with the expected gain and each shift is a broken line, or one number.
 """
@@ -38,9 +38,9 @@ class Shifts(NamedTuple):
     def scaled(self, strength: float) -> "Shifts":
         return self._replace(lines=strength * self.lines)
 
-    def apply(self, logits: np.ndarray, propensities: np.ndarray) -> np.ndarray:
+    def apply(self, logits: np.ndarray, group_probabilities: np.ndarray) -> np.ndarray:
         base, level, _ = scales(logits, self.link)
-        return base + np.einsum("rg,gok,rok->ro", propensities, self.lines, hats_of(level, self.knots))
+        return base + np.einsum("rg,gok,rok->ro", group_probabilities, self.lines, hats_of(level, self.knots))
 
 
 def place_knots(level: np.ndarray) -> np.ndarray:

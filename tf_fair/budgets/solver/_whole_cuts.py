@@ -41,8 +41,8 @@ def whole_cuts(problem: Problem, like: Shifts) -> list[WholeCut]:
     weights = np.ones(len(level)) if population.weights is None else population.weights
     share = problem.selection.as_shares(len(level))[0]
     rates = np.minimum(share * _RATES_PER_SHARE, 1)
-    edges = np.full((len(rates), problem.propensities.shape[1]), np.nan)
-    for group, members in enumerate((problem.propensities == 1).T):
+    edges = np.full((len(rates), problem.group_probabilities.shape[1]), np.nan)
+    for group, members in enumerate((problem.group_probabilities == 1).T):
         values, value_of_row = np.unique(level[members], return_inverse=True)
         if len(values) > 1:
             above = 1 - np.cumsum(np.bincount(value_of_row, weights[members]))[:-1] / weights[members].sum()
@@ -53,7 +53,7 @@ def whole_cuts(problem: Problem, like: Shifts) -> list[WholeCut]:
     found = []
     for cut in np.unique(np.where(np.isnan(edges), np.nanmean(edges, axis=1, keepdims=True), edges), axis=0):
         lines = np.broadcast_to((cut.max() - cut)[:, None, None], like.lines.shape)
-        selected = level + problem.propensities @ lines[:, 0, 0] >= cut.max()
+        selected = level + problem.group_probabilities @ lines[:, 0, 0] >= cut.max()
         distance = abs(np.average(selected, weights=weights) - share)
         found.append((distance, WholeCut(like._replace(lines=lines), float(cut.max()))))
     plain = WholeCut(like.scaled(0), Rule.fit(problem.selection, level, population.weights).thresholds[0])

@@ -99,7 +99,9 @@ class _ScaledShifts(Path):
         if self.model.is_classifier:
             return super().scorer(frame)
         rows = self.model.problem(frame)
-        plain, full = (self.shifts.scaled(one).apply(rows.logits, rows.propensities)[:, 0] for one in (0, 1))
+        plain, full = (
+            self.shifts.scaled(one).apply(rows.logits, rows.group_probabilities)[:, 0] for one in (0, 1)
+        )
         return lambda step: (plain + STRENGTHS[step] * (full - plain)).astype(np.float32)
 
 
