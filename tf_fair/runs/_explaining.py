@@ -41,7 +41,7 @@ def explain(
     explained = explain_scores(model.predict, frame, model.schema, reference=reference)
     uncorrected, scores = _without_correction(model), scored["score"].to_numpy(np.float64)
     before = scores if uncorrected is model else uncorrected.predict(frame).astype(np.float64)
-    added = {}
+    added: dict[str, np.ndarray] = {}
     if _decides(model):
         is_adverse, reasons = _is_adverse(model, scored), np.full(len(frame), "", object)
         if is_adverse.any():
@@ -114,7 +114,7 @@ def _reasons(
     everyone = schema.inputs(frame)
     if _has_one_cut(uncorrected):
         cut = 0.5 if uncorrected.is_classifier else float(uncorrected.thresholds[0])
-        peers = peers_at_cut(schema, merit, sign * cut, np.count_nonzero(is_adverse), peer_table)
+        peers = peers_at_cut(schema, merit, sign * cut, int(is_adverse.sum()), peer_table)
     else:
         peers = peers_in_lists(everyone, sign * scores, is_adverse, lists)
     by_input = shortfalls(merit, {name: values[is_adverse] for name, values in everyone.items()}, peers)

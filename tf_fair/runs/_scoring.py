@@ -41,7 +41,7 @@ class Scoring:
         model = self._model
         notify_surprises(model.schema, piece)
         if (given := model.settings.get("score")) is not None:
-            _notify_unscored(piece, given, model.schema)
+            _notify_unscored(piece, str(given), model.schema)
         self._scores.append(model.predict(piece))
         self._ranker.add(piece, self._scores[-1])
         scored = pd.DataFrame({"score": self._scores[-1], "rank": 0}, piece.index)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -94,11 +94,10 @@ def explain_scores(
 
 def reference_row(schema: Schema, reference: Frame | Mapping[str, Any] | None) -> pd.DataFrame:
     if is_table(reference):
-        reference = as_frame(reference, "reference")
-        if len(reference) != 1:
-            raise InputError(f"`reference` must have one row, but has {len(reference):,}.")
-        return reference
-    row, changes = schema.reference_row(), dict({} if reference is None else reference)
+        if len(given := as_frame(reference, "reference")) != 1:
+            raise InputError(f"`reference` must have one row, but has {len(given):,}.")
+        return given
+    row, changes = schema.reference_row(), dict({} if reference is None else cast(Mapping, reference))
     for header, value in zip(find_columns(row, changes), changes.values(), strict=True):
         row[header] = [value]
     return row

@@ -127,7 +127,8 @@ _WRITERS: dict[str, Callable[[Iterator[pd.DataFrame], IO[bytes]], None]] = {
 
 def _pieces(table: Frame | Iterable[Frame]) -> Iterator[pd.DataFrame]:
     columns = None
-    for frame in map(as_frame, [table] if is_table(table) else table):
+    pieces = table if isinstance(table, Iterable) and not is_table(table) else [table]
+    for frame in map(as_frame, pieces):
         if columns is not None and list(frame.columns) != columns:
             raise InputError("Every piece of a table needs the same columns, in the same order.")
         columns = list(frame.columns)
