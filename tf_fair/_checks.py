@@ -8,7 +8,7 @@ from typing import Any
 from tf_fair.errors import InputError
 
 
-def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     if value not in list(choices):
         raise InputError(f"`{name}` must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 

@@ -157,7 +157,7 @@ def write_text(path: Path, text: str) -> None:
         staged.write_text(text, encoding="utf-8", errors="replace")
 
 
-def write_json(path: Path, content: Any) -> None:
+def write_json(path: Path, content: object) -> None:
     """Strict JSON, replaced in one step."""
     write_text(path, json.dumps(content, indent=1, allow_nan=False) + "\n")
 

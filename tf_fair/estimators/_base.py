@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
 
+import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
@@ -17,7 +18,7 @@ from tf_fair.data._messages import flags_spelt
 from tf_fair.data.schema._task import Value
 from tf_fair.errors import InputError
 from tf_fair.estimators._remedies import apply_remedy
-from tf_fair.estimators._tables import as_column, as_columns, feature_table, handed_in, join
+from tf_fair.estimators._tables import Values, as_column, as_columns, feature_table, handed_in, join
 from tf_fair.metrics._arrays import check_same_rows
 from tf_fair.models import FairModel
 from tf_fair.models._building import (
@@ -60,14 +61,20 @@ class FairEstimator(BaseEstimator):
     hidden_units: Sequence[int] | None
     learning_rate: float | None
     steps: int | None
-    settings: Mapping[str, Any] | None
+    settings: Mapping[str, object] | None
     protected: Value | None
     high_is_bad: bool
-    random_state: Any
+    random_state: int | np.random.RandomState | None
     model_: FairModel
 
     def _table_and_task(
-        self, X: Any, y: Any, sensitive_features: Any, sample_weight: Any, queries: Any = None, **options: Any
+        self,
+        X: Values,
+        y: Values,
+        sensitive_features: Values | None,
+        sample_weight: Values | None,
+        queries: Values | None = None,
+        **options: Any,
     ) -> tuple[pd.DataFrame, Task]:
         check_budget_type(self.budget)
         table = feature_table(self, X, inputs=None)
@@ -124,7 +131,7 @@ class FairEstimator(BaseEstimator):
     def _remedy(self) -> Remedy | None:
         return None if self.remedy is None else remedy_named(self.remedy, self.budget)
 
-    def _features(self, X: Any) -> pd.DataFrame:
+    def _features(self, X: Values) -> pd.DataFrame:
         check_is_fitted(self, "model_")
         return feature_table(self, X, inputs=[column.name for column in self.model_.schema.features])
 

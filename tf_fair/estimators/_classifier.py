@@ -1,7 +1,7 @@
 """A fair classifier for scikit-learn."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from tf_fair.data.schema._label import encode_label
 from tf_fair.data.schema._task import Value
 from tf_fair.errors import InputError
 from tf_fair.estimators._base import FairEstimator, in_own_words
-from tf_fair.estimators._tables import as_column
+from tf_fair.estimators._tables import Values, as_column
 
 
 class FairClassifier(ClassifierMixin, FairEstimator):
@@ -46,11 +46,11 @@ class FairClassifier(ClassifierMixin, FairEstimator):
         hidden_units: Sequence[int] | None = None,
         learning_rate: float | None = None,
         steps: int | None = None,
-        settings: Mapping[str, Any] | None = None,
+        settings: Mapping[str, object] | None = None,
         protected: Value | None = None,
         positive: Value | None = None,
         high_is_bad: bool = False,
-        random_state: Any = 0,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.budget, self.fairness_weight, self.hidden_units = budget, fairness_weight, hidden_units
         self.learning_rate, self.steps, self.settings = learning_rate, steps, settings
@@ -58,7 +58,14 @@ class FairClassifier(ClassifierMixin, FairEstimator):
         self.remedy, self.high_is_bad, self.random_state = remedy, high_is_bad, random_state
 
     @in_own_words
-    def fit(self, X: Any, y: Any, *, sensitive_features: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self,
+        X: Values,
+        y: Values,
+        *,
+        sensitive_features: Values | None = None,
+        sample_weight: Values | None = None,
+    ) -> Self:
         """Trains as `FairRanker.fit` does, on one list."""
         if self.remedy == "inputs":
             raise InputError('The remedy "inputs" needs FairRanker. Here, take "training" or "estimate".')
@@ -83,7 +90,7 @@ class FairClassifier(ClassifierMixin, FairEstimator):
         return self._train(table, schema, "classifier", k=500)
 
     @in_own_words
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Values) -> np.ndarray:
         """One column for each of `classes_`."""
         features = self._features(X)
         probabilities = self.model_.predict_probabilities(features).to_numpy(np.float64)
@@ -91,13 +98,13 @@ class FairClassifier(ClassifierMixin, FairEstimator):
         places = self.model_.schema.label.encode(pd.Series(self.classes_)).argsort().argsort()
         return probabilities[:, places] / probabilities.sum(axis=1, keepdims=True)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Values) -> np.ndarray:
         """The most probable class of each row."""
         places = self.predict_proba(X).argmax(axis=1)
         return self.classes_[places]
 
 
-def _check_two_classes(labels: np.ndarray, weights: Any) -> None:
+def _check_two_classes(labels: np.ndarray, weights: Values | None) -> None:
     if weights is not None:
         labels = labels[as_column(weights, "sample_weight", len(labels)).to_numpy() != 0]
     if len(classes := np.unique(labels)) == 1:

@@ -1,10 +1,11 @@
 """A fair ranker for scikit-learn."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from tf_fair.budgets import Budget
 from tf_fair.budgets._rule import Rule
@@ -16,7 +17,7 @@ from tf_fair.data.schema._targets import encode_queries
 from tf_fair.data.schema._task import Gain, Value
 from tf_fair.errors import InputError
 from tf_fair.estimators._base import FairEstimator, in_own_words
-from tf_fair.estimators._tables import as_column
+from tf_fair.estimators._tables import Values, as_column
 from tf_fair.metrics import ndcg
 from tf_fair.metrics._arrays import check_same_rows
 from tf_fair.models._building import Method, default_method
@@ -65,12 +66,12 @@ class FairRanker(FairEstimator):
         hidden_units: Sequence[int] | None = None,
         learning_rate: float | None = None,
         steps: int | None = None,
-        settings: Mapping[str, Any] | None = None,
+        settings: Mapping[str, object] | None = None,
         protected: Value | None = None,
         positive: Value | None = None,
         gain: Gain | None = None,
         high_is_bad: bool = False,
-        random_state: Any = 0,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.method, self.budget, self.top_share, self.top_k, self.k = method, budget, top_share, top_k, k
         self.fairness_weight, self.hidden_units = fairness_weight, hidden_units
@@ -81,12 +82,12 @@ class FairRanker(FairEstimator):
     @in_own_words
     def fit(
         self,
-        X: Any,
-        y: Any,
+        X: Values,
+        y: Values,
         *,
-        sensitive_features: Any = None,
-        queries: Any = None,
-        sample_weight: Any = None,
+        sensitive_features: Values | None = None,
+        queries: Values | None = None,
+        sample_weight: Values | None = None,
     ) -> Self:
         """Trains on an array, or a table of pandas, polars or Arrow with categories, dates, text and gaps.
 
@@ -113,12 +114,12 @@ class FairRanker(FairEstimator):
         return self._train(table, schema, method, k=self.k, top_share=self.top_share, top_k=self.top_k)
 
     @in_own_words
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Values) -> np.ndarray:
         """One score per row. A higher score ranks earlier."""
         features = self._features(X)
         return self.model_.predict(features)
 
-    def select(self, X: Any, *, queries: Any = None) -> np.ndarray:
+    def select(self, X: Values, *, queries: Values | None = None) -> np.ndarray:
         """Who passes the threshold that `fit` set or, if it had queries, is at the top of their list."""
         scores, model = self.predict(X), self.model_
         if model.selection is None:
@@ -130,14 +131,16 @@ class FairRanker(FairEstimator):
         return Rule.stored(model.selection, model.thresholds).selected(scores, ranker.ranks(), lists)
 
     @in_own_words
-    def score(self, X: Any, y: Any, *, queries: Any = None, sample_weight: Any = None) -> float:
+    def score(
+        self, X: Values, y: Values, *, queries: Values | None = None, sample_weight: ArrayLike | None = None
+    ) -> float:
         """nDCG at `k`. It says nothing of fairness, so a search on it needs a `budget`."""
         scores, label = self.predict(X), self.model_.schema.label
         check_same_rows(X=X, y=y, sample_weight=sample_weight)
         labels, lists = label.encode(as_column(y, "y", len(scores))), self._lists(X, queries, len(scores))
         return ndcg(scores, labels, queries=lists, k=self.k, gain=label.gain, weights=sample_weight)
 
-    def _lists(self, X: Any, queries: Any, rows: int) -> np.ndarray:
+    def _lists(self, X: Values, queries: Values | None, rows: int) -> np.ndarray:
         if queries is not None:
             check_same_rows(X=X, queries=queries)
             return pd.factorize(encode_queries(as_column(queries, "queries", rows)))[0]

@@ -1,6 +1,7 @@
 """Joins scikit-learn's separate arrays into the one table that a model reads."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,10 +16,10 @@ from tf_fair.data._messages import notify, quote
 from tf_fair.data._names import name_key
 from tf_fair.errors import InputError
 
+Values: TypeAlias = ArrayLike | Frame
 
-def feature_table(
-    estimator: BaseEstimator, X: ArrayLike | Frame, *, inputs: Sequence[str] | None
-) -> pd.DataFrame:
+
+def feature_table(estimator: BaseEstimator, X: Values, *, inputs: Sequence[str] | None) -> pd.DataFrame:
     """`X` under the column names seen in `fit`, or `x0`, `x1`, ... A table keeps its types and index.
 
     `inputs` are the fitted model's, or None in `fit`. A table may lack the columns that are not among them.
@@ -47,7 +48,7 @@ def _with_unread(table: pd.DataFrame, fitted: Sequence[str], inputs: Sequence[st
     return table
 
 
-def as_columns(values: ArrayLike | Frame, argument: str, rows: int) -> pd.DataFrame:
+def as_columns(values: Values, argument: str, rows: int) -> pd.DataFrame:
     """One column or several, under their own names, and else after the argument."""
     if is_table(values):
         table = as_frame(values, argument)
@@ -65,7 +66,7 @@ def as_columns(values: ArrayLike | Frame, argument: str, rows: int) -> pd.DataFr
     return table.set_axis([argument] if width == 1 else [f"{argument}_{n}" for n in range(width)], axis=1)
 
 
-def as_column(values: ArrayLike | Frame, argument: str, rows: int) -> pd.Series:
+def as_column(values: Values, argument: str, rows: int) -> pd.Series:
     table = as_columns(values, argument, rows)
     if table.shape[1] != 1:
         raise InputError(f"`{argument}` must be one column, but has {table.shape[1]}.")

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from tf_fair.errors import InputError, UndefinedMetricError
 
 
-def check_same_rows(**columns: Any) -> None:
+def check_same_rows(**columns: object) -> None:
     """Refuses pandas objects that list the same rows in different orders, and warns if they list other rows.
 
     Rows are paired by position. Pairing them by index would be a guess too: `pd.Series(predictions)` has a

@@ -40,7 +40,7 @@ def predict(version: LoadedVersion, body: bytes) -> str:
     return json.dumps({"predictions" if in_rows else "outputs": reply})
 
 
-def _is_named(value: Any) -> bool:
+def _is_named(value: object) -> bool:
     return isinstance(value, dict) and set(value) != {"b64"}
 
 
@@ -90,7 +90,7 @@ def _to_array(name: str, values: Any, dtype: tf.DType) -> np.ndarray:
     return typed
 
 
-def _misfit(value: Any) -> str:
+def _misfit(value: object) -> str:
     hint = ' (send a missing number as NaN and a missing string as "")' if value is None else ""
     return f"it holds {json.dumps(value)[:80]}{hint}"
 
