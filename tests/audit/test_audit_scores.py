@@ -90,7 +90,10 @@ def test_a_one_person_group_is_named_and_gets_wide_intervals(applicants, audit):
     assert not row["selection"]["is_reference"]
     assert row["selection"]["rate"]["value"] == 1
     assert row["selection"]["rate"]["interval"][0] < 0.25
-    assert np.ptp(report.intervals["statistical_parity"]) > 0.5
+    assert np.ptp(row["selection"]["impact_ratio"]["interval"]) > 0.5
+    assert [one["name"] for one in report.to_dict()["left_out"]["statistical_parity"]] == ["diverse"]
+    rates = (frame.score >= 0).groupby(frame.sex).mean()
+    assert report.metrics["statistical_parity"] == pytest.approx(rates.male - rates.female)
 
 
 def test_a_group_without_positives_is_named(applicants, audit):
