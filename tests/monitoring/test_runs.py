@@ -29,7 +29,12 @@ def test_a_released_run_finds_its_own_table_as_it_was(kind, tmp_path):
     comparison = tf_fair.compare(run, run, people, resamples=20)
     comparison.save(tmp_path)
     assert data["limits"][0]["value"] == pytest.approx(comparison.to_dict()["limits"][0]["b"]["value"])
-    assert comparison.to_dict()["limits"][0]["b"]["status"] != "proven"
+
+
+def test_a_runs_own_table_proves_nothing_even_with_more_columns():
+    found = tf_fair.compare(KINDS / "proven", KINDS / "proven", people_of_all_kinds(), resamples=20)
+    assert found.to_dict()["limits"][0]["b"]["status"] == "not proven"
+    assert "Rows that a run was trained on prove nothing." in found.summary
 
 
 def test_rows_without_a_score_count_as_they_are_served():

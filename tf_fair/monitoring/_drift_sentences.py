@@ -32,10 +32,10 @@ def what_changed(data: Data) -> Iterator[str]:
         yield f"Some inputs look changed, but on too few rows to be sure: {listing(dict.fromkeys(unsure))}."
 
 
-def when(since: Data) -> str:
+def when(since: Data, *, with_range: bool = True) -> str:
     if since["earliest"] == since["latest"]:
         return f"from {since['words']} on"
-    return f"from about {since['words']} on (it began in {since['range_words']})"
+    return f"from about {since['words']} on" + f" (it began in {since['range_words']})" * with_range
 
 
 def in_units(value: float, change: Data, kind: str | None, step: float) -> str:
@@ -45,7 +45,7 @@ def in_units(value: float, change: Data, kind: str | None, step: float) -> str:
     if kind == "date" and change["kind"] == "mean":
         return str(np.datetime64(round(value), "D"))
     digits = max(1 - int(np.floor(np.log10(abs(step) or 1))), 0)
-    return f"{value:,.{digits}f}" + " days" * (kind == "date")
+    return f"{value:z,.{digits}f}" + " days" * (kind == "date")
 
 
 def subject(change: Data, kind: str | None) -> str:
@@ -82,7 +82,8 @@ def _of_change(data: Data, change: Data) -> str:
         for one in moved[:_MOST_GROUPS]
     ]
     more = [f"moved for {len(moved) - _MOST_GROUPS} more groups"] * (len(moved) > _MOST_GROUPS)
-    since = when(change["since"]) if change["since"] else "since the run was made"
+    is_told = any(limit["since"] == change["since"] for limit in data["limits"])
+    since = when(change["since"], with_range=not is_told) if change["since"] else "since the run was made"
     sentence = f"{capitalized(since)}, {subject(change, kind)} {joined(moves + more)}."
     if len(steady) != 1:
         return sentence

@@ -153,10 +153,10 @@ def _describe_scores(scores: Input, log: Log, held_out: Mapping[str, Any]) -> di
 
 
 def _changes(timeline: Timeline, sources: Sequence[Input], reference: Reference) -> list[Change]:
-    """The clearest first."""
+    """The clearest first, and the scores after the inputs that they follow from."""
     usual = {"": reference.scores or Usual(), **reference.inputs}
     found = (timeline.changes(one, usual[one.key], reference.means.get(one.key, {})) for one in sources)
-    return sorted(itertools.chain(*found), key=lambda change: -change.strength)
+    return sorted(itertools.chain(*found), key=lambda one: (one.entry["column"] is None, -one.strength))
 
 
 def _judge_drift(

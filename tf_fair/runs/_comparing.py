@@ -18,7 +18,7 @@ from tf_fair.budgets.samples._reading import read_population
 from tf_fair.data import CategoricalColumn, Task, TextColumn, fingerprint, read_table
 from tf_fair.data._frames import Frame, as_frame
 from tf_fair.data._messages import quote
-from tf_fair.data._names import find_columns, has_column
+from tf_fair.data._names import find_columns, has_column, name_key
 from tf_fair.errors import InputError
 from tf_fair.report._comparison import Comparison
 from tf_fair.runs._card import name_of
@@ -173,9 +173,7 @@ def _read(
         schema=schema,
         position_bias=runs[0].model.position_bias,
     )
-    if fingerprint(frame) in [
-        (run.report.to_dict()["model_card"] or {}).get("data_fingerprint") for run in runs
-    ]:
+    if any(_was_trained_on(run, frame) for run in runs):
         notes.append(
             "This table holds rows that a run was trained on, which flatters it. Compare on newer rows."
         )
@@ -183,6 +181,15 @@ def _read(
     if needed := [lacking[role] for role in ("within", "person") if role in lacking]:
         return replace(population, obstacle=f"Nothing is proven without the column {quote(needed[0])}.")
     return population
+
+
+def _was_trained_on(run: Run, frame: pd.DataFrame) -> bool:
+    """Whether this is the run's own table, as it was or with more columns."""
+    schema, card = run.model.schema, run.report.to_dict()["model_card"] or {}
+    names = [*(column.name for column in schema.features), *schema.task.target_columns, *schema.task.drop]
+    known = set(map(name_key, names))
+    own_columns = frame[[header for header in frame.columns if name_key(header) in known]]
+    return card.get("data_fingerprint") in (fingerprint(frame), fingerprint(own_columns))
 
 
 def _check_tasks(run_a: Run, run_b: Run) -> list[str]:
