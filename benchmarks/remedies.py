@@ -3,8 +3,8 @@
     python benchmarks/remedies.py    # every cell
     python benchmarks/remedies.py --tasks adult-10 --rows training --folds 0    # one
 
-Every cell is `train` with its defaults and --min-impact-ratio 0.8 on a fold's training rows, and is measured on
-its test rows. Finished cells are kept in --out, so the same command resumes.
+Every cell is `train` with its defaults and --min-impact-ratio 0.8 on a fold's training rows, and is measured
+on its test rows. Finished cells are kept in --out, so the same command resumes.
 """
 
 import argparse

@@ -27,7 +27,9 @@ def select_top(scores: tf.Tensor, weights: tf.Tensor, shares: Sequence[float]) -
 
     fixed = tf.stop_gradient(scores)
     falling, order = tf.math.top_k(fixed, tf.size(fixed))
-    is_in = tf.cumsum(tf.gather(weights, order), exclusive=True) < np.float32(shares)[:, None] - 1e-6
+    is_in = (
+        tf.cumsum(tf.gather(weights, order), exclusive=True) < np.array(shares, np.float32)[:, None] - 1e-6
+    )
     leads = fixed - tf.reduce_min(tf.where(is_in, falling, np.inf), 1, keepdims=True)
     slopes = (1 - tf.square(tf.tanh(leads / (2 * _SOFTNESS)))) / (4 * _SOFTNESS)
     # The threshold follows the scores around it, since the share that is selected is given.

@@ -118,10 +118,7 @@ class AdditiveRanker(FairModel):
             scales[learned.std(axis=0).argmax()] = 1
             if is_last:
                 name = self.schema.features[scales.argmax()].name
-                notify(
-                    f"No input predicts the outcome beyond what luck would, so `{name}` alone ranks, by "
-                    "chance."
-                )
+                notify(f"No input predicts the outcome beyond luck. Only `{name}` ranks, and by chance.")
         self.encoder.scales.assign(scales.astype(np.float32))
         if is_last and self.budget:
             rows.check_groups()

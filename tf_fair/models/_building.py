@@ -186,4 +186,5 @@ def _check_budget(model: FairModel, budget: Budget) -> None:
                 f"The label's values have no order, which {on_ranking[0]} needs. Name the best value with "
                 "`--positive`, or limit `--max-parity` or `--max-equalized-odds`."
             )
-        notify(f"A classifier is judged by {on_ranking[0]}, but only `constrained` is trained for it.")
+        if model.settings.get("estimate_group", True):
+            notify(f"A classifier is judged by {on_ranking[0]}, but only `constrained` is trained for it.")

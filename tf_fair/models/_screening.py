@@ -39,7 +39,7 @@ def screen_curves(
     is_kept = alone.sum(axis=0) > _LEAST_Z_ALONE * np.linalg.norm(alone, axis=0)
     risk = min(_RISK_FOR_EACH, _RISK_FOR_ALL / count)
     floor = _LEAST_SHARE_OF_SIGNAL * rows.fit(curves[:, :0]).gain_from(curves[:, is_kept])
-    for index in sorted(np.flatnonzero(is_kept), key=curves.std(axis=0).__getitem__):
+    for index in sorted(np.flatnonzero(is_kept).tolist(), key=curves.std(axis=0).__getitem__):
         is_kept[index] = False
         others = rows.fit(curves[:, is_kept])
         is_kept[index] = any(

@@ -9,6 +9,7 @@ from tf_fair.budgets import Budget
 from tf_fair.budgets._selection import Selection
 from tf_fair.budgets.solver._input_weights import solve_weights
 from tf_fair.data import Schema
+from tf_fair.errors import InputError
 from tf_fair.models import AdditiveRanker, FairModel
 from tf_fair.models._building import Method
 from tf_fair.runs.remedies._remedy import Aim, Path, Remedy
@@ -29,6 +30,10 @@ class Inputs(Remedy):
     least_held_out = 0.4
 
     def default_method(self, schema: Schema, budget: Budget, selection: Selection | None) -> Method:
+        if schema.label.kind == "nominal":
+            raise InputError(
+                "--remedy inputs ranks, but the label's values have no order. Name the best with --positive."
+            )
         return AdditiveRanker
 
     def allows(self, method: type[FairModel]) -> bool:
