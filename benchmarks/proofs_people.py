@@ -20,6 +20,8 @@ from tf_fair.budgets.samples._reading import read_population
 
 BUDGET = Budget(min_impact_ratio=0.8)
 JUST_UNDER, WELL_OVER = 0.799, 0.97
+# A probability from Beta(0.25, 0.9) follows another beta within each group.
+_MEAN_OF_BEHIND, _MEAN_OF_OTHERS = 1.25 / 2.15, 0.25 / 2.15
 
 Drawn = tuple[pd.DataFrame, Task]
 Case = Callable[[np.random.Generator, float], Drawn]
@@ -89,12 +91,22 @@ def estimated_by_group(random: np.random.Generator, ratio: float) -> Drawn:
 def estimated_by_proxy(random: np.random.Generator, ratio: float) -> Drawn:
     """Estimated groups, where only the probability does"""
     chance = random.beta(0.25, 0.9, 8000)
-    of_behind, of_others = 1.25 / 2.15, 0.25 / 2.15  # Its mean in each group, which is a beta's again.
-    slope = (1 - ratio) / (of_behind - ratio * of_others)
+    slope = (1 - ratio) / (_MEAN_OF_BEHIND - ratio * _MEAN_OF_OTHERS)
     selected = random.random(len(chance)) < 0.4 * (1 - slope * chance)
     return pd.DataFrame({"selected": selected, "chance": chance}), Task(
         None, group_probability="behind=chance"
     )
+
+
+def estimated_after_a_remedy(random: np.random.Generator, ratio: float) -> Drawn:
+    """Estimated groups, where the group is held back and a remedy lifts by the probability"""
+    chance, lots = random.beta(0.25, 0.9, 20_000), random.random(20_000)
+    before = 0.4 * np.where(random.random(len(chance)) < chance, ratio - 0.08, 1)
+    lift = (0.4 * ratio - before.min()) / (_MEAN_OF_BEHIND - ratio * _MEAN_OF_OTHERS)
+    frame = pd.DataFrame(
+        {"selected": lots < before + lift * chance, "before": lots < before, "chance": chance}
+    )
+    return frame, Task(None, group_probability="behind=chance")
 
 
 def _with_heavy_rows(random: np.random.Generator, ratio: float, rows: int) -> Drawn:
@@ -127,6 +139,7 @@ CASES: list[Case] = [
     counts,
     estimated_by_group,
     estimated_by_proxy,
+    estimated_after_a_remedy,
     heavy_weights,
     unseen_heavy_weights,
 ]
@@ -139,7 +152,10 @@ def share_proven(case: Case, ratio: float, draws: int, resamples: int = 200) -> 
         frame, task = case(np.random.default_rng(seed), ratio)
         people = read_population(frame, task, budget=BUDGET)
         scores = people.align(frame["selected"].astype(float), "selected")
-        proven += is_proven(BUDGET, Rule.at(1).cut(Sample.of(people, scores, resamples=resamples, seed=seed)))
+        sample = Rule.at(1).cut(Sample.of(people, scores, resamples=resamples, seed=seed))
+        if "before" in frame:
+            sample = sample.after(Rule.at(1).cut(Sample.as_it_is(people, frame["before"].to_numpy(float))))
+        proven += is_proven(BUDGET, sample)
     return proven / draws
 
 

@@ -50,11 +50,13 @@ def test_a_run_meets_its_limit_within_jobs_on_new_people_and_keeps_its_flags(tmp
 def test_a_run_that_knows_only_probabilities_meets_its_limit_for_the_true_groups(tmp_path):
     def table(*arguments):
         rows = applicants(*arguments)
-        return rows.assign(score=rows.score - (rows.job == "clerk"))[["sex", "chance", "proxy", "score"]]
+        return rows.assign(score=rows.score - (rows.job == "clerk") - 0.15 * (rows.sex == "m"))[
+            ["sex", "chance", "proxy", "score"]
+        ]
 
     task, new = Task(None, group_probability={"m": "chance"}), table(1, 40_000)
     run = tf_fair.adjust(
-        table(0).drop(columns="sex"),
+        table(0, 24_000).drop(columns="sex"),
         task,
         budget=Budget(min_impact_ratio=0.8),
         out=tmp_path / "run",

@@ -163,17 +163,19 @@ def audit_scores(
         note = f"Rows {fate} because {quote(score)} is empty: {empty:,}."
         population = replace(population, notes=(note, *population.notes))
 
+    ties_by_row = evidence.ties_by_row
+
     def decided(given: Any, name: str, decisions: Any = None, thresholds: Any = None) -> Sample:
         scores = as_numbers(population.align(given, name), name)
         ranked = Sample.of(population, scores, k=k, resamples=resamples, seed=seed)
-        ranked = ranked.as_served() if evidence.ties_by_row else ranked
+        ranked = ranked.as_served() if ties_by_row else ranked
         if decisions is not None:
             return ranked.deciding(
                 given_decisions(population, decisions, name.replace("scores", "decisions"))
             )
         if selection is not None:
             stored = () if thresholds is None else tuple(map(float, thresholds))
-            return Rule(selection, stored, ties_by_lot=not evidence.ties_by_row).cut(ranked)
+            return Rule(selection, stored, ties_by_lot=not ties_by_row).cut(ranked)
         stored_as = np.asarray((column if name == "scores" else given)[:0]).dtype
         rule = threshold_rule(scores, threshold, stored_as if stored_as.kind == "f" else np.dtype(float))
         return ranked if rule is None else rule.cut(ranked)
@@ -191,6 +193,8 @@ def audit_scores(
         for name, (scores, *rule) in rivals.items()
         if scores is not None
     }
+    if population.has_estimated_groups and "baseline" in samples:
+        sample = samples["scores"] = sample.after(samples["baseline"])
     if unscored is None and not is_scored.all() and budget is not None and budget.needs_proof:
         everyone = read(position_bias=population.position_bias)
         doubt = doubt_from_unscored(budget, sample, everyone, own_scores[everyone.rows])

@@ -23,8 +23,10 @@ def with_people(task: Task, budget: Budget | None, **people: Unpack[People]) -> 
     if unknown := sorted(people.keys() - People.__annotations__.keys()):
         raise TypeError(f"Got an unexpected keyword argument '{unknown[0]}'.")
     given = {name: value for name, value in people.items() if value is not None}
-    if (share := given.pop("min_group_share", None)) is not None:
-        budget = Budget(**({} if budget is None else budget.to_dict()) | {"min_group_share": share})
+    if "min_group_share" in given:
+        options = {} if budget is None else budget.to_dict()
+        options["min_group_share"] = given.pop("min_group_share")
+        budget = Budget(**options)
     task = replace(task, **given) if given else task  # type: ignore[arg-type]
     if budget is not None:
         budget.check_measurable(task)

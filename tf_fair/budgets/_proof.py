@@ -160,6 +160,11 @@ class Candidates:
 
     def sample(self, step: int, rows: Scored, resamples: int = 0) -> Sample:
         """These rows as that step would serve them."""
+        sample = self._decided(step, rows, resamples)
+        is_remedied = rows.population.has_estimated_groups and self.length > 1
+        return sample.after(self._decided(0, rows, 0)) if is_remedied else sample
+
+    def _decided(self, step: int, rows: Scored, resamples: int) -> Sample:
         scores = rows.scores(step)
         if resamples:
             sample = Sample.of(rows.population, scores, k=self.k, resamples=resamples, seed=self.seed)

@@ -99,4 +99,4 @@ def _extended(
     decided, chances = np.full(len(is_lifted), len(cut.classes) - 1), is_lifted.astype(np.float64)
     truths = everyone.yes_or_no.copy()
     decided[~is_unscored], chances[~is_unscored], truths[~is_unscored] = cut.decided, cut.chances, cut.truths
-    return replace(cut, decided=decided, chances=chances, truths=truths)
+    return replace(cut, decided=decided, chances=chances, truths=truths, baseline=None)

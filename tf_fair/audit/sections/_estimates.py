@@ -12,6 +12,7 @@ from tf_fair.budgets._proof import ROUNDING
 from tf_fair.budgets.limits._impact_ratio import ImpactRatio
 from tf_fair.budgets.samples._bootstrap import TAIL
 from tf_fair.budgets.samples._population import Partition
+from tf_fair.budgets.samples._rates import FROM_BASELINE, LINEAR, WEIGHTED
 from tf_fair.data import Task
 from tf_fair.data._messages import quote
 from tf_fair.data._names import get_column
@@ -38,7 +39,8 @@ def estimates_section(
     column = recorded_column(blank_table(frame, task.missing), task)
     return {
         "columns": dict(task.group_probability),
-        **{name: flanks[name].estimate.to_dict() if flanks else None for name in ("weighted", "linear")},
+        **dict.fromkeys((WEIGHTED, LINEAR, FROM_BASELINE)),
+        **{name: flank.estimate.to_dict() for name, flank in flanks.items()},
         "assumption": ASSUMPTION,
         "known": _on_known_rows(frame, task, column, sample, budget or Budget())
         if column and flanks
@@ -70,14 +72,14 @@ def _on_known_rows(
     if not (truth.blocks and both.blocks):
         return None
 
-    true, weighted, linear = (
+    true, *flanks = (
         np.ma.masked_invalid(np.hstack([gaps.replicates for gaps, _ in figure.blocks]))
         for figure in (truth, *both.by_estimator.values())
     )
     reach = -special.ndtri(TAIL / true.shape[1])
-    misses = [(miss[0] / miss[1:].std(axis=0)).filled(0) for miss in (true - weighted, true - linear)]
+    misses = [(miss[0] / miss[1:].std(axis=0)).filled(0) for miss in (true - flank for flank in flanks)]
     is_outside = (np.min(misses, axis=0) > reach) | (np.max(misses, axis=0) < -reach)
-    is_wider = (abs(true[0]) > np.maximum(abs(weighted[0]), abs(linear[0]))).filled(False)
+    is_wider = (abs(true[0]) > np.ma.stack([abs(flank[0]) for flank in flanks]).max(axis=0)).filled(False)
     least = budget.min_impact_ratio
     return {
         "column": column,
@@ -116,8 +118,14 @@ def describe_estimates(section: dict[str, Any]) -> list[str]:
         f"The groups are estimated, and the impact ratio is {both(section)}. The worse one counts. "
         + ASSUMPTION
     ]
+    if section[FROM_BASELINE] is not None:
+        sentences.append(
+            "A remedy can make them pull apart, so that is assumed only of the baseline, and a third "
+            f"estimate counts too: {number(section[FROM_BASELINE]['value'], 2)}, from the baseline's linear "
+            "estimate and the weighted one of the change."
+        )
     if known is None:
-        return [f"{sentences[0]} It takes {_FEWEST_KNOWN_ROWS} rows of known group to test that."]
+        return [*sentences, f"It takes {_FEWEST_KNOWN_ROWS} rows of known group to test the assumption."]
     outcome = (
         "That is worse than the estimates allow"
         if known["is_worse"]

@@ -21,9 +21,12 @@ class ImpactRatio(Limit):
     def gaps(self, sample: Sample) -> Iterator[Gaps]:
         if any(len(cut.classes) > 2 for cut in sample.cuts):
             raise UndefinedMetricError("An impact ratio needs yes-or-no decisions. Give --positive.")
-        for selected in sample.selected:
-            favoured = 1 - selected if sample.population.high_is_bad else selected
-            yield from rate_gaps(sample, favoured, is_ratio=True)
+        favourable = 0 if sample.population.high_is_bad else 1
+        for cut in sample.cuts:
+            before = None if cut.baseline is None else cut.baseline.chances_of(favourable)[sample.places]
+            yield from rate_gaps(
+                sample, cut.chances_of(favourable)[sample.places], before=before, is_ratio=True
+            )
 
     def is_reported(self, sample: Sample) -> bool:
         return True

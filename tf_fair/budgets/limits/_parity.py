@@ -20,7 +20,8 @@ class Parity(Limit):
         for cut in sample.cuts:
             classes = len(cut.classes)
             for decision in range(classes == 2, classes):  # Of two decisions, each mirrors the other.
-                yield from rate_gaps(sample, cut.chances_of(decision)[sample.places])
+                before = None if cut.baseline is None else cut.baseline.chances_of(decision)[sample.places]
+                yield from rate_gaps(sample, cut.chances_of(decision)[sample.places], before=before)
 
     def is_reported(self, sample: Sample) -> bool:
         return True

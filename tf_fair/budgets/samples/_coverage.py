@@ -59,7 +59,7 @@ def absent_groups(
         known = [
             [*names, *Grouping.find(everyone, one).names] for names, one in zip(known, tasks, strict=True)
         ]
-    absent = {}
+    absent: dict[str, str] = {}
     for names, partition in zip(known, people.divisions, strict=True):
         covered = [name for name, size in zip(partition.names, partition.totals(), strict=True) if size]
         covered += [one.name for one in people.exempt if one.title == partition.title]

@@ -1,6 +1,6 @@
 """What was decided for each person, and the counts that every figure on decisions is made of."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ class Decisions:
         decided: Each row's class.
         chances: The chance that the row gets that class and not class 0; below 1 for ties at a top k.
         truths: Each row's true class, or -1 if it has none that compares with the decisions.
+        baseline: What was decided before a remedy. Estimated groups need it, as `rate_gaps` explains.
     """
 
     rule: str
@@ -29,6 +30,7 @@ class Decisions:
     decided: np.ndarray
     chances: np.ndarray
     truths: np.ndarray
+    baseline: "Decisions | None" = None
 
     @classmethod
     def selecting(cls, population: "Population", chances: np.ndarray, rule: str) -> "Decisions":
@@ -37,7 +39,8 @@ class Decisions:
         return cls(rule, ("negative", "positive"), yes, chances.astype(np.float64), population.yes_or_no)
 
     def take(self, rows: np.ndarray) -> "Decisions":
-        return replace(self, decided=self.decided[rows], chances=self.chances[rows], truths=self.truths[rows])
+        parts = (self.decided[rows], self.chances[rows], self.truths[rows])
+        return Decisions(self.rule, self.classes, *parts, self.baseline and self.baseline.take(rows))
 
     def chances_of(self, decision: int) -> np.ndarray:
         """Each row's chance of getting that class."""

@@ -212,6 +212,10 @@ class Population:
         )
 
     @property
+    def has_estimated_groups(self) -> bool:
+        return any(partition.probabilities is not None for partition in self.divisions)
+
+    @property
     def partitions(self) -> tuple[Partition, ...]:
         """Every division that gets a table in a report."""
         return self.tables or self.divisions

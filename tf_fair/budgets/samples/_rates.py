@@ -11,7 +11,7 @@ from tf_fair.budgets.samples._gaps import RateGaps, group_pairs, signed_gaps
 from tf_fair.budgets.samples._sample import Sample
 from tf_fair.metrics._arrays import divide
 
-WEIGHTED, LINEAR = "weighted", "linear"
+WEIGHTED, LINEAR, FROM_BASELINE = "weighted", "linear", "from_baseline"
 _RIDGE = 1e-9
 
 
@@ -50,12 +50,21 @@ class _Table:
 
 
 def rate_gaps(
-    sample: Sample, hits: np.ndarray, counted: np.ndarray | None = None, *, is_ratio: bool = False
+    sample: Sample,
+    hits: np.ndarray,
+    counted: np.ndarray | None = None,
+    *,
+    before: np.ndarray | None = None,
+    is_ratio: bool = False,
 ) -> Iterator[RateGaps]:
     """Compares the groups' mean `hits` over the `counted` rows. Both follow the ranked rows.
 
     With strata, each two groups' rates are means over the strata under the same weights, so that their ratio
     is Mantel and Haenszel's. Estimated groups give one block for each estimator.
+
+    A remedy lifts those who are likely to be of a group that is itself held back, so that the truth is no
+    longer between the weighted and the linear estimate. Given the hits `before` it, a third estimate takes
+    the earlier gap in full (linear), and credits the change only as far as the probabilities go (weighted).
     """
     if counted is not None:
         hits = hits * counted
@@ -65,8 +74,15 @@ def rate_gaps(
         return
     weights = np.ones(len(hits)) if sample.weights is None else sample.weights
     hits, weights = hits * weights, weights if counted is None else weights * counted
-    for estimator in (WEIGHTED, LINEAR) if is_estimated else (None,):
-        table = (_linear if estimator == LINEAR else _weighted)(sample, hits, weights)
+    tables = {WEIGHTED if is_estimated else None: _weighted(sample, hits, weights)}
+    if is_estimated:
+        tables[LINEAR] = _linear(sample, hits, weights)
+    if is_estimated and before is not None:
+        earlier, change = _linear(sample, before * weights, weights), hits - before * weights
+        tables[FROM_BASELINE] = replace(
+            earlier, rates=earlier.rates + _weighted(sample, change, weights).rates
+        )
+    for estimator, table in tables.items():
         gaps = replace(_pooled(sample, table, is_ratio), estimator=estimator)
         if sample.population.strata is not None:
             gaps = replace(gaps, by_stratum=partial(_by_stratum, sample, table, hits, weights, is_ratio))

@@ -71,8 +71,9 @@ def read_population(
         raise InputError("No row is left to measure. " + " ".join(notes))
     everyone, table = table[counts > 0], table[is_read]
 
+    shown: list[Grouping] = []
     if as_trained and schema is not None:
-        groupings, shown = schema.groupings(), []
+        groupings = schema.groupings()
     else:
         groupings, shown = _find_groupings(table, task, separately, notes)
     label = None

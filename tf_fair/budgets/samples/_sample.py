@@ -143,6 +143,13 @@ class Sample:
         )
         return part.deciding(*(cut.take(people) for cut in self.cuts))
 
+    def after(self, baseline: "Sample") -> "Sample":
+        """Each cut remembers the decisions of the scorer that a remedy started from."""
+        if len(baseline.cuts) != len(self.cuts):
+            return self
+        pairs = zip(self.cuts, baseline.cuts, strict=True)
+        return self.deciding(*(replace(cut, baseline=earlier) for cut, earlier in pairs))
+
     def deciding(self, *cuts: Decisions) -> "Sample":
         return replace(self, cuts=cuts)
 

@@ -64,8 +64,8 @@ class Grouping:
         columns = tuple(name for name in task.sensitive if name != recorded)
         titles = [str(find_column(frame, name)).strip() for name in columns]
         if not task.group_probability:
-            _, *found = find_groups(frame, columns, task.protected, most)
-            return cls(CROSS.join(titles), columns, *found, is_pooled=task.protected is not None)
+            _, names, values, literal = find_groups(frame, columns, task.protected, most)
+            return cls(CROSS.join(titles), columns, names, values, literal, task.protected is not None)
 
         estimated = estimated_names(task.group_probability)
         probabilities = _read_probabilities(frame, task.group_probability)

@@ -199,7 +199,7 @@ def read_targets(
         first: The position of the top of a list.
     """
     present = set(map(name_key, frame.columns))
-    find_columns(frame, [*task.group_columns, *filter(None, [label and task.label, task.query])])
+    find_columns(frame, [*task.group_columns, *filter(None, [task.label if label else None, task.query])])
     headers = find_columns(frame, [name for name in task.target_columns if name_key(name) in present])
     frame = blank_table(frame[list(dict.fromkeys(headers))], task.missing)
 

@@ -43,7 +43,7 @@ def _as_lists(value: object) -> object:
 
 def _estimates(given: GroupProbability) -> tuple[tuple[str, str], ...]:
     entries = given.items() if isinstance(given, Mapping) else [given] if isinstance(given, str) else given
-    pairs = []
+    pairs: list[tuple[str, str]] = []
     for entry in entries:
         parts = [str(part).strip() for part in (entry.split("=", 1) if isinstance(entry, str) else entry)]
         if len(parts) != 2 or not all(parts):
