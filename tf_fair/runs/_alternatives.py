@@ -24,7 +24,8 @@ from tf_fair.runs._adjust import uncorrected
 from tf_fair.runs._job import Job
 from tf_fair.runs._parts import Splits
 from tf_fair.runs._plan import Plan
-from tf_fair.runs._review import Review, Source
+from tf_fair.runs._review import Review
+from tf_fair.runs._review_record import Source
 from tf_fair.runs._run import Run
 from tf_fair.runs._tables import Table
 from tf_fair.runs._tune import find_winner

@@ -1,14 +1,13 @@
-"""Tests every source's candidates against an incumbent, chooses one, and records why."""
+"""Tests every source's candidates against an incumbent, and chooses one."""
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from tf_fair._version import __version__
 from tf_fair.audit import Report
 from tf_fair.budgets import Budget, Sample
 from tf_fair.budgets._incumbent import Incumbent
@@ -16,51 +15,29 @@ from tf_fair.budgets._logs import selected_label
 from tf_fair.budgets._proof import Candidates, Scored
 from tf_fair.budgets._selection import is_far_from
 from tf_fair.budgets.limits import ImpactRatio
-from tf_fair.budgets.samples._bootstrap import TAIL
 from tf_fair.budgets.samples._population import Population
 from tf_fair.budgets.samples._reading import read_population
 from tf_fair.data._messages import listing
-from tf_fair.metrics._arrays import divide
 from tf_fair.models._storage import copy_of
-from tf_fair.report._headline import badge
 from tf_fair.report._words import FOUR_FIFTHS
 from tf_fair.runs._evidence import Baseline
 from tf_fair.runs._job import Job
 from tf_fair.runs._parts import as_far_as_in
 from tf_fair.runs._proving import candidates_of, scored, ship
-from tf_fair.runs.remedies._remedy import Path, Remedy
-from tf_fair.tuning import SearchResult
-
-_OWN_COLUMN = "The scores are your own, so what they do with the group is not known here."
-_NOT_VIABLE = (
-    "The search found no viable alternative, and this is its nearest candidate: see alternatives.html."
+from tf_fair.runs._review_record import (
+    NOT_VIABLE,
+    OWN_COLUMN,
+    Source,
+    Tested,
+    figures_of,
+    record_of,
+    selected_share,
 )
+from tf_fair.runs.remedies._remedy import Path
+
 _BY_LOT = (
     "The incumbent's scores tie at the cut, so its ties were broken by lot to select as many as the others."
 )
-
-
-class Source(NamedTuple):
-    """A remedy's path, or a user's own column as a path of one step."""
-
-    name: str
-    path: Path
-    remedy: Remedy | None = None
-    settings: Mapping[str, Any] = {}
-    search: SearchResult | None = None
-
-
-class _Tested(NamedTuple):
-    source: Source
-    candidates: Candidates
-    held_out: Scored
-    step: int
-    is_viable: bool
-    faults: list[str]
-    steps: list[dict[str, float]]
-
-    def sample(self, resamples: int = 0) -> Sample:
-        return self.candidates.sample(self.step, self.held_out, resamples)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,7 +72,7 @@ class Review:
 
         scores = [predict(frame) for frame in frames]
         fixed, samples = decide(scores)
-        if schema.task.query is None and is_far_from(selection.shares[0], _share(samples[0]), np.inf):
+        if schema.task.query is None and is_far_from(selection.shares[0], selected_share(samples[0]), np.inf):
             # Selecting fewer or more would change the selected's mean label by itself.
             ranks = stats.rankdata(np.concatenate(scores), "dense")
             scores = np.split(
@@ -132,7 +109,7 @@ class Review:
             )
             kept = tested[place] = kept._replace(is_viable=False, faults=[fault])
             report = self._audit(kept, change)
-        return kept.source, report, self._record(tested, kept, report.to_dict())
+        return kept.source, report, record_of(self.job, self.incumbent, tested, kept, report.to_dict())
 
     def _candidates(self, path: Path) -> Candidates:
         return dataclasses.replace(
@@ -143,7 +120,7 @@ class Review:
             ),
         )
 
-    def _test(self, source: Source, candidates: Candidates, risk: float) -> _Tested:
+    def _test(self, source: Source, candidates: Candidates, risk: float) -> Tested:
         held_out = scored(source.path, self.job.parts.test, self.budget, self.incumbent.held_out.population)
 
         def ratio(step: int) -> float:
@@ -152,10 +129,10 @@ class Review:
         step, is_proven = candidates.prove(held_out, risk=risk, prefer=None if self.budget else ratio)
         # Scoring a step moves the model, so all are scored before one is shipped.
         samples = (candidates.sample(one, held_out) for one in range(candidates.length))
-        steps = [{"step": one, **_figures(sample)} for one, sample in enumerate(samples)]
+        steps = [{"step": one, **figures_of(sample)} for one, sample in enumerate(samples)]
         faults = self._faults(candidates.sample(step, held_out))
         is_viable = is_proven and len(candidates.eligible) > 0 and not faults
-        return _Tested(source, candidates, held_out, step, is_viable, faults, steps)
+        return Tested(source, candidates, held_out, step, is_viable, faults, steps)
 
     def _faults(self, sample: Sample) -> list[str]:
         """The requirements that the held-out rows themselves break."""
@@ -175,7 +152,7 @@ class Review:
             faults.append(f"pushes {listing(pushed)} under a ratio of {self.incumbent.least_ratio:g}")
         return faults
 
-    def _preference(self, tested: _Tested) -> tuple[float, ...]:
+    def _preference(self, tested: Tested) -> tuple[float, ...]:
         """`max` takes the first of equals, which is the mildest."""
         seen = tested.candidates.sample(tested.step, tested.candidates.seen)
         if not tested.is_viable:
@@ -184,14 +161,14 @@ class Review:
             return 1, _ratio(seen)
         return (1, 0) if tested.source.remedy else (1, 1, selected_label(seen)[0])
 
-    def _audit(self, kept: _Tested, change: Mapping[str, Any] | None) -> Report:
+    def _audit(self, kept: Tested, change: Mapping[str, Any] | None) -> Report:
         source, job = kept.source, self.job
         card = {"incumbent": self.title, "max_loss": self.incumbent.max_loss, "viable": kept.is_viable}
         if source.remedy is None:
-            card |= {"score": source.name, "remedy_sentence": _OWN_COLUMN}
+            card |= {"score": source.name, "remedy_sentence": OWN_COLUMN}
         proof = {
-            "cautions": [*([] if kept.is_viable else [_NOT_VIABLE]), *self.cautions],
-            "unproven": None if kept.is_viable else _NOT_VIABLE,
+            "cautions": [*([] if kept.is_viable else [NOT_VIABLE]), *self.cautions],
+            "unproven": None if kept.is_viable else NOT_VIABLE,
             "advice": source.path.advice,
             "remedy": change,
         }
@@ -206,43 +183,6 @@ class Review:
             search=source.search,
         )
 
-    def _record(self, tested: Sequence[_Tested], kept: _Tested, report: Mapping[str, Any]) -> dict[str, Any]:
-        card, task, sample = (
-            report["model_card"],
-            self.job.parts.schema.task,
-            kept.sample(kept.candidates.resamples),
-        )
-        loss = self.incumbent.loss(sample)
-        return {
-            **{name: card[name] for name in ("date", "data", "command", "label", "seed")},
-            "tf_fair_version": __version__,
-            "fingerprint": card["data_fingerprint"],
-            "rows": {"seen": len(self.job.parts.seen), "held_out": len(self.job.parts.test)},
-            "sensitive": [partition.title for partition in sample.population.held],
-            "high_is_bad": task.high_is_bad,
-            "cut": (self.job.plan.selection or self.job.aims["selection"]).titles[0],
-            "limits": [
-                {name: one[name] for name in ("metric", "limit", "at_least")}
-                for one in (report["budget"] or {}).get("limits", ())
-            ],
-            "max_loss": self.incumbent.max_loss,
-            "least_ratio": self.incumbent.least_ratio,
-            "confidence": self.budget.proof_confidence,
-            "recommended": kept.source.name if kept.is_viable else None,
-            "incumbent": {"title": self.title, **_figures(self.incumbent.held_out)},
-            "loss": {
-                "value": loss[0],
-                "interval": np.nanquantile(loss[1:], [TAIL, 1 - TAIL]) if np.isfinite(loss[0]) else None,
-            },
-            "sources": [_describe(one, one is kept) for one in tested],
-            "groups": _rates(sample, self.incumbent.held_out),
-            "remedy": report["remedy"],
-            "counts_successes": report["setup"]["label_kind"] == "binary" and not task.high_is_bad,
-            "audit_badge": badge(report),
-            "cautions": [caution for caution in report["cautions"] if caution != _NOT_VIABLE],
-            "findings": {topic: report["findings"].get(topic, []) for topic in ("remedy", "harm")},
-        }
-
 
 def _one_step(people: Population, scores: np.ndarray) -> Scored:
     return Scored(people, lambda step: people.align(scores, "scores"))
@@ -250,48 +190,3 @@ def _one_step(people: Population, scores: np.ndarray) -> Scored:
 
 def _ratio(sample: Sample) -> float:
     return float(np.nan_to_num(ImpactRatio().measure(sample).value))
-
-
-def _share(sample: Sample) -> float:
-    return float(np.average(sample.selected[0], weights=sample.weights))
-
-
-def _figures(sample: Sample) -> dict[str, float]:
-    return {
-        "impact_ratio": ImpactRatio().measure(sample).value,
-        "selected_label": selected_label(sample)[0],
-        "selected_share": _share(sample),
-    }
-
-
-def _describe(tested: _Tested, is_kept: bool) -> dict[str, Any]:
-    source = tested.source
-    return {
-        "name": source.name,
-        "remedy": source.remedy and source.remedy.name,
-        "sentence": source.remedy.sentence if source.remedy else _OWN_COLUMN,
-        "method": source.path.model.method,
-        "trials": source.search and len(source.search.trials),
-        "step": tested.step,
-        "is_viable": tested.is_viable,
-        "is_kept": is_kept,
-        "faults": tested.faults,
-        "steps": tested.steps,
-    }
-
-
-def _rates(sample: Sample, incumbent: Sample) -> list[dict[str, Any]]:
-    """Each group's rate of the favourable decision at the first cut."""
-    tables = []
-    for partition in sample.population.partitions:
-        rates = [
-            divide(one.tally(one.selected[0])[0], one.tally()[0])
-            for one in (sample.by(partition), incumbent.by(partition))
-        ]
-        now, before = (1 - rate if sample.population.high_is_bad else rate for rate in rates)
-        rows = zip(partition.names, partition.sizes, now, before, strict=False)
-        keys = ("name", "rows", "rate", "incumbent")
-        tables.append(
-            {"title": partition.title, "groups": [dict(zip(keys, row, strict=True)) for row in rows]}
-        )
-    return tables
