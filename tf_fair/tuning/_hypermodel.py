@@ -172,7 +172,7 @@ class FairHyperModel(keras_tuner.HyperModel):
         """Whether the method solves for the budget, and is not merely judged by it."""
         return bool(self.budget) and "budget" in arguments_of(self.classes[method])
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """Leaves out KerasTuner's wrapper around `build`, which would tie a copy to the original."""
         return {
             name: value

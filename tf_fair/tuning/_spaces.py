@@ -31,7 +31,7 @@ class Range:
     def is_whole(self) -> bool:
         return isinstance(self.low, int) and isinstance(self.high, int)
 
-    def declare(self, hp: keras_tuner.HyperParameters, name: str) -> Any:
+    def declare(self, hp: keras_tuner.HyperParameters, name: str) -> object:
         kind = hp.Int if self.is_whole else hp.Float
         sampling = "log" if self.low > 0 else "linear"
         default = self.grid()[1] if self.default is None else self.default
@@ -49,17 +49,17 @@ class Range:
 class Choice:
     """Any JSON values. KerasTuner takes only plain ones of one type, so others travel as JSON text."""
 
-    values: Sequence[Any]
+    values: Sequence[object]
 
     @property
     def is_plain(self) -> bool:
         return {type(value) for value in self.values} in ({int}, {float}, {str})
 
-    def declare(self, hp: keras_tuner.HyperParameters, name: str) -> Any:
+    def declare(self, hp: keras_tuner.HyperParameters, name: str) -> object:
         chosen = hp.Choice(name, list(dict.fromkeys(map(self.encode, self.values))))
         return chosen if self.is_plain or chosen is None else json.loads(chosen)
 
-    def encode(self, value: Any) -> Any:
+    def encode(self, value: object) -> object:
         return value if self.is_plain else json.dumps(value)
 
 
