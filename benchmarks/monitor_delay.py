@@ -130,7 +130,7 @@ def at_the_limit(case, rows, random):
 
 
 def alarms_in(case, seed, rows):
-    """The confidences at which the growing log ever raises an alarm. A flaw would show sooner at the lower."""
+    """The confidences at which the growing log ever raises an alarm. A flaw shows sooner at the lower."""
     random = np.random.default_rng([seed, CASES.index(case)])
     run = launch(draw(6000, LIMIT, 0.3, random) if case == "persons" else at_the_limit(case, 6000, random)[0])
     (log, keywords), alarmed = at_the_limit(case, rows, random), set()

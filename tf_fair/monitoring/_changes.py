@@ -154,7 +154,11 @@ class Timeline:
             )
             if any(one["changed"] for one in groups):
                 strength = max(one["strength"] for one in groups if one["changed"])
-                entry = {"aspect": series.aspect, "kind": series.kind, "category": series.category}
+                entry: dict[str, Any] = {
+                    "aspect": series.aspect,
+                    "kind": series.kind,
+                    "category": series.category,
+                }
                 entry |= {"since": tried and tried.to_dict(self.log), "groups": groups}
                 return Change(strength, tried, entry | {"periods": self._over_time(values, groups)})
         return None

@@ -73,7 +73,8 @@ def _new_values(
 ) -> tuple[np.ndarray, list[str]]:
     """Which of these rows hold a value that is no group's, and the most frequent of those values."""
     known = {one.title: one.names for one in schema.memberships()}
-    is_new, counts = np.zeros(len(rows), bool), {}
+    is_new = np.zeros(len(rows), bool)
+    counts: dict[str, int] = {}
     for name in grouping.columns:
         cells = Distinct.of(blank(get_column(frame, name), schema.task.missing))
         names = known.get(name) or [part for group in schema.groups for part in group.split(" & ")]

@@ -121,7 +121,7 @@ def read_inputs(schema: Schema, frame: pd.DataFrame, rows: np.ndarray | slice = 
         if isinstance(column, VectorColumn):
             values = column.distance(values)
         elif not isinstance(column, NumericColumn):
-            values, texts = pd.factorize(np.where(values == "", None, values))
+            values, texts = pd.factorize(pd.Series(values, dtype=object).mask(values == "").to_numpy())
         elif column.is_date:
             values = to_days(pd.Series(values))
         found.append(Input(column, values[rows], texts))

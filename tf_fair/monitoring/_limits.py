@@ -1,5 +1,6 @@
 """Each of a run's limits over time. Any `Limit` will do: it is asked only for its figure and its bounds."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -81,7 +82,8 @@ class WatchedLimit:
 
     def _evidence(self, chance: float) -> tuple[int, dict[str, Any] | None]:
         """The stretch that is furthest past the limit at its best, if any is, and where it starts."""
-        limit, found, shown = self.limit, (0, None), ROUNDING
+        limit, shown = self.limit, ROUNDING
+        found: tuple[int, dict[str, Any] | None] = (0, None)
         for look in self.watch.log.looks(chance):
             # Resampling is the cost, and only a figure past the limit, or one of its strata, can need it.
             quick = self._figure(look.rows, resampled=False).value
@@ -111,7 +113,7 @@ class WatchedLimit:
             return False
         gaps = [self.limit.as_gap(figure.value) for figure in (earlier, recent)]
         errors = [_worst_gap(figure)[0] for figure in (earlier, recent)]
-        return bool(gaps[0] != gaps[1] and abs(gaps[0] - gaps[1]) > _DIFFERENT * np.hypot(*errors))
+        return bool(gaps[0] != gaps[1] and abs(gaps[0] - gaps[1]) > _DIFFERENT * math.hypot(*errors))
 
     def _needs_labels(self) -> bool:
         """Whether the figure would be defined if every row had a label."""

@@ -1,6 +1,6 @@
 """The plots of the monitor's page. Each takes the findings' data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -91,10 +91,10 @@ def _time_axis(data: Data, periods: Sequence[Data], ax: "Axes") -> np.ndarray:
     return first + (last - first) / 2
 
 
-def _finish(data: Data, entry: Data, lines: "dict[str, Artist]", ax: "Axes") -> None:
+def _finish(data: Data, entry: Data, lines: "Mapping[str, Artist]", ax: "Axes") -> None:
     """Marks when the change began, and adds the legend."""
     if since := entry.get("since"):
         at, *likely = _moments(data, [since["at"], since["earliest"], since["latest"]])
         ax.axvspan(*likely, color=GREY, alpha=0.2, linewidth=0)
-        lines = lines | {"change began": ax.axvline(at, color=INK, linestyle=":", linewidth=1)}
+        lines = {**lines, "change began": ax.axvline(at, color=INK, linestyle=":", linewidth=1)}
     legend(ax, list(lines.values()), list(lines))

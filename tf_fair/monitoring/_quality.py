@@ -122,4 +122,6 @@ def _auc(sample: Sample) -> tuple[Estimate, float]:
         return Estimate(), 0
     known = sample.labels[~np.isnan(sample.labels)]
     # The rows of the rarer labels set its precision.
-    return spread_around(sample.pairs.overall), len(known) - np.unique(known, return_counts=True)[1].max()
+    return spread_around(sample.pairs.overall), len(known) - int(
+        np.unique(known, return_counts=True)[1].max()
+    )

@@ -60,7 +60,12 @@ class Comparison:
 
     def save(self, directory: str | os.PathLike[str]) -> None:
         """Writes comparison.html and comparison.json."""
-        words = {"topics": TOPICS, "headline": headline(self._data), "behind": behind, "own_title": "B"}
+        words: dict[str, object] = {
+            "topics": TOPICS,
+            "headline": headline(self._data),
+            "behind": behind,
+            "own_title": "B",
+        }
         words |= {"baseline_title": "A", "limits_of": partial(limits_of, {"budget": self._data})}
         words |= {"table_title": partial(table_title, self._data)}
         page = render_html("tf_fair.report", "comparison.html.jinja", self._data | words)
