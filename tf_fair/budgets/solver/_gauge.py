@@ -40,7 +40,7 @@ class Check:
     def __init__(self, limit: Limit, value: float, sample: Sample, first_group: int) -> None:
         self.limit, self.partition = limit, sample.partition
         self.unit = _RATIO_UNIT if limit.is_ratio else 1.0
-        self.allowed = self.unit * min(limit.as_gap(value), 1e9)
+        self.allowed: float | np.ndarray = self.unit * min(limit.as_gap(value), 1e9)
         self._gauge = limit.gauge(sample)
         self.groups = first_group + self._gauge(sample)[1]
 

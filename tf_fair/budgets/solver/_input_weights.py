@@ -44,7 +44,7 @@ def solve_weights(
         return ones[None]
     # Each input's weight costs much relevance, so none is spent on closing a gap further than its noise.
     checks = [(check, check.allowed, np.minimum(check.noise(plain), check.allowed)) for check in gauge.checks]
-    widest = max(sizes(check.read(plain)).max() / max(allowed, 1e-3) for check, allowed, _ in checks)
+    widest = max(np.max(sizes(check.read(plain)) / np.maximum(allowed, 1e-3)) for check, allowed, _ in checks)
     approach = np.linspace(widest, 1, _STOPS_BEFORE_THE_LIMIT + 2)[1:-1] if widest > 1.5 else np.zeros(0)
     if problem.selection is not None:
         guards: dict[Limit, float] = {_OtherDepths(plain, problem): _WEIGHT_OF_HARM}
