@@ -226,7 +226,7 @@ def limits_of(data: Data, metric: str) -> list[float]:
 def pooling(data: Data) -> str:
     """How a pooled ratio comes about."""
     ways = [f"within each {named(data['setup']['within'])}"] if data["setup"].get("within") else []
-    return ", ".join([*ways, *(["by the worse of two estimates"] if data["estimates"] else [])])
+    return ", ".join([*ways, *(["by the worst estimate"] if data["estimates"] else [])])
 
 
 def own_title(data: Data) -> str:
