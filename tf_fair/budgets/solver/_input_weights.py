@@ -20,7 +20,7 @@ _ROUNDS, _STOPS_BEFORE_THE_LIMIT = 15, 4
 # An input that is all but left out still breaks the ties that a few categories would leave.
 _LEAST_WEIGHT, _LARGEST_TIE = 1e-3, 0.005
 _WEIGHT_OF_HARM = 0.1
-_WORTH_A_LEAP = 0.2
+_WORTH_A_LEAP = 1.0
 
 
 def solve_weights(
@@ -28,7 +28,7 @@ def solve_weights(
 ) -> np.ndarray:
     """`[stops, inputs]`: all ones, some stops on the way to the limits, and then one for each of `rooms`.
 
-    Each search starts where the last one ended. The stops end early once the gaps no longer close.
+    Each search starts where the last one ended. A stop that moves no weight is left out.
 
     Args:
         problem: Its `logits` are the sum of the curves.
@@ -55,15 +55,15 @@ def solve_weights(
         for check, allowed, noise in checks:
             check.allowed = np.maximum(room * allowed, noise)
         weights, found = _descend(gauge, kept, stops[-1], spare)
-        if found.excess.any():
+        if found.excess.any() and room in (1, rooms[-1]):
             # Where inputs stand in for each other, or the wrong one went first, small steps lead nowhere.
+            # A leap loses much relevance, so the stops that only make room for a proof take none.
             leap = max(_leaps(weights), key=lambda one: _merit(gauge, found, kept @ one[:, None]))
             other, reached = _descend(gauge, kept, leap, spare)
             if reached.merit > found.merit + _WORTH_A_LEAP:
                 weights, found = other, reached
-        if room < 1 and found.excess.any() and np.allclose(weights, stops[-1]):
-            break
-        stops.append(weights)
+        if not np.allclose(weights, stops[-1]):
+            stops.append(weights)
     solved = np.zeros((len(stops), len(ones)))
     solved[:, used] = stops
     return np.array([_leaving_out(weights, curves) for weights in solved])
