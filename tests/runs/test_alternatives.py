@@ -107,3 +107,15 @@ def test_terms_that_cannot_be_judged_are_refused_before_training(tmp_path, terms
     people = loans(1000).assign(gappy=lambda rows: rows.current[100:])
     with pytest.raises(InputError, match=message):
         search_among(people, tmp_path / "run", "income", **terms)
+
+
+def test_a_rival_that_selects_another_share_leaves_the_field_to_the_next(tmp_path):
+    people = loans().assign(few=lambda rows: 1 * (rows.income > 1.4), plain=lambda rows: rows.income)
+    run = search_among(people, tmp_path / "run", "few", "plain", budget=FOUR_FIFTHS, max_loss=0.01)
+    assert run.alternatives.recommended == "plain"
+    assert "cannot be compared" in run.alternatives.to_dict()["sources"][0]["faults"][0]
+
+
+def test_a_table_that_was_pasted_in_many_times_recommends_nothing(tmp_path):
+    people = pd.concat([loans(200).assign(plain=lambda rows: rows.income)] * 40, ignore_index=True)
+    assert search_among(people, tmp_path / "run", "plain", max_loss=0.2).alternatives.recommended is None

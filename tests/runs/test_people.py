@@ -67,6 +67,10 @@ def test_a_run_that_knows_only_probabilities_meets_its_limit_for_the_true_groups
     assert rates.min() / rates.max() > 0.8
     with pytest.raises(InputError, match="only estimates"):
         run.export(tmp_path / "models", min_shares={"m": 0.4})
+    # Without the scores from before the remedy, the same estimates could flatter it.
+    again = tf_fair.prove(run.model, new.drop(columns="sex"), task, budget=run.budget, out=tmp_path / "again")
+    assert "cannot tell" in " ".join(again.report.to_dict()["budget"]["advice"])
+    assert not again.report.budget_met
 
 
 def test_own_test_rows_of_the_same_persons_are_refused(tmp_path):

@@ -172,7 +172,9 @@ def _describe(
     elif confidence is not None and has_bound and not judged["proven"]:
         bound, end = beside(judged["bound"], limit, digits=digits), "least" if judged["at_least"] else "most"
         sentences.append(f"With {_percent(confidence)} confidence it is only known to be at {end} {bound}.")
-    if judged["tighter_than_random"] and (judged["met"] or judged["interval_spans_limit"]):
+    is_sure_miss = not (judged["met"] or judged["interval_spans_limit"])
+    # More rows mend a ratio that luck holds down, but not one that is surely too low.
+    if judged["tighter_than_random"] and not (judged["at_least"] and is_sure_miss):
         where, how = (
             "this many rows",
             "audit more rows" if judged["at_least"] else "loosen it, or audit more rows",

@@ -31,6 +31,8 @@ _SURE = 4.0
 _ROOM = 2.0
 # In standard errors. A claim whose margin falls by more along the path is one of not going too far.
 _CLEAR_FALL = 1.5
+# Well under the audit's confidence, so that a step which it may fail for one stratum is passed over.
+_DOUBT_OF_A_STRATUM = 0.5
 _SHARES_OF_RISK_FOR_OVERSHOOT = (0.02, 0.1, 0.25, 0.5)
 _FORECAST_RESAMPLES = 50
 
@@ -48,11 +50,15 @@ def is_proven(budget: Budget, sample: Sample) -> bool:
 
 
 class Scored(NamedTuple):
-    """Some people, with the scores that each step of a path gives them, and a classifier's decisions."""
+    """Some people, with the scores that each step of a path gives them, and a classifier's decisions.
+
+    With estimated groups, a step is also measured by its change from the `baseline`, by default step 0.
+    """
 
     population: Population
     scores: Callable[[int], np.ndarray]
     decisions: Callable[[int], Decisions] | None = None
+    baseline: Sample | None = None
 
 
 class Claim(NamedTuple):
@@ -92,7 +98,7 @@ class Candidates:
     Attributes:
         thresholds: Each step's, if the path places them itself.
         further_claims: What must be proven of a sample beside the budget. None if it is undefined.
-        is_barred: Rules out a step by its sample of the seen rows.
+        is_barred: Rules out a step by its sample of the seen rows, unless that would leave none.
     """
 
     budget: Budget
@@ -109,7 +115,9 @@ class Candidates:
     @functools.cached_property
     def eligible(self) -> np.ndarray:
         """The steps of which every claim holds on the seen rows. Others could pass only by luck."""
-        return np.flatnonzero(self._margins.min(axis=(1, 2)) >= 0)
+        steps = np.flatnonzero(self._margins.min(axis=(1, 2)) >= 0)
+        allowed = steps[[not self._seen_steps[step][1] for step in steps]] if len(steps) else steps
+        return allowed if len(allowed) else steps
 
     def choose(self) -> int:
         """Without a proof: the first step that keeps the budget with some room, or else the nearest."""
@@ -161,8 +169,9 @@ class Candidates:
     def sample(self, step: int, rows: Scored, resamples: int = 0) -> Sample:
         """These rows as that step would serve them."""
         sample = self._decided(step, rows, resamples)
-        is_remedied = rows.population.has_estimated_groups and self.length > 1
-        return sample.after(self._decided(0, rows, 0)) if is_remedied else sample
+        if not rows.population.has_estimated_groups or (rows.baseline is None and self.length == 1):
+            return sample
+        return sample.after(rows.baseline or self._decided(0, rows, 0))
 
     def _decided(self, step: int, rows: Scored, resamples: int) -> Sample:
         scores = rows.scores(step)
@@ -204,11 +213,26 @@ class Candidates:
         return found | {(number, len(claim.gaps.sizes)): claim for number, claim in enumerate(further)}
 
     @functools.cached_property
+    def _seen_steps(self) -> list[tuple[dict[Hashable, np.ndarray], bool]]:
+        """Each step's gaps, which are none if a figure is undefined, and whether it is barred."""
+        found = []
+        for step in range(self.length):
+            claims = self._claims(sample := self.sample(step, self.seen)) or {}
+            is_barred = self.is_barred(sample) or self._fails_a_stratum(sample)
+            found.append(({name: claim.gaps.steady for name, claim in claims.items()}, is_barred))
+        return found
+
+    @property
     def _seen_gaps(self) -> list[dict[Hashable, np.ndarray]]:
-        """Empty for a step that is barred, or whose figures are undefined."""
-        samples = (self.sample(step, self.seen) for step in range(self.length))
-        found = (None if self.is_barred(sample) else self._claims(sample) for sample in samples)
-        return [{name: claim.gaps.steady for name, claim in (one or {}).items()} for one in found]
+        return [gaps for gaps, _ in self._seen_steps]
+
+    def _fails_a_stratum(self, sample: Sample) -> bool:
+        """The pooled figure is proven, but a stratum that is surely past a limit misses the budget."""
+        return sample.population.strata is not None and any(
+            limit.excess(one.at_best, value) > 0
+            for limit, value in self.budget.rules.items()
+            for one in limit.measure(sample).in_strata(_DOUBT_OF_A_STRATUM)[:1]
+        )
 
     @functools.cached_property
     def _reference(self) -> dict[Hashable, Claim]:

@@ -80,7 +80,7 @@ def model_card(
     remedy: Remedy | None = None,
     proxies: Sequence[Proxy] = (),
 ) -> dict[str, Any]:
-    schema, budget = model.schema, budget or Budget()
+    schema, budget = model.schema, Budget() if budget is None else budget
     shown = {name: value for name, value in model.settings.items() if name not in _SHOWN_ELSEWHERE}
     shown |= {name: settings[name] for name in FIT_SETTINGS if name in settings}
     if shown.get("loss") is not None:

@@ -224,7 +224,7 @@ class Job:
         proxies = find_proxies(used, parts.training if len(parts.training) else parts.test)
         card = {**self.facts, **model_card(model, budget, settings, remedy, proxies), **(card or {})}
         cautions = [*proof.get("cautions", ()), *([_ALL_ROWS] if parts.is_all_held_out else [])]
-        if budget is not None and budget.needs_proof:
+        if budget is not None and (budget.needs_proof or budget.confidence):
             cautions += self.looks.caution(budget.proof_confidence)
         proof = {**proof, "cautions": [*cautions, *input_cautions(used, proxies)]}
         if remedy is not None and "remedy" not in proof:

@@ -32,6 +32,11 @@ from tf_fair.runs._run import Run
 from tf_fair.runs._tables import Table, load
 from tf_fair.tuning._search import Progress
 
+_NO_BASELINE = (
+    "Estimated groups flatter a model that was trained or corrected for fairness, and `prove` cannot tell "
+    "whether this one was. If it was not, prove it with `adjust`, which leaves a model that needs no "
+    "correction as it is."
+)
 _ADVICE = (
     "`prove` changes no score. Train the model with a fairness loss and judge it on other rows, or correct "
     "it with `tf_fair.adjust`, which shifts scores by an estimate of the group."
@@ -102,7 +107,8 @@ def prove(
     facts = describe_origin(data, Splits(), parts) | describe_selection(plan.selection or selection)
     facts |= {"command": "tf_fair.prove", **(model_card or {})}
     job = Job(plan, parts, Path(out).expanduser().resolve(), overwrite, progress or (lambda *_: None), facts)
-    report = job.audit(frozen, {}, Baseline(), None, {"advice": [_ADVICE]}, card=use_of_group(model, frozen))
+    proof = {"advice": [_ADVICE], "unproven": _NO_BASELINE if task.group_probability else None}
+    report = job.audit(frozen, {}, Baseline(), None, proof, card=use_of_group(model, frozen))
     return job.write(frozen, report)
 
 

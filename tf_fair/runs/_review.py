@@ -35,6 +35,12 @@ from tf_fair.runs._review_record import (
 )
 from tf_fair.runs.remedies._remedy import Path
 
+_MANY_UNLABELLED = 0.02
+_UNLABELLED = (
+    "This model's selected lack a label more often than the incumbent's, by {:.0%} of them. Nothing is "
+    "known of "
+    "those people, so the mean label of the selected may flatter it."
+)
 _BY_LOT = (
     "The incumbent's scores tie at the cut, so its ties were broken by lot to select as many as the others."
 )
@@ -90,38 +96,48 @@ class Review:
         # Any source may be the one that passes by luck, so those that are tested share the risk.
         risk = (1 - self.budget.proof_confidence) / max(sum(len(one.eligible) > 0 for one in paths), 1)
         tested = [self._test(source, one, risk) for source, one in zip(sources, paths, strict=True)]
-        kept = max(tested, key=self._preference)
-        kept.source.path.move(0)
-        plain = (
-            Baseline.of(copy_of(kept.source.path.model), self.job.parts.test)
-            if kept.source.remedy
-            else Baseline()
-        )
-        ship(kept.source.path, kept.candidates, kept.step)
-        # A column cannot be asked about other inputs, so a remedy's work is set against its own plain model.
-        change = plain.change_to(kept.source.path.model, self.job.parts.test)
-        change = change and change | {"against": "unconstrained model"}
-        report = self._audit(kept, change)
-        if kept.is_viable and report.budget_met is False:  # The last check, on the model as it is stored.
-            place, fault = (
-                tested.index(kept),
-                f"failed its audit. {report.to_dict()['budget']['verdict']}".rstrip("."),
+        while (
+            True
+        ):  # The last check is on the model as it is stored. If it fails, the next best has its turn.
+            place = max(range(len(tested)), key=lambda index: self._preference(tested[index]))
+            kept = tested[place]
+            report = self._audit(kept)
+            if not (kept.is_viable and (fault := self._audit_fault(report.to_dict()))):
+                return (
+                    kept.source,
+                    report,
+                    record_of(self.job, self.incumbent, tested, kept, report.to_dict()),
+                )
+            tested[place] = kept._replace(is_viable=False, faults=[fault])
+
+    def _audit_fault(self, report: Mapping[str, Any]) -> str | None:
+        if report["budget"]:
+            return (
+                None
+                if report["budget"]["met"]
+                else f"fails its audit. {report['budget']['verdict']}".rstrip(".")
             )
-            kept = tested[place] = kept._replace(is_viable=False, faults=[fault])
-            report = self._audit(kept, change)
-        return kept.source, report, record_of(self.job, self.incumbent, tested, kept, report.to_dict())
+        people, known = self.incumbent.held_out.population, (report["estimates"] or {}).get("known")
+        if people.obstacle:
+            return f"cannot be proven on these rows. {people.obstacle}".rstrip(".")
+        if report["repeats"] and people.query_count == 1:
+            return "cannot be proven on rows that repeat"
+        return "shows a wider gap among the rows of known group" if known and known["is_worse"] else None
 
     def _candidates(self, path: Path) -> Candidates:
+        def is_barred(sample: Sample) -> bool:
+            is_pushing = not self.budget.min_impact_ratio and bool(self.incumbent.pushed_under(sample))
+            return is_pushing or _selects_otherwise(sample, self.incumbent.seen)
+
+        plain = candidates_of(path, self.seen, self.budget, self.incumbent.seen.population)
+        seen = plain.seen._replace(baseline=self.incumbent.seen)
         return dataclasses.replace(
-            candidates_of(path, self.seen, self.budget, self.incumbent.seen.population),
-            further_claims=self.incumbent.claims,
-            is_barred=lambda sample: (
-                not self.budget.min_impact_ratio and bool(self.incumbent.pushed_under(sample))
-            ),
+            plain, seen=seen, further_claims=self.incumbent.claims, is_barred=is_barred
         )
 
     def _test(self, source: Source, candidates: Candidates, risk: float) -> Tested:
         held_out = scored(source.path, self.job.parts.test, self.budget, self.incumbent.held_out.population)
+        held_out = held_out._replace(baseline=self.incumbent.held_out)
 
         def ratio(step: int) -> float:
             return _ratio(candidates.sample(step, candidates.seen))
@@ -143,11 +159,15 @@ class Review:
         ]
         if not _ratio(sample) > _ratio(self.incumbent.held_out):
             faults.append("is no fairer than the incumbent")
-        if (
-            self.incumbent.max_loss is not None
-            and not self.incumbent.loss(sample)[0] <= self.incumbent.max_loss
-        ):
-            faults.append("gives up more than the tolerance")
+        if _selects_otherwise(sample, self.incumbent.held_out):
+            faults.append(f"selects {selected_share(sample):.0%} of the rows, and so cannot be compared")
+        if (max_loss := self.incumbent.max_loss) is not None:
+            if not self.incumbent.loss(sample)[0] <= max_loss:
+                faults.append("gives up more than the tolerance")
+            elif self.incumbent.worst_loss(sample)[0] > max_loss:
+                faults.append(
+                    "selects so many people without a label that it may give up more than the tolerance"
+                )
         if pushed := self.incumbent.pushed_under(sample):
             faults.append(f"pushes {listing(pushed)} under a ratio of {self.incumbent.least_ratio:g}")
         return faults
@@ -161,31 +181,39 @@ class Review:
             return 1, _ratio(seen)
         return (1, 0) if tested.source.remedy else (1, 1, selected_label(seen)[0])
 
-    def _audit(self, kept: Tested, change: Mapping[str, Any] | None) -> Report:
-        source, job = kept.source, self.job
+    def _audit(self, kept: Tested) -> Report:
+        """Leaves the model at the chosen step."""
+        source, job, model = kept.source, self.job, kept.source.path.model
+        source.path.move(0)
+        plain = Baseline.of(copy_of(model), job.parts.test) if source.remedy else Baseline()
+        ship(source.path, kept.candidates, kept.step)
+        # A column cannot be asked about other inputs, so a remedy's work is set against its own plain model.
+        change = plain.change_to(model, job.parts.test)
+        unlabelled = self.incumbent.more_unlabelled(kept.candidates.sample(kept.step, kept.held_out))[0]
+        cautions = [
+            *self.cautions,
+            *([_UNLABELLED.format(unlabelled)] if unlabelled > _MANY_UNLABELLED else []),
+        ]
         card = {"incumbent": self.title, "max_loss": self.incumbent.max_loss, "viable": kept.is_viable}
         if source.remedy is None:
             card |= {"score": source.name, "remedy_sentence": OWN_COLUMN}
         proof = {
-            "cautions": [*([] if kept.is_viable else [NOT_VIABLE]), *self.cautions],
+            "cautions": [*([] if kept.is_viable else [NOT_VIABLE]), *cautions],
             "unproven": None if kept.is_viable else NOT_VIABLE,
             "advice": source.path.advice,
-            "remedy": change,
+            "remedy": change and change | {"against": "unconstrained model"},
         }
-        job = dataclasses.replace(job, plan=dataclasses.replace(job.plan, budget=self.budget or None))
         return job.audit(
-            source.path.model,
-            source.settings,
-            self.baseline,
-            source.remedy,
-            proof,
-            card=card,
-            search=source.search,
+            model, source.settings, self.baseline, source.remedy, proof, card=card, search=source.search
         )
 
 
 def _one_step(people: Population, scores: np.ndarray) -> Scored:
     return Scored(people, lambda step: people.align(scores, "scores"))
+
+
+def _selects_otherwise(sample: Sample, incumbent: Sample) -> bool:
+    return is_far_from(selected_share(incumbent), selected_share(sample), len(sample.rows))
 
 
 def _ratio(sample: Sample) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -89,7 +89,11 @@ def measure_leakage(
     check_count("max_rows", max_rows, least=20)
     check_count("seed", seed, least=0)
     check_same_rows(features=features, groups=groups, labels=labels, queries=queries)
-    table = as_frame(features, "features") if is_table(features) else as_matrix(features, "features")
+    table = (
+        as_frame(features, "features")
+        if is_table(features)
+        else as_matrix(cast(ArrayLike, features), "features")
+    )
     codes, names = as_groups(groups, len(table))
     lists = (
         np.zeros(len(table), dtype=np.int64)

@@ -85,8 +85,13 @@ class Gaps:
         return _FEWEST_UNITS / np.maximum(self.support, 0.5)
 
     @property
+    def growth_to_be_sound(self) -> np.ndarray:
+        """The released name of `growth_for_bounds`, which a subclass may override."""
+        return self.growth_for_bounds
+
+    @property
     def is_sound(self) -> np.ndarray:
-        return (self.growth_for_bounds <= 1) & ~np.isnan(self.sizes)
+        return (self.growth_to_be_sound <= 1) & ~np.isnan(self.sizes)
 
     def bounds(self, tail: float) -> Bounds:
         """The least and the most that each gap's size can be, each wrong with the chance `tail`."""
