@@ -215,7 +215,8 @@ def test_after_kill_9_the_same_command_resumes_and_tensorflow_stays_quiet(csv, t
     assert (tmp_path / "run/search/trials/0/result.json").read_text() == first
     assert len(tf_fair.load_run(tmp_path / "run").search.trials) == 8
     assert resumed.stderr.splitlines() == [
-        'Note: Column "network" all but determines the group, so the model in effect sees it. --drop leaves it out.',
+        'Note: Column "network" all but determines the group, so the model in effect sees it. '
+        "--drop leaves it out.",
         "Searching",
         "Auditing the held-out rows",
         "Exporting and checking",

@@ -56,7 +56,8 @@ def cost_at_cut(setup: Data, cut: Data, rival: str, title: str) -> str:
         return f"Those {who} average {own} in {label}, against {other} with {title}."
     fare = "have the outcome that the score warns of" if setup["high_is_bad"] else "succeed"
     low, high = (round(-bound * _PEOPLE) for bound in reversed(cut[rival]["label_lead"]))
-    change = f"{_change(own, other)} with {title} (95% interval {_people(low)} to {_people(high)})."
+    interval = f" (95% interval {_people(low)} to {_people(high)})" if low < high else ""
+    change = f"{_change(own, other)} with {title}{interval}."
     if rival == "with_group" and cut["baseline"]:
         return f"Those {own * _PEOPLE:,.0f} are {change}"
     return (
