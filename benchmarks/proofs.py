@@ -1,6 +1,6 @@
 """Checks the promise of "proven" against populations whose truth is known.
 
-    python benchmarks/proofs.py [DRAWS]
+    python benchmarks/proofs.py [DRAWS [procedures]]
 
 A population is a large fixed table, and a sample is drawn from it with replacement, so the population's
 figure is exactly the table's. The first table has fixed scorers just past each limit and well within it. The
@@ -270,6 +270,12 @@ def procedures() -> list[Procedure]:
 
 def main() -> None:
     draws = int(sys.argv[1]) if sys.argv[1:] else 1000
+    if "procedures" not in sys.argv:
+        fixed_scorers(draws)
+    whole_procedures(draws)
+
+
+def fixed_scorers(draws: int) -> None:
     print("| Limit and sample | Rows | Proven just past the limit | Proven at a third of it |")
     print("|---|---|---|---|")
     for case in cases():
@@ -278,6 +284,9 @@ def main() -> None:
             case.share_proven(case.bias_for(1 / 3), draws // 5),
         )
         print(f"| {case.name} | {case.rows:,} | {false:.1%} | {true:.0%} |", flush=True)
+
+
+def whole_procedures(draws: int) -> None:
     print("\n| Whole procedure | Rows | Proven | Falsely proven | Mean true ratio |\n|---|---|---|---|---|")
     for one in procedures():
         false, proven, ratio = one.run(draws // (5 if one.rows > 50_000 else 2)).values()
