@@ -53,6 +53,11 @@ def altered(schema, change):
     return Altered(schema, hidden_units=(2,))
 
 
+def served(folder, probe):
+    with _gate.CleanProcess() as process:
+        return process.run(folder, [probe]).result()[0]
+
+
 def save_function(folder, function):
     signature = tf.function(lambda x: {"score": function(x)}, autograph=False)
     tf.saved_model.save(
@@ -103,7 +108,7 @@ def test_unservable_ops_are_named(tmp_path, function, message):
 def test_the_loader_finds_what_the_scan_would(tmp_path, function, message):
     probe = Probe("serving_default", {"x": np.float32([1, 2])}, {})
     with pytest.raises(ExportError, match=message):
-        _gate.check_outputs(save_function(tmp_path, function), [probe])
+        served(save_function(tmp_path, function), probe)
 
 
 @needs_library
@@ -119,26 +124,24 @@ def test_a_variable_that_only_python_would_restore_is_found(tmp_path):
 
     assert tf.saved_model.load(str(tmp_path)).signatures["serving_default"](x=tf.ones(1))["score"] == 2
     with pytest.raises(ExportError, match="Could not find variable"):
-        _gate.check_outputs(tmp_path, [Probe("serving_default", {"x": np.float32([1])}, {})])
+        served(tmp_path, Probe("serving_default", {"x": np.float32([1])}, {}))
 
 
 @pytest.mark.parametrize("native", [pytest.param(True, marks=needs_library), False])
 def test_both_routes_run_without_tf_fair(tmp_path, monkeypatch, native):
-    logs, run = [], subprocess.run
+    logs, communicate = [], subprocess.Popen.communicate
 
-    def run_and_keep_log(*arguments, **options):
-        process = run(*arguments, **options)
-        logs.append(process.stderr)
-        return process
+    def keep_log(*arguments):
+        output, log = communicate(*arguments)
+        logs.append(log)
+        return output, log
 
     save_function(tmp_path, lambda x: tf.strings.as_string(2 * x, precision=1))
-    monkeypatch.setattr(subprocess, "run", run_and_keep_log)
+    monkeypatch.setattr(subprocess.Popen, "communicate", keep_log)
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     if not native:
         monkeypatch.setattr(_gate, "find_loader_library", lambda: None)
-    (outputs,) = _gate.run_in_clean_process(
-        tmp_path, [Probe("serving_default", {"x": np.float32([1, 4])}, {})]
-    )
+    outputs = served(tmp_path, Probe("serving_default", {"x": np.float32([1, 4])}, {}))
     assert outputs["score"].tolist() == ["2.0", "8.0"]
     imported = {line.rpartition("|")[2].strip() for line in logs[0].splitlines()}
     assert imported & {"tf_fair", "tensorflow"} == (set() if native else {"tensorflow"})

@@ -12,7 +12,7 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 from tf_fair.data import Schema, Task
 from tf_fair.errors import ExportError, InputError
 from tf_fair.export import PublishedModel, ops_without_gpu_kernel, publish
-from tf_fair.export._gate import run_in_clean_process
+from tf_fair.export._gate import CleanProcess
 from tf_fair.export._input_names import choose_input_names
 from tf_fair.export._lists import rank
 from tf_fair.export._probes import Probe
@@ -145,8 +145,8 @@ def test_a_short_column_is_not_broadcast(session, inputs, short):
 
 def test_the_graph_refuses_extra_axes_where_nothing_else_checks(version, inputs):
     probe = Probe("serving_default", {name: values[:2, None] for name, values in inputs.items()}, {})
-    with pytest.raises(ExportError, match="this many axes"):
-        run_in_clean_process(version, [probe])
+    with pytest.raises(ExportError, match="this many axes"), CleanProcess() as process:
+        process.run(version, [probe]).result()
 
 
 def test_examples_use_the_columns_own_names_and_may_leave_values_out(session, ranker, people):

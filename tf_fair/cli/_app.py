@@ -1,5 +1,7 @@
 """The commands, and what an error turns into."""
 
+import atexit
+import gc
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -54,6 +56,10 @@ def _root(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
+    if arguments is None:
+        # The process is ours. TensorFlow makes a million lasting objects, and scanning them takes seconds.
+        gc.set_threshold(200_000, 20, 100)
+        atexit.register(gc.freeze)
     try:
         with showing_notices():
             app(arguments, prog_name="tf-fair")

@@ -1,8 +1,8 @@
 """Runs calls on a SavedModel as TensorFlow Serving would. A script: it must never import tf_fair.
 
-It reads `{"folder", "library", "calls": [{"feeds": {tensor: TensorProto in hex}, "fetches": {name:
-tensor}}]}` from standard input, and prints `[{name: {"shape", "values"}}]`. With a library it calls
-TensorFlow's C API and imports nothing, so no Python object can stand in for what the export lacks.
+It reads `{"folder", "calls": [{"feeds": {tensor: TensorProto in hex}, "fetches": {name:
+tensor}}]}` from standard input, and prints `[{name: {"shape", "values"}}]`. Given a library's path it
+calls TensorFlow's C API and imports nothing, so no Python object can stand in for what the export lacks.
 """
 
 import ctypes
@@ -26,8 +26,8 @@ class _Output(ctypes.Structure):
 class _NativeSession:
     """The process is short-lived, so nothing is freed."""
 
-    def __init__(self, library: str, folder: str) -> None:
-        self._library = ctypes.CDLL(library)
+    def __init__(self, library: ctypes.CDLL, folder: str) -> None:
+        self._library = library
         if hasattr(self._library, _DISABLE_XLA):
             self._call(_DISABLE_XLA)
         self._status = self._call("TF_NewStatus")
@@ -105,15 +105,16 @@ class _PortableSession:
 
 
 def main() -> None:
+    library = ctypes.CDLL(sys.argv[1]) if sys.argv[1] else None
     job = json.load(sys.stdin)
-    library, folder = job["library"], job["folder"]
-    session = _NativeSession(library, folder) if library else _PortableSession(folder)
+    session = _NativeSession(library, job["folder"]) if library else _PortableSession(job["folder"])
     replies = []
     for call in job["calls"]:
         feeds = {name: bytes.fromhex(message) for name, message in call["feeds"].items()}
         results = session.run(feeds, list(call["fetches"].values()))
         replies.append(dict(zip(call["fetches"], results, strict=True)))
-    print(json.dumps(replies, default=bytes.decode))
+    print(json.dumps(replies, default=bytes.decode), flush=True)
+    os._exit(0)  # Unloading TensorFlow takes a while, and nothing needs it.
 
 
 if __name__ == "__main__":

@@ -5,6 +5,8 @@ import os
 import subprocess
 import sys
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from tf_fair.errors import ExportError
 from tf_fair.export._graph_checks import unservable_ops
-from tf_fair.export._probes import Probe
+from tf_fair.export._probes import Arrays, Probe
 from tf_fair.serving._layout import loadable_path
 from tf_fair.serving.runtime._tensor_protos import fill_tensor
 
@@ -30,9 +32,9 @@ def check_ops(folder: Path) -> None:
         raise refusal("; ".join(faults))
 
 
-def check_outputs(folder: Path, probes: Sequence[Probe]) -> None:
-    """Runs the probes as the server would, and compares the results with the trained model's."""
-    for probe, outputs in zip(probes, run_in_clean_process(folder, probes), strict=True):
+def check_outputs(probes: Sequence[Probe], served: Sequence[Arrays]) -> None:
+    """Compares what the clean process gave with what the trained model gives."""
+    for probe, outputs in zip(probes, served, strict=True):
         for name, expected in (probe.expected | probe.decided(outputs)).items():
             _compare(f"`{name}` of the signature `{probe.signature}`", outputs[name], expected)
 
@@ -60,7 +62,44 @@ def find_loader_library() -> Path | None:
     return next(Path(tf.sysconfig.get_lib()).glob("libtensorflow_cc.*2*"), None)
 
 
-def run_in_clean_process(folder: Path, probes: Sequence[Probe]) -> list[dict[str, np.ndarray]]:
+class CleanProcess(ExitStack):
+    """Runs probes as the server would. It starts while the model is saved, and its caller need not wait."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._process = self.enter_context(
+            subprocess.Popen(
+                [sys.executable, "-P", _CLEAN_PROCESS, find_loader_library() or ""],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                encoding="utf-8",
+                errors="replace",
+                env={**os.environ, "CUDA_VISIBLE_DEVICES": "-1", "TF_CPP_MIN_LOG_LEVEL": "3"},
+            )
+        )
+        self._thread = self.enter_context(ThreadPoolExecutor(1))
+        self.callback(self._process.kill)
+
+    def run(self, folder: Path, probes: Sequence[Probe]) -> Future[list[Arrays]]:
+        job = {"folder": self.enter_context(loadable_path(folder)), "calls": _calls(folder, probes)}
+        return self._thread.submit(self._outputs, json.dumps(job))
+
+    def _outputs(self, job: str) -> list[Arrays]:
+        try:
+            replies, complaint = self._process.communicate(job, _TIME_LIMIT_SECONDS)
+        except subprocess.TimeoutExpired as error:
+            raise refusal(f"TensorFlow's loader did not finish in {_TIME_LIMIT_SECONDS} seconds") from error
+        if self._process.returncode != 0:
+            cause = complaint.strip()[-1500:] or f"exit status {self._process.returncode}"
+            raise refusal(f"it fails in TensorFlow's loader, as it would on a server: {cause}")
+        return [
+            {name: np.array(output["values"]).reshape(output["shape"]) for name, output in outputs.items()}
+            for outputs in json.loads(replies.splitlines()[-1])
+        ]
+
+
+def _calls(folder: Path, probes: Sequence[Probe]) -> list[dict[str, Any]]:
     signatures = SavedModel.FromString((folder / "saved_model.pb").read_bytes()).meta_graphs[0].signature_def
     calls = []
     for probe in probes:
@@ -71,34 +110,9 @@ def run_in_clean_process(folder: Path, probes: Sequence[Probe]) -> list[dict[str
         calls.append(
             {"feeds": feeds, "fetches": {name: info.name for name, info in signature.outputs.items()}}
         )
-    library = find_loader_library()
-    with loadable_path(folder) as path:
-        replies = _run_job({"folder": path, "library": library and str(library), "calls": calls})
-    return [
-        {name: np.array(output["values"]).reshape(output["shape"]) for name, output in outputs.items()}
-        for outputs in replies
-    ]
+    return calls
 
 
 def _in_hex(values: np.ndarray) -> str:
     fill_tensor(message := TensorProto(), values, typed=True)
     return message.SerializeToString().hex()
-
-
-def _run_job(job: dict[str, Any]) -> list[dict[str, Any]]:
-    try:
-        process = subprocess.run(
-            [sys.executable, "-P", _CLEAN_PROCESS],
-            input=json.dumps(job),
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=_TIME_LIMIT_SECONDS,
-            env={**os.environ, "CUDA_VISIBLE_DEVICES": "-1", "TF_CPP_MIN_LOG_LEVEL": "3"},
-        )
-    except subprocess.TimeoutExpired as error:
-        raise refusal(f"TensorFlow's loader did not finish in {_TIME_LIMIT_SECONDS} seconds") from error
-    if process.returncode != 0:
-        cause = process.stderr.strip()[-1500:] or f"exit status {process.returncode}"
-        raise refusal(f"it fails in TensorFlow's loader, as it would on a server: {cause}")
-    return json.loads(process.stdout.splitlines()[-1])

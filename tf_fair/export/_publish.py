@@ -1,6 +1,6 @@
 """Writes a model as a checked SavedModel: as the next version under a base path, or at an exact path."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -56,9 +56,21 @@ def publish(
             f"`publish` takes a tf-fair model, which knows its columns, and not {type(model).__name__}. Make "
             "a run of your own model with `tf_fair.prove` or `tf_fair.adjust`, and call that run's `export`."
         )
-    base_path, manifest = as_base_path(base_path), describe(model, min_shares)
+    return publish_while(lambda: None, model, as_base_path(base_path), model_card, min_shares)
+
+
+def publish_while(
+    meanwhile: Callable[[], None],
+    model: Servable,
+    base_path: Path,
+    model_card: Card,
+    min_shares: Mapping[Any, float] | None = None,
+) -> Path:
+    """`publish`, which calls `meanwhile` as another process checks the export."""
+    manifest = describe(model, min_shares)
     with _writing_to(base_path), staging_folder(base_path) as folder:
-        _write_checked(model, manifest, folder, model_card)
+        with _checked(model, manifest, folder, model_card):
+            meanwhile()
         if versions := list_versions(base_path):
             _warn_of_new_types(versions[max(versions)], manifest)
         return promote(folder)
@@ -76,21 +88,29 @@ def export_to(model: Servable, path: str | Path, *, model_card: Card = None) -> 
             f"{folder.parent} has had a version {folder.name}, and a server never reads a number twice. "
             "Use `tf_fair.export.publish` on that folder, which takes the next number."
         )
-    with _writing_to(folder), new_folder(folder, marker=SAVED_MODEL_FILE, overwrite=True) as staged:
-        _write_checked(model, describe(model), staged, model_card)
-    return folder
+    with (
+        _writing_to(folder),
+        new_folder(folder, marker=SAVED_MODEL_FILE, overwrite=True) as staged,
+        _checked(model, describe(model), staged, model_card),
+    ):
+        return folder
 
 
-def _write_checked(model: Servable, manifest: Manifest, folder: Path, model_card: Card) -> None:
+@contextmanager
+def _checked(model: Servable, manifest: Manifest, folder: Path, model_card: Card) -> Iterator[None]:
+    """Writes the export on entering, and leaves only once it has passed the checks."""
     facts = minimal_model_card(model) if model_card is None else model_card
     if model.schema.task.high_is_bad and not isinstance(facts, str):
         facts = {**facts, "high_is_bad": SELECTED_IS_ADVERSE}
     card = model_card_file(facts)
-    probes = make_probes(model, manifest)
-    _signatures.save(model, manifest, folder)
-    write_extra_assets(folder, manifest, probes, card)
-    _gate.check_ops(folder)
-    _gate.check_outputs(folder, probes)
+    with _gate.CleanProcess() as process:
+        probes = make_probes(model, manifest)
+        _signatures.save(model, manifest, folder)
+        write_extra_assets(folder, manifest, probes, card)
+        _gate.check_ops(folder)
+        served = process.run(folder, probes)
+        yield
+        _gate.check_outputs(probes, served.result())
 
 
 def _warn_of_new_types(newest: Path, manifest: Manifest) -> None:

@@ -10,6 +10,7 @@ from tf_fair.budgets import Budget, Limit
 from tf_fair.budgets.solver._other_depths import guard_other_depths
 from tf_fair.budgets.solver._problem import TOO_BLIND, Problem
 from tf_fair.data._messages import notify
+from tf_fair.layers import CurveEncoder
 from tf_fair.layers._table_input import Prepared
 from tf_fair.models._adjustment import Adjustment
 from tf_fair.models._base import FairModel, Space
@@ -53,6 +54,14 @@ class BudgetedModel(FairModel):
     def adjustment(self) -> Adjustment | None:
         """None in a baseline, and in a model without a limit of its own."""
         return next((term for term in getattr(self, "terms", ()) if isinstance(term, Adjustment)), None)
+
+    @property
+    def only_shifts_its_baseline(self) -> bool:
+        """Whether the network learns just what its baseline would. Without curves, the term adds a prior."""
+        is_plain = all(
+            self.settings.get(name, value) == value for name, value in self.baseline_settings.items()
+        )
+        return is_plain and list(self.terms) == [self.adjustment] and isinstance(self.encoder, CurveEncoder)
 
     def problem(self, rows: Rows | pd.DataFrame) -> Problem:
         """What the solver needs of these rows. Those of a table may lack a label."""

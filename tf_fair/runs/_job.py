@@ -16,6 +16,7 @@ from tf_fair.audit import Report
 from tf_fair.data._messages import notify
 from tf_fair.data.schema._proxies import find_proxies
 from tf_fair.models import FairModel
+from tf_fair.models._budgeted import BudgetedModel
 from tf_fair.models._building import (
     Method,
     build_baseline,
@@ -24,7 +25,7 @@ from tf_fair.models._building import (
     default_settings,
     fit_options,
 )
-from tf_fair.models._storage import copy_of
+from tf_fair.models._storage import assign_weights, copy_of, weight_arrays
 from tf_fair.models.frozen._model import StoredModel
 from tf_fair.report._alternatives import Alternatives
 from tf_fair.runs._card import describe_origin, describe_selection, model_card
@@ -105,14 +106,13 @@ class Job:
         self,
         method: Method,
         *,
-        found: Mapping[str, Any] | None = None,
         callbacks: Sequence[keras.callbacks.Callback] = (),
         doing: str = "Training",
     ) -> tuple[FairModel, dict[str, Any]]:
         """The trained model, and all of its settings."""
-        settings = self.settings(method, found)
+        settings = self.settings(method)
         model = build_model(self.parts.schema, method, settings, **self.aims)
-        self._fit(model, settings, callbacks, doing)
+        self.fit(model, settings, doing, callbacks)
         return model, settings
 
     def settings(self, method: Method, found: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -248,7 +248,7 @@ class Job:
         alternatives: Alternatives | None = None,
     ) -> Run:
         self.progress("Exporting and checking", 0, 1)
-        reference = describe_rows(self.parts, self.plan.budget, model.predict)
+        reference = functools.partial(describe_rows, self.parts, self.plan.budget, model.predict)
         write_run(
             self.folder,
             model,
@@ -263,7 +263,13 @@ class Job:
 
     def baseline(self, model: FairModel, settings: Mapping[str, Any]) -> Baseline:
         if (twin := build_baseline(model, settings)) is not None:
-            self._fit(twin, settings, (), "Training the unconstrained model")
+            if isinstance(model, BudgetedModel) and model.only_shifts_its_baseline:
+                assign_weights(twin, weight_arrays(model))
+                twin.position_bias = model.position_bias
+                if len(twin.thresholds):
+                    twin.set_thresholds(self.parts.training)
+            else:
+                self.fit(twin, settings, "Training the unconstrained model")
         elif self.plan.remedy is not None:
             twin = copy_of(model)  # It is plain until the remedy moves it.
         else:
@@ -272,12 +278,12 @@ class Job:
             twin.set_thresholds(self.parts.seen)
         return Baseline.of(twin, self.parts.test)
 
-    def _fit(
+    def fit(
         self,
         model: FairModel,
         settings: Mapping[str, Any],
-        callbacks: Sequence[keras.callbacks.Callback],
         doing: str,
+        callbacks: Sequence[keras.callbacks.Callback] = (),
     ) -> None:
         options = fit_options(model, settings, callbacks)
         options["callbacks"].append(

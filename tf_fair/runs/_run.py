@@ -3,7 +3,8 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from tf_fair.data._frames import Frame, as_frame
 from tf_fair.data._messages import notify
 from tf_fair.data._names import as_names
 from tf_fair.errors import InputError
-from tf_fair.export import publish
+from tf_fair.export._publish import publish, publish_while
 from tf_fair.models.frozen._model import FrozenModel, StoredModel, open_stored, store
 from tf_fair.monitoring._reference import REFERENCE_FILE, Reference
 from tf_fair.report._alternatives import Alternatives
@@ -217,29 +218,39 @@ def write_run(
     model: StoredModel,
     report: Report,
     search: SearchResult | None,
-    reference: Reference,
+    reference: Callable[[], Reference],
     alternatives: Alternatives | None = None,
     *,
     looks: Looks,
     overwrite: bool,
 ) -> None:
-    try:
-        with new_folder(folder, marker=RUN_MARKER, overwrite=overwrite) as staged:
+    """`reference` is called while the export is checked."""
+
+    def write_the_rest() -> None:
+        with _leaving_unchanged(folder):
             store(model, staged / "model")
-            write_json(staged / REFERENCE_FILE, reference.to_dict())
+            write_json(staged / REFERENCE_FILE, reference().to_dict())
             report.save(staged)
             if alternatives is not None:
                 alternatives.save(staged)
             if search is not None:
                 _keep_front(search, staged / "search")
-            publish(model, staged / "serving", model_card=_served_card(report))
-            description = {
-                "tf_fair_version": __version__,
-                "has_search": search is not None,
-                "looks": looks._asdict(),
-            }
-            version = 2 if isinstance(model, FrozenModel) else 1
-            write_json(staged / RUN_MARKER, {"format_version": version, **description})
+
+    with _leaving_unchanged(folder), new_folder(folder, marker=RUN_MARKER, overwrite=overwrite) as staged:
+        publish_while(write_the_rest, model, staged / "serving", _served_card(report))
+        description = {
+            "format_version": 2 if isinstance(model, FrozenModel) else 1,
+            "tf_fair_version": __version__,
+            "has_search": search is not None,
+            "looks": looks._asdict(),
+        }
+        write_json(staged / RUN_MARKER, description)
+
+
+@contextmanager
+def _leaving_unchanged(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"Cannot write {folder}, and nothing there has changed: {error}") from error
 

@@ -19,7 +19,7 @@ from tf_fair.budgets._people import People
 from tf_fair.data import Task
 from tf_fair.errors import InputError
 from tf_fair.models import FairModel
-from tf_fair.models._building import Method
+from tf_fair.models._building import Method, build_model
 from tf_fair.models.frozen._feeds import Inputs
 from tf_fair.runs._adjust import load_parts
 from tf_fair.runs._job import Job
@@ -189,8 +189,10 @@ def find_winner(
     if plan.needs_proof:
         # The held-out rows judge the final model, so the validation rows are free to train it too.
         job = dataclasses.replace(job, parts=parts.without_validation())
+    chosen = job.settings(type(model), result.settings())
     if plan.needs_proof or parts.streamed_file is not None:
-        model, chosen = job.train(type(model), found=result.settings(), doing="Training the winner")
-    else:
-        chosen = job.settings(type(model), result.settings())
+        build = functools.partial(build_model, job.parts.schema, type(model), chosen, **job.aims)
+        model = hypermodel.graphs.build(build, chosen | {"budget": hypermodel.budget or Budget()})
+        with hypermodel.graphs.standing_in_for(model) as stand_in:
+            job.fit(stand_in, chosen, "Training the winner")
     return Winner(job, model, chosen, result, folds)

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 ALGORITHMS = ("bayesian", "hyperband", "random", "grid")
 HYPERBAND_EPOCHS = 9
 _CANDIDATES, _NEAR_BEST_SPREAD, _EXPLORATION = 500, 0.1, 1.5
-_MOST_RANDOM_TRIALS = 12
+_MOST_RANDOM_TRIALS, _LEAST_RESULTS = 12, 3
 _STOCK: dict[str, Callable[..., keras_tuner.Oracle]] = {
     "bayesian": keras_tuner.oracles.BayesianOptimizationOracle,
     "hyperband": functools.partial(
@@ -56,7 +56,7 @@ class _Bayesian(keras_tuner.oracles.RandomSearchOracle):
         if number < len(methods):
             return _proposal(self._active(defaults | {"method": methods[number]}))
         done = [trial for trial in self.trials.values() if trial.status == "COMPLETED"]
-        if len(done) < min(3 + 3 * len(methods), _MOST_RANDOM_TRIALS):
+        if number < min(3 + 3 * len(methods), _MOST_RANDOM_TRIALS) or len(done) < _LEAST_RESULTS:
             return super().populate_space(trial_id)
         if number in self._finished:  # Its recorded values will replace any proposal.
             return _proposal(self._active(defaults))
@@ -72,6 +72,12 @@ class _Bayesian(keras_tuner.oracles.RandomSearchOracle):
         with warnings.catch_warnings(), threadpool_limits(1):
             warnings.simplefilter("ignore", ConvergenceWarning)
             process = GaussianProcessRegressor(kernel).fit(points, heights)
+            if waiting := [
+                self._as_point(one.hyperparameters.values) for one in self.ongoing_trials.values()
+            ]:
+                # Believing the forecast for trials under way keeps the next from repeating them.
+                believed = np.vstack([points, waiting]), np.append(heights, process.predict(waiting))
+                process = GaussianProcessRegressor(process.kernel_, optimizer=None).fit(*believed)
             mean, spread = process.predict(list(map(self._as_point, candidates)), return_std=True)
         tried = [trial.hyperparameters.values for trial in self.trials.values()]
         best_first = (candidates[index] for index in np.argsort(-(mean + _EXPLORATION * spread)))

@@ -24,6 +24,7 @@ from tf_fair.tuning._objective import OBJECTIVE_NAME
 from tf_fair.tuning._oracles import ALGORITHMS, open_oracle
 from tf_fair.tuning._result import SearchResult
 from tf_fair.tuning._spaces import Choice, SearchSpace
+from tf_fair.tuning._threads import can_share_threads, threaded
 from tf_fair.tuning._trials import Job, TrialRunner
 from tf_fair.tuning._workers import hired
 
@@ -63,7 +64,8 @@ def search(
         trials: How many trials to run in all: by default 30, or 10 over the default space of methods that
             solve for a budget. A grid may end sooner.
         algorithm: `"bayesian"`, `"hyperband"`, `"random"` or `"grid"`, which takes three points of a range.
-        workers: More than one runs trials in that many processes.
+        workers: More than one runs trials in that many processes. One runs them in threads where it can,
+            and one seed then gives one result.
         callbacks: Any Keras callbacks. Each trial gets its own copies.
         progress: Called with what is being done, how many trials have ended and how many there are.
 
@@ -97,8 +99,8 @@ def search(
             finished=set(finished),
             directory=folder,
         )
-        with hired(job, workers) if workers > 1 else contextlib.nullcontext([TrialRunner(job)]) as runners:
-            run_trials(oracle, runners, finished, progress or (lambda *_: None))
+        with _runners(job, workers, algorithm, trials - len(finished)) as runners:
+            run_trials(oracle, runners, finished, progress or (lambda *_: None), in_order=workers == 1)
     return SearchResult(folder)
 
 
@@ -143,6 +145,17 @@ def sweep(
     return SearchResult(job.directory)
 
 
+def _runners(
+    job: Job, workers: int, algorithm: str, trials: int
+) -> contextlib.AbstractContextManager[Sequence[Runner]]:
+    if workers > 1:
+        return hired(job, workers)
+    # Hyperband would open other brackets while it waits, and so misread a stored search.
+    if algorithm != "hyperband" and can_share_threads(job):
+        return threaded(job, trials)
+    return contextlib.nullcontext([TrialRunner(job)])
+
+
 def _declared(hypermodel: FairHyperModel) -> keras_tuner.HyperParameters:
     """Builds models, to refuse a bad value before any trial and to find what a subclass declares."""
     declared, space = keras_tuner.HyperParameters(), hypermodel.space
@@ -160,28 +173,37 @@ def run_trials(
     runners: Sequence[Runner],
     finished: Finished,
     progress: Progress,
+    *,
+    in_order: bool = True,
 ) -> None:
-    """Keeps the runners busy with the oracle's trials. One that is `finished` gets its recorded result."""
+    """Keeps the runners busy with the oracle's trials. One that is `finished` gets its recorded result.
+
+    If the oracle hears the results `in_order`, its proposals do not depend on which trial was quicker.
+    """
     running: dict[futures.Future[float | None], tuple[int, Trial, keras_tuner.HyperParameters]] = {}
     ended = len(finished)
     progress("Searching", min(ended, oracle.max_trials), oracle.max_trials)
     while True:
         for index in sorted(set(range(len(runners))) - {index for index, *_ in running.values()}):
-            while (trial := oracle.create_trial(str(index))).status == "RUNNING":
-                if (record := finished.get(int(trial.trial_id))) is None:
-                    hp = trial.hyperparameters.copy()
-                    running[runners[index].start(int(trial.trial_id), hp)] = index, trial, hp
-                    break
-                trial.hyperparameters.values = record.get("values") or trial.hyperparameters.values
-                _end(oracle, trial, record["objective"])
+            if (trial := oracle.create_trial(str(index))).status != "RUNNING":
+                continue
+            if (record := finished.get(int(trial.trial_id))) is None:
+                future = runners[index].start(int(trial.trial_id), hp := trial.hyperparameters.copy())
+            else:
+                hp, future = trial.hyperparameters, futures.Future()
+                hp.values = record.get("values") or hp.values
+                future.set_result(record["objective"])
+            running[future] = index, trial, hp
         if not running:
             return
-        for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
+        awaited = list(running)[:1] if in_order else running
+        for future in futures.wait(awaited, return_when=futures.FIRST_COMPLETED).done:
             _, trial, hp = running.pop(future)
             trial.hyperparameters.merge(hp, overwrite=False)  # A hypermodel's `fit` may declare more.
             _end(oracle, trial, future.result())
-            ended += 1
-            progress("Searching", ended, oracle.max_trials)
+            if int(trial.trial_id) not in finished:
+                ended += 1
+                progress("Searching", ended, oracle.max_trials)
 
 
 def _end(oracle: keras_tuner.Oracle, trial: Trial, objective: float | None) -> None:

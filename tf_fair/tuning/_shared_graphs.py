@@ -2,7 +2,8 @@
 
 import contextlib
 import json
-from collections import OrderedDict
+import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -17,11 +18,11 @@ _MOST_GRAPHS = 16
 
 
 class SharedGraphs:
-    """Keeps one compiled stand-in for each shape, and forgets the least recently used."""
+    """Keeps a compiled stand-in of each shape for each fit that runs at once, and forgets the oldest."""
 
     def __init__(self) -> None:
-        self._stand_ins: OrderedDict[str, FairModel] = OrderedDict()
-        self._latest: tuple[list[Any], Callable[[], FairModel], Mapping[str, Any]] | None = None
+        self._idle: deque[tuple[str, FairModel]] = deque(maxlen=_MOST_GRAPHS)
+        self._lock, self._built = threading.Lock(), threading.local()
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return SharedGraphs, ()  # Graphs stay in their process.
@@ -29,7 +30,7 @@ class SharedGraphs:
     def build(self, make: Callable[[], FairModel], settings: Mapping[str, Any]) -> FairModel:
         """Makes a model that can have a stand-in for as long as nothing but its weights' values changes."""
         model = make()
-        self._latest = _parts_of(model), make, settings
+        self._built.latest = _parts_of(model), make, settings
         return model
 
     @contextlib.contextmanager
@@ -38,25 +39,31 @@ class SharedGraphs:
 
         A model that was changed after `build`, for instance by `add_term`, stands for itself.
         """
-        latest, self._latest = self._latest, None
+        latest = vars(self._built).pop("latest", None)
         if latest is None or list(map(id, latest[0])) != list(map(id, _parts_of(model))):
             yield model
             return
         shape = _shape_of(model, latest[2])
-        if shape not in self._stand_ins:
+        if (stand_in := self._take(shape)) is None:
             with model.distribute_strategy.scope():
-                self._stand_ins[shape] = latest[1]()
-            if len(self._stand_ins) > _MOST_GRAPHS:
-                self._stand_ins.popitem(last=False)
-        self._stand_ins.move_to_end(shape)
-        stand_in = self._stand_ins[shape]
+                stand_in = latest[1]()
         _copy_state(model, stand_in)
         try:
             yield stand_in
             _copy_state(stand_in, model)
         finally:
-            if _structure_of(stand_in) != _structure_of(model):  # A callback froze a layer or added a term.
-                del self._stand_ins[shape]
+            if _structure_of(stand_in) == _structure_of(
+                model
+            ):  # A callback can freeze a layer or add a term.
+                with self._lock:
+                    self._idle.append((shape, stand_in))
+
+    def _take(self, shape: str) -> FairModel | None:
+        with self._lock:
+            if (found := next((idle for idle in self._idle if idle[0] == shape), None)) is None:
+                return None
+            self._idle.remove(found)
+            return found[1]
 
 
 def _parts_of(model: FairModel) -> list[Any]:

@@ -3,9 +3,10 @@
 import copy
 import dataclasses
 import math
+import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from pathlib import Path
 
 import keras
@@ -49,7 +50,7 @@ class Job:
 
 class TrialRunner:
     def __init__(self, job: Job) -> None:
-        self.job, self.hypermodel = job, job.hypermodel
+        self.job, self.hypermodel, self.interrupted = job, job.hypermodel, threading.Event()
         table_input = TableInput(self.hypermodel.schema)
         self.rows = [tuple(as_rows(table_input, part, None) for part in split) for split in job.splits]
         self.scales = [
@@ -97,6 +98,7 @@ class TrialRunner:
         share = hp.values.get("tuner/epochs", HYPERBAND_EPOCHS) / HYPERBAND_EPOCHS
         steps = options["steps_per_epoch"] = math.ceil(options["steps_per_epoch"] * share)
         if type(hypermodel).fit is FairHyperModel.fit:
+            options["callbacks"].append(keras.callbacks.LambdaCallback(on_train_batch_begin=self._may_go_on))
             with hypermodel.graphs.standing_in_for(model) as stand_in:
                 # Only callbacks would read each epoch's validation figures.
                 stand_in.fit(training, validation_data=validation if callbacks else None, **options)
@@ -106,6 +108,11 @@ class TrialRunner:
             hypermodel.fit(hp, model, frames[0], validation_data=frames[1], callbacks=callbacks, **shortened)
             measured = _measured(model, validation)
         return model, options["epochs"] * steps, measured
+
+    def _may_go_on(self, batch: int, logs: object) -> None:
+        """Ctrl-C reaches only the main thread. The trial leaves no record, so it runs on resuming."""
+        if self.interrupted.is_set():
+            raise CancelledError
 
 
 def copies_for_trial(

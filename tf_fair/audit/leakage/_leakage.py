@@ -132,30 +132,32 @@ def probe(points: np.ndarray, holdout: Holdout, outcomes: Outcomes, seed: int) -
     """Measures the leakage of `points`, which hold the rows of `holdout`."""
     from sklearn.metrics import f1_score
 
+    from tf_fair._threads import side_by_side
     from tf_fair.audit.leakage import _probes
 
     training, test = holdout.sides(holdout.groups >= 0)
     truth = holdout.groups[test]
     shares = np.bincount(truth) / len(truth)
     entropy, found, losses = float(special.entr(shares).sum()), {}, []
-    with _probes.probing():
-        for name, model in _probes.group_probes(int(training.sum()), len(shares), seed).items():
-            chances = model.fit(points[training], holdout.groups[training]).predict_proba(points[test])
-            guesses = chances.argmax(axis=1)
+    near = np.random.default_rng(seed).permutation(np.flatnonzero(training | test))[:_MOST_NEIGHBOR_ROWS]
+    models = _probes.group_probes(int(training.sum()), len(shares), seed)
+    with _probes.probing(), side_by_side(len(models)) as threads:
+        label_models = threads.submit(_model_label, points, holdout, outcomes, seed)
+        neighbors = threads.submit(_or_nan, metrics.mutual_information, points[near], holdout.groups[near])
+        fitted = threads.map(lambda one: one.fit(points[training], holdout.groups[training]), models.values())
+        for name, model in zip(models, fitted, strict=True):
+            guesses = (chances := model.predict_proba(points[test])).argmax(axis=1)
             accuracy = np.mean(guesses == truth)
             f1 = f1_score(truth, guesses, average="macro", zero_division=0)
             found[name] = (*_probes.group_auc(chances, truth), accuracy, abs(accuracy - shares.max()), f1)
             losses.append(-np.log(np.maximum(chances[np.arange(len(truth)), truth], 1e-6)).mean())
-        label_models = _model_label(points, holdout, outcomes, seed)
-
-    near = np.random.default_rng(seed).permutation(np.flatnonzero(training | test))[:_MOST_NEIGHBOR_ROWS]
     return Leakage(
         pd.DataFrame.from_dict(
             found, "index", columns=["auc", "auc_low", "auc_high", "accuracy", "adrg", "f1"]
         ),
-        label_models,
+        label_models.result(),
         {
-            "neighbors": _or_nan(metrics.mutual_information, points[near], holdout.groups[near]),
+            "neighbors": neighbors.result(),
             "probe_bound": max(0.0, entropy - float(min(losses))),
             "group_entropy": entropy,
         },
