@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-import joblib
-from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 
 @contextmanager
 def side_by_side(most_threads: int) -> Iterator[ThreadPoolExecutor]:
     """At most a thread for each core, with the caller's context. Leaving drops work that has not begun."""
+    import joblib
+    from sklearn.exceptions import ConvergenceWarning
+
     context = contextvars.copy_context()
 
     def inherit() -> None:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tf_fair._checks import check_count
+from tf_fair._threads import side_by_side
 from tf_fair.audit._contents import build_report
 from tf_fair.audit._evidence import ModelEvidence
 from tf_fair.audit._people import examine_people
@@ -208,9 +209,10 @@ def audit_scores(
         "resamples": resamples,
         "seed": seed,
     }
-    leakage = leakage_section(frame, population, sample, features, evidence, k, seed)
     entries, evidence = examine_people(frame, task, score, sample, budget, evidence, features)
-    return build_report(population, samples, budget, evidence, setup, leakage, entries)
+    with side_by_side(1) as thread:
+        probed = thread.submit(leakage_section, frame, population, sample, features, evidence, k, seed)
+        return build_report(population, samples, budget, evidence, setup, probed, entries)
 
 
 def _describe_rows(frame: pd.DataFrame, population: Population, score: str, task: Task) -> dict[str, Any]:

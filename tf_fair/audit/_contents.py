@@ -1,6 +1,7 @@
 """From the ranked and decided people to the report's data."""
 
 from collections.abc import Mapping
+from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
@@ -49,11 +50,11 @@ def build_report(
     budget: Budget | None,
     evidence: ModelEvidence,
     setup: Mapping[str, Any],
-    probed: tuple[dict[str, Any], list[str]],
+    probed: Future[tuple[dict[str, Any], list[str]]],
     people: Mapping[str, Any],
 ) -> Report:
     """`samples` holds the `scores` and any `baseline` and `with_group`. `probed` is the leakage section."""
-    sample, (leakage, leakage_notes), seed = samples["scores"], probed, setup["seed"]
+    sample, seed = samples["scores"], setup["seed"]
     decisions, top = next(iter(sample.cuts), None), top_depth(sample, sample.k, setup["top_k"])
     measured = measure(sample, budget)
     random_order = measure_random_order(sample, budget, measured, np.random.default_rng([seed, 1]))
@@ -68,6 +69,7 @@ def build_report(
         limit.excess(measured.figures[limit.key(sample.k)].value, value) > 0 for limit, value in limits
     )
     notices = [*evidence.cautions, *share_cautions(sample, setup["top_share"], is_missed)]
+    tables, (leakage, leakage_notes) = _tables(samples, {"scores": measured, **rivals}), probed.result()
 
     data: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
@@ -98,7 +100,7 @@ def build_report(
         else None,
         "groups": group_rows(sample, top),
         "gpa_matrix": pair_matrix(sample),
-        **_tables(samples, {"scores": measured, **rivals}),
+        **tables,
         "non_answers": _non_answers(sample, budget),
         "missing_labels": missing_labels(sample),
         "shares_by_position": {"scores": shares_by_position(sample), "baseline": None},

@@ -10,6 +10,7 @@ import json
 import math
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_bool, c_char_p, c_double, c_float, c_int, c_int32, c_int64, c_size_t, c_void_p
 from typing import Any
 
@@ -30,7 +31,6 @@ class _NativeSession:
         self._library = library
         if hasattr(self._library, _DISABLE_XLA):
             self._call(_DISABLE_XLA)
-        self._status = self._call("TF_NewStatus")
         self._graph = self._call("TF_NewGraph")
         options, tags = self._call("TF_NewSessionOptions"), (c_char_p * 1)(b"serve")
         self._session = self._checked(
@@ -52,9 +52,10 @@ class _NativeSession:
         return c_void_p(result) if returns is c_void_p else result
 
     def _checked(self, name: str, *arguments: Any) -> Any:
-        result = self._call(name, *arguments, self._status)
-        if self._call("TF_GetCode", self._status, returns=c_int):
-            sys.exit(self._call("TF_Message", self._status, returns=c_char_p).decode(errors="replace"))
+        status = self._call("TF_NewStatus")
+        result = self._call(name, *arguments, status)
+        if self._call("TF_GetCode", status, returns=c_int):
+            sys.exit(self._call("TF_Message", status, returns=c_char_p).decode(errors="replace"))
         return result
 
     def _find(self, tensor_names: list[str]) -> Any:
@@ -108,11 +109,14 @@ def main() -> None:
     library = ctypes.CDLL(sys.argv[1]) if sys.argv[1] else None
     job = json.load(sys.stdin)
     session = _NativeSession(library, job["folder"]) if library else _PortableSession(job["folder"])
-    replies = []
-    for call in job["calls"]:
+
+    def reply(call: dict[str, Any]) -> dict[str, Any]:
         feeds = {name: bytes.fromhex(message) for name, message in call["feeds"].items()}
         results = session.run(feeds, list(call["fetches"].values()))
-        replies.append(dict(zip(call["fetches"], results, strict=True)))
+        return dict(zip(call["fetches"], results, strict=True))
+
+    with ThreadPoolExecutor(2) as threads:  # Each signature's first call spends a while on its graph.
+        replies = list(threads.map(reply, job["calls"]))
     print(json.dumps(replies, default=bytes.decode), flush=True)
     os._exit(0)  # Unloading TensorFlow takes a while, and nothing needs it.
 

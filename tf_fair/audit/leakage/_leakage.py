@@ -11,6 +11,7 @@ from scipy import special
 
 from tf_fair import metrics
 from tf_fair._checks import check_count
+from tf_fair._threads import side_by_side
 from tf_fair.audit.inputs._features import encode_columns
 from tf_fair.audit.leakage._holdout import MOST_PROBE_ROWS, Holdout
 from tf_fair.data import Label
@@ -132,7 +133,6 @@ def probe(points: np.ndarray, holdout: Holdout, outcomes: Outcomes, seed: int) -
     """Measures the leakage of `points`, which hold the rows of `holdout`."""
     from sklearn.metrics import f1_score
 
-    from tf_fair._threads import side_by_side
     from tf_fair.audit.leakage import _probes
 
     training, test = holdout.sides(holdout.groups >= 0)

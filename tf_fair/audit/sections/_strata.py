@@ -1,6 +1,5 @@
 """Decisions within each stratum, such as a job, and the comparison that pools like with like."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -104,7 +103,7 @@ def _tests(sample: Sample, group: int, reference: int) -> dict[str, Any]:
     tables = tables[..., (tables.sum(axis=0) > 0).all(axis=0) & (tables.sum(axis=1) > 0).all(axis=0)]
     if not tables.size:
         return _NO_TESTS
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+    with np.errstate(all="ignore"):
         pooled = StratifiedTable(tables)
         gap, differences = pooled.test_null_odds(correction=True), pooled.test_equal_odds()
         found = [pooled.oddsratio_pooled, gap.statistic, gap.pvalue]

@@ -6,6 +6,7 @@ are from one resample each.
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,8 +50,11 @@ class Bootstrap:
 
     @classmethod
     def draw(cls, unit_count: int, resamples: int, rng: np.random.Generator) -> "Bootstrap":
-        drawn = rng.multinomial(unit_count, np.full(unit_count, 1 / unit_count), resamples)
-        return cls(np.vstack([np.ones(unit_count, dtype=np.int64), drawn]))
+        drawn = [
+            np.bincount(one, minlength=unit_count)
+            for one in rng.integers(unit_count, size=(resamples, unit_count))
+        ]
+        return cls(np.vstack([np.ones(unit_count, dtype=np.int64), *drawn]))
 
     def across(self, other: "Bootstrap") -> "Bootstrap":
         """For units that are one of these and one of `other`'s, which is innermost.
@@ -61,10 +65,14 @@ class Bootstrap:
             (self.weights[:, :, None] + other.weights[:, None] - 1).reshape(len(self.weights), -1)
         )
 
+    @cached_property
+    def _as_floats(self) -> np.ndarray:
+        return self.weights.astype(np.float64)
+
     def total(self, per_unit: np.ndarray) -> np.ndarray:
         """Replicates of the sum over the first axis of `[units, ...]`."""
         # einsum keeps off the BLAS threads, which cost more than they save on a busy machine.
-        return np.einsum("ru,u...->r...", self.weights.astype(np.float64), per_unit)
+        return np.einsum("ru,u...->r...", self._as_floats, per_unit)
 
     def total_of(self, units: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Replicates of the sum of `values`, each of which belongs to one of the `units`."""
@@ -85,7 +93,7 @@ class Bootstrap:
         if unit_count * size > max(_MOST_DENSE_CELLS, len(units)):
             values = np.ones(len(units)) if weights is None else weights.astype(np.float64)
             by_unit = sparse.csr_array((values, (cells, units)), (size, unit_count))
-            return (by_unit @ self.weights.T.astype(np.float64)).T.reshape(-1, *shape)
+            return (by_unit @ self._as_floats.T).T.reshape(-1, *shape)
         counts = np.bincount(units * size + cells, weights, unit_count * size)
         return self.total(counts.reshape(unit_count, *shape))
 

@@ -17,6 +17,7 @@ def fingerprint(frame: Frame) -> str:
         if series.dtype.kind in "iuf" and not (series.abs() > 2**53).any():
             cells = series.astype("float64") + 0.0  # Adding zero turns -0.0 into 0.0.
         else:
-            cells = series.astype(object).where(series.notna(), "").map(str)
+            cells = series.astype(object).where(series.notna(), "")
+            cells = cells if pd.api.types.infer_dtype(cells) == "string" else cells.map(str)
         digest.update(pd.util.hash_pandas_object(cells, index=False).to_numpy("<u8").tobytes())
     return digest.hexdigest()

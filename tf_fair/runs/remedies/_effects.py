@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import special, stats
 from sklearn.preprocessing import SplineTransformer
 
+from tf_fair._threads import side_by_side
 from tf_fair.audit.inputs._features import encode_columns
 from tf_fair.audit.leakage._probes import group_probes, probing
 from tf_fair.data import Schema
@@ -91,15 +92,17 @@ def _estimate_group(schema: Schema, frame: pd.DataFrame, groups: np.ndarray) -> 
     largest = [group for group in np.argsort(-sizes)[:_MOST_GROUPS] if sizes[group] >= 2]
     if len(frame) < _LEAST_ROWS or len(largest) < 2:
         return None
-    chances = np.empty((len(frame), len(_PROBES), len(largest) - 1))
-    with probing():
-        for half in (0, 1):
-            teaches = (halves != half) & np.isin(groups, largest)
-            probes = group_probes(int(teaches.sum()), len(largest), seed=0)
-            for number, name in enumerate(_PROBES):
-                fitted = probes[name].fit(features[teaches], groups[teaches])
-                chances[halves == half, number] = fitted.predict_proba(features[halves == half])[:, 1:]
-    return chances.reshape(len(frame), -1)
+
+    def estimate(half: int) -> np.ndarray:
+        teaches = (halves != half) & np.isin(groups, largest)
+        probes = group_probes(int(teaches.sum()), len(largest), seed=0)
+        fitted = (probes[name].fit(features[teaches], groups[teaches]) for name in _PROBES)
+        return np.hstack([one.predict_proba(features[halves == half])[:, 1:] for one in fitted])
+
+    chances = np.empty((len(frame), len(_PROBES) * (len(largest) - 1)))
+    with probing(), side_by_side(2) as threads:
+        chances[halves == 0], chances[halves == 1] = threads.map(estimate, (0, 1))
+    return chances
 
 
 def _influences(
