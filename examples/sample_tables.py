@@ -34,11 +34,11 @@ def scored(count: int, seed: int) -> pd.DataFrame:
     """Applicants with the score of a vendor's tool, which marks a break down too."""
     table = applicants(count, seed)
     vendor = table["test_score"] + table["years_worked"] - 0.7 * table["months_away"]
-    return table.assign(vendor=np.random.default_rng([seed, 1]).normal(vendor, 3).round(2))
+    return table.assign(vendor=np.random.default_rng([seed, 1]).normal(vendor, 3).round(4))
 
 
 def loans(count: int, seed: int) -> pd.DataFrame:
-    """The score in use, `current`, leans on years at one address. They tell age well and repayment poorly."""
+    """The score in use, `current`, leans on years at one address. They tell age better than repayment."""
     random = np.random.default_rng(seed)
     is_young = random.random(count) < 0.35
     income, debt_share = random.lognormal(10.7, 0.4, count), random.beta(2, 5, count)
@@ -52,8 +52,8 @@ def loans(count: int, seed: int) -> pd.DataFrame:
             "debt_share": debt_share.round(3),
             "late_payments": late_payments,
             "years_at_address": years.round().astype(int),
-            "current": random.normal(680 + 40 * strength + 4 * years, 10).round(1),
-            "repaid": (3 + strength + 0.03 * years + random.logistic(size=count) > 0).astype(int),
+            "current": random.normal(680 + 40 * strength + 5 * years, 20).round(1),
+            "repaid": (3 + strength + 0.07 * years + random.logistic(size=count) > 0).astype(int),
         }
     )
 
