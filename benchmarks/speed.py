@@ -127,7 +127,9 @@ def main():
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--methods", action="store_true", help="add every method's step")
     parser.add_argument("--long-search", action="store_true", help=f"add a search of {LONG_TRIALS} trials")
-    parser.add_argument("--release", metavar="PATH", help="add two jobs against the release checked out here")
+    parser.add_argument(
+        "--release", metavar="PATH", help="add whole jobs against the release checked out here"
+    )
     arguments = parser.parse_args()
     results = {"tensorflow": tf.__version__}
     if arguments.long_search:
