@@ -21,6 +21,7 @@ from tf_fair.layers._schema_encoder import SchemaEncoder
 from tf_fair.layers._table_input import Prepared
 from tf_fair.layers._weights import add_weight, register
 from tf_fair.models._budgeted import BudgetedModel
+from tf_fair.models._direct_ranker import DirectRanker
 from tf_fair.models._heads import PairwiseHead
 
 # The curve bends at these log-odds of a score's rank, so that it is finest at both ends of the list.
@@ -80,6 +81,7 @@ class AdjustedScores(BudgetedModel):
     """
 
     method = "adjusted"
+    least_steps_for_xla = 2000
 
     def __init__(
         self,
@@ -100,6 +102,11 @@ class AdjustedScores(BudgetedModel):
             self._group_columns, self._group_table = _group_table(schema)
         self._hold(budget.rules, margin=margin, regularization=0.0)
         self.record_settings(score=score, budget=budget, use_group=self.use_group, margin=margin)
+
+    @classmethod
+    def default_settings(cls, schema: Schema, rows: int) -> dict[str, Any]:
+        """Those of `constrained`, which learns the same estimate of the group."""
+        return DirectRanker.default_settings(schema, rows)
 
     @staticmethod
     def reading_groups(schema: Schema, frame: pd.DataFrame) -> Schema:

@@ -94,11 +94,13 @@ class FairModel(keras.Model):
         budget: The limits whose figures the logs hold. Only a method that takes `budget` trains to meet it.
         position_bias: For a task with `position`, the curve that `fit` learned, over positions from 0.
         baseline_settings: What the baseline changes. It is the same class, with its terms dropped.
+        least_steps_for_xla: A job's fit with fewer steps would not earn the time of compiling back.
         variable_settings: The settings that live in weights, so that trials can share one compiled graph.
     """
 
     method: ClassVar[str] = "custom"
     baseline_settings: ClassVar[dict[str, object]] = {"noise": None}
+    least_steps_for_xla: ClassVar[int] = 0
     variable_settings: ClassVar[tuple[str, ...]] = ("seed", "fairness_weight", "margin", "regularization")
 
     def __init__(

@@ -167,6 +167,7 @@ def _compiled(model: FairModel, settings: Mapping[str, Any]) -> FairModel:
     model.compile(
         keras.optimizers.Adam(float(settings["learning_rate"])),
         steps_per_execution=_STEPS_PER_CALL,
+        jit_compile=settings["steps"] >= model.least_steps_for_xla,
         **{name: settings[name] for name in _COMPILE_SETTINGS if name in settings},
     )
     return model
