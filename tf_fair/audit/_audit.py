@@ -109,6 +109,8 @@ def audit_scores(
     check_count("k", k)
     check_count("resamples", resamples, least=20, most=10_000)
     check_count("seed", seed, least=0)
+    if budget is not None and evidence.leakage is None:
+        budget.check_no_leakage("an audit")
     selection = Selection.of(top_share, top_k)
     check_rule(threshold, selection, evidence.decisions is not None)
     codes = as_names(() if selected is None else selected)

@@ -32,6 +32,7 @@ from tf_fair.audit.sections._rates import ratios_in, share_interval
 from tf_fair.audit.sections._selected_share import share_cautions
 from tf_fair.audit.sections._significance import why_untested
 from tf_fair.budgets import Budget, Sample
+from tf_fair.budgets._budget import LEAKAGE
 from tf_fair.budgets.samples._bootstrap import CONFIDENCE, Estimate
 from tf_fair.budgets.samples._population import Population
 from tf_fair.data._messages import listing
@@ -62,6 +63,7 @@ def build_report(
     is_nominal = population.label is not None and population.label.kind == "nominal"
     collapse = collapse_cause(measured.metrics, random_order, sample.is_constant and not is_nominal)
     metrics = measured.metrics | _certificate(population, evidence)
+    metrics |= {LEAKAGE: evidence.leakage.estimate} if evidence.leakage else {}
     absent = dict.fromkeys(metrics)
     rivals = {name: measure(other, budget) for name, other in samples.items() if name != "scores"}
     limits = (budget or Budget()).rules.items()
@@ -78,7 +80,7 @@ def build_report(
         "cautions": notices,
         "warnings": [*notices, *cautions(population, sample, measured, collapse), *leakage_notes],
         "metrics": {key: estimate.value for key, estimate in metrics.items()},
-        "intervals": absent | measured.intervals,
+        "intervals": {key: estimate.interval for key, estimate in metrics.items()},
         "undefined": {key: estimate.reason for key, estimate in metrics.items() if estimate.value is None},
         "left_out": {key: figure.left_out for key, figure in measured.figures.items() if figure.left_out},
         "random_order": absent | random_order,
@@ -89,6 +91,7 @@ def build_report(
             sample,
             measured,
             random_order,
+            leakage=evidence.leakage,
             collapse=collapse,
             obstacle=population.obstacle or evidence.unproven,
             advice=evidence.advice,

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from tf_fair.audit.leakage._strongest import Strongest
 from tf_fair.data import Schema
 from tf_fair.metrics import PositionBias
 
@@ -32,6 +33,7 @@ class ModelEvidence:
             audit learns its own.
         schema: Supplies the label's encoding and gain, and the inputs for the leakage analysis.
         representation: The model's representation, `[rows, width]`.
+        leakage: What probes that learned from the training rows read of it. A run sets it for `max_leakage`.
         codes: Each row's code, if the representation has finitely many. Gives `certified_parity_gap`.
         code_count: How many codes the encoder can give.
         trials: A search, one row per trial, with the columns `trial`, `method`, `status`, `relevance`,
@@ -56,6 +58,7 @@ class ModelEvidence:
     position_bias: PositionBias | None = None
     schema: Schema | None = None
     representation: ArrayLike | None = None
+    leakage: Strongest | None = None
     codes: ArrayLike | None = None
     code_count: int | None = None
     trials: pd.DataFrame | None = None

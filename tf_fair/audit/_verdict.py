@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tf_fair.audit._measure import Measurement
+from tf_fair.audit.leakage._strongest import Strongest
 from tf_fair.budgets import Budget, Sample
+from tf_fair.budgets._budget import LEAKAGE
 from tf_fair.budgets._proof import ROUNDING
 from tf_fair.budgets._rows_needed import how_to_prove
 from tf_fair.budgets.limits._figure import Figure
@@ -31,6 +33,15 @@ _OPENINGS = {
     "proven": "The budget is proven: with {confidence} confidence, every limit holds in the population that "
     "these rows came from.",
 }
+_PARTLY_PROVEN = (
+    "The budget was met. With {confidence} confidence, every limit but that on leakage also holds in the "
+    "population that these rows came from."
+)
+_SPANS_LIMIT = "The interval spans that limit, so other rows could give the other verdict."
+_HIDE_MORE = (
+    "`adversarial` and `fairnf` are trained to hide the group, and hide more with a higher `leakage_margin`. "
+    "Small groups and few rows may need a looser limit."
+)
 
 
 def collapse_cause(
@@ -60,6 +71,7 @@ def judge_budget(
     measured: Measurement,
     random_order: Mapping[str, float | None],
     *,
+    leakage: Strongest | None,
     collapse: str | None,
     obstacle: str | None,
     advice: Sequence[str],
@@ -82,22 +94,31 @@ def judge_budget(
         was = (before.get(key), baseline_title)
         sentences += _describe(limits[-1], measured.figures[key], was, confidence, sample.has_queries)
         sentences += _describe_strata(limits[-1], measured.figures[key], sample.population)
+    provable = list(limits)
+    if budget.max_leakage is not None and leakage is not None:
+        limits.append(_judge_leakage(leakage, budget.max_leakage))
+        sentences += _describe_leakage(limits[-1], leakage.estimate.reason)
+        if not limits[-1]["met"]:
+            advice = [*(() if all(limit["met"] for limit in provable) else advice), _HIDE_MORE]
     sentences += _describe_exempt(sample.population, budget)
     asked = [limit_words(one["metric"], one["limit"], one["at_least"]) for one in limits]
     sentences.insert(0, f"A budget is the limits that you set, here {joined(asked)}.")
 
     status, needed, span, advice = "missed", None, None, list(advice)
     if collapse is None and all(limit["met"] for limit in limits):
-        is_proven = all(limit["proven"] for limit in limits) and obstacle is None
+        is_proven = all(limit["proven"] for limit in provable) and obstacle is None
         status = "met" if confidence is None else "proven" if is_proven else "not proven"
     if status == "not proven":
-        for judged in limits if obstacle else ():
+        for judged in provable if obstacle else ():
             judged["proven"] = False
         needed, span, how = (None, None, obstacle) if obstacle else how_to_prove(budget, sample, top_k)
         advice.insert(0, how)
     if collapse is not None:
         sentences.insert(0, f"A scorer that is no better than chance cannot meet it: {collapse}.")
-    opening = _OPENINGS[status].format(confidence=_percent(budget.proof_confidence))
+    opening = _OPENINGS[status]
+    if status == "proven" and provable != limits:
+        status, opening = "met", _PARTLY_PROVEN
+    opening = opening.format(confidence=_percent(budget.proof_confidence))
     if status == "not proven" and obstacle:
         opening = "The budget is not proven, although these rows keep it."
     return {
@@ -135,6 +156,37 @@ def _judge_limit(
     }
 
 
+def _judge_leakage(found: Strongest, limit: float) -> dict[str, Any]:
+    value, interval = found.estimate.value, found.estimate.interval
+    return {
+        "metric": LEAKAGE,
+        "limit": limit,
+        "at_least": False,
+        **found.estimate.to_dict(),
+        "met": value is not None and value <= limit,
+        "bound": None,
+        "proven": None,
+        "interval_spans_limit": interval is not None and interval[0] <= limit < interval[1],
+        "random_order": None,
+        "tighter_than_random": False,
+        "probe": found.probe,
+        "group": found.group,
+    }
+
+
+def _describe_leakage(judged: Mapping[str, Any], reason: str | None) -> list[str]:
+    limit = judged["limit"]
+    if judged["value"] is None:
+        return [f"Leakage is undefined, so its limit of {limit:g} counts as missed. {reason}"]
+    return [
+        f"Leakage is {with_interval(judged['value'], judged['interval'], 3, (limit,))}: the AUC with which "
+        f"the strongest fresh probe ({judged['probe']}) tells {quote(judged['group'])} from the others by "
+        "the representation and the score. 0.5 is a guess.",
+        "A stronger probe may exist, so that is no proof." if judged["met"] else "That is too high.",
+        *[_SPANS_LIMIT] * judged["interval_spans_limit"],
+    ]
+
+
 def _describe(
     judged: Mapping[str, Any],
     figure: Figure,
@@ -168,7 +220,7 @@ def _describe(
             + " A proof must cover every group." * (confidence is not None)
         )
     if not has_bound and judged["interval_spans_limit"]:
-        sentences.append("The interval spans that limit, so other rows could give the other verdict.")
+        sentences.append(_SPANS_LIMIT)
     elif confidence is not None and has_bound and not judged["proven"]:
         bound, end = beside(judged["bound"], limit, digits=digits), "least" if judged["at_least"] else "most"
         sentences.append(f"With {_percent(confidence)} confidence it is only known to be at {end} {bound}.")

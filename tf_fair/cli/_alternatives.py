@@ -35,6 +35,7 @@ def alternatives(
     """Search for a less discriminatory alternative to the scores in use, and record the search."""
     # --separately and --confidence mean something here even without a limit.
     budget = Budget(**given(job.limits))
+    budget.check_no_leakage("`alternatives`")
     arguments = arguments_for(context, job, Settings(steps=steps), budget=budget)
     with working("The finished trials are kept, and the same command resumes the search.") as progress:
         from tf_fair import runs

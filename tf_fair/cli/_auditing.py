@@ -45,6 +45,8 @@ def audit(
 
     folder = report_folder(out, overwrite, REPORT_FILES)
     budget = dataclasses.replace(limits, min_group_share=None).budget()
+    if budget is not None:
+        budget.check_no_leakage("an audit")
     frame, known = known_dataset(data) or (read_for(roles, data, spelling), None)
     usual = (
         {}

@@ -153,6 +153,14 @@ _EachLimit: Any = dataclasses.make_dataclass(
 
 @dataclasses.dataclass(frozen=True)
 class Limits(_EachLimit):
+    max_leakage: Annotated[
+        float | None,
+        flag(
+            "The greatest AUC with which a fresh probe may read the group from the representation, such as "
+            "0.65. For `train` and `tune`. It is met or missed, never proven.",
+            metavar="X",
+        ),
+    ] = None
     separately: Annotated[
         bool, flag("Hold each limit for each sensitive column, not for their crossing.", "--separately")
     ] = False

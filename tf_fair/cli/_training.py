@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tf_fair.budgets import Budget
 from tf_fair.cli._job import Job, Settings, arguments_for, conclude, working
 from tf_fair.cli._options import flag
 from tf_fair.cli._reading import open_run
@@ -124,6 +125,7 @@ def adjust(
     steps: Annotated[int | None, flag("Optimiser steps.", metavar="N")] = None,
 ) -> None:
     """Learn only the correction that brings another system's scores within a budget."""
+    Budget(max_leakage=job.limits.max_leakage).check_no_leakage("`adjust`")
     arguments = arguments_for(context, job, Settings(steps=steps), needs_label=False)
     with working() as progress:
         from tf_fair import runs

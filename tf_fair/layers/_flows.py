@@ -11,6 +11,7 @@ import tensorflow as tf
 from tf_fair._checks import check_count
 from tf_fair.data import Schema
 from tf_fair.errors import InputError
+from tf_fair.layers._bottleneck import to_codes
 from tf_fair.layers._mlp import MLP
 from tf_fair.layers._schema_encoder import SchemaEncoder
 from tf_fair.layers._weights import add_weight, register
@@ -111,6 +112,7 @@ class FlowEncoder(SchemaEncoder):
         couplings: The number of coupling layers in each of `all_flow` and `pivot_flow`.
         hidden_units: The layers of each coupling's network.
         forget: How many of the last latent coordinates are held at zero on the way back, but never all.
+        bottleneck: Holds all but the first at zero, and rounds that one to one of 64 codes.
         seed: Seeds the starting weights.
     """
 
@@ -121,32 +123,37 @@ class FlowEncoder(SchemaEncoder):
         couplings: int = 6,
         hidden_units: Sequence[int] = (32,),
         forget: int = 0,
+        bottleneck: bool = False,
         seed: int = 0,
         **kwargs: Any,
     ) -> None:
         super().__init__(schema, "standard", **kwargs)
         check_count("couplings", couplings, most=64)
         check_count("forget", forget, least=0)
-        self.forget = forget
+        self.forget, self.bottleneck = forget, bottleneck
         self.all_flow = Flow(couplings, hidden_units, seed, name="all_flow")
         self.pivot_flow = Flow(couplings, hidden_units, seed + couplings, name="pivot_flow")
 
     def build(self, input_shape: Any) -> None:
-        self.held = min(self.forget, input_shape[-1] - 1)
+        self.held = input_shape[-1] - 1 if self.bottleneck else min(self.forget, input_shape[-1] - 1)
         self.all_flow.build(input_shape)
         self.pivot_flow.build(input_shape)
         self.built = True
 
-    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+    def call(self, inputs: tf.Tensor, training: bool | None = None) -> tf.Tensor:
+        kept = self.kept(inputs, training)
+        return self.pivot_flow.inverse(tf.pad(kept, [[0, 0], [0, self.held]]) if self.held else kept)
+
+    def kept(self, inputs: tf.Tensor, training: bool | None = None) -> tf.Tensor:
+        """The latent coordinates that the translation is made from."""
         latent = self.all_flow.forward(inputs)
-        if self.held:
-            latent = tf.pad(latent[:, : -self.held], [[0, 0], [0, self.held]])
-        return self.pivot_flow.inverse(latent)
+        kept = latent[:, : -self.held] if self.held else latent
+        return to_codes(kept, training) if self.bottleneck else kept
 
     def inverse(self, translated: tf.Tensor) -> tf.Tensor:
         """The features that `call` maps to `translated`."""
-        if self.held:
-            raise InputError("A translation with `forget` drops part of each row, so it cannot be inverted.")
+        if self.held or self.bottleneck:
+            raise InputError("A translation that forgets drops part of each row, so it cannot be inverted.")
         return self.all_flow.inverse(self.pivot_flow.forward(translated))
 
     def dequantize(self, inputs: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
@@ -165,4 +172,5 @@ class FlowEncoder(SchemaEncoder):
             "hidden_units": list(flow.hidden_units),
             "forget": self.forget,
             "seed": flow.seed,
+            **({"bottleneck": True} if self.bottleneck else {}),
         }

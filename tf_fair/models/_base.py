@@ -26,6 +26,7 @@ from tf_fair.data import Schema
 from tf_fair.data._frames import Frame, as_frame
 from tf_fair.errors import InputError
 from tf_fair.layers import CorrectionEncoder, NoiseLayer, QuantizedEncoder
+from tf_fair.layers._bottleneck import to_codes
 from tf_fair.layers._schema_encoder import SchemaEncoder
 from tf_fair.layers._table_input import Prepared
 from tf_fair.layers._weights import add_weight
@@ -93,15 +94,23 @@ class FairModel(keras.Model):
         method: The name in runs and reports.
         budget: The limits whose figures the logs hold. Only a method that takes `budget` trains to meet it.
         position_bias: For a task with `position`, the curve that `fit` learned, over positions from 0.
+        has_bottleneck: Whether the representation is nothing but the head's output, rounded to a few codes.
         baseline_settings: What the baseline changes. It is the same class, with its terms dropped.
         least_steps_for_xla: A job's fit with fewer steps would not earn the time of compiling back.
         variable_settings: The settings that live in weights, so that trials can share one compiled graph.
     """
 
     method: ClassVar[str] = "custom"
-    baseline_settings: ClassVar[dict[str, object]] = {"noise": None}
+    baseline_settings: ClassVar[dict[str, object]] = {"noise": None, "max_leakage": None}
     least_steps_for_xla: ClassVar[int] = 0
-    variable_settings: ClassVar[tuple[str, ...]] = ("seed", "fairness_weight", "margin", "regularization")
+    variable_settings: ClassVar[tuple[str, ...]] = (
+        "seed",
+        "fairness_weight",
+        "margin",
+        "leakage_margin",
+        "regularization",
+    )
+    has_bottleneck = False
 
     def __init__(
         self,
@@ -257,7 +266,12 @@ class FairModel(keras.Model):
         if self.noise_layer is not None:
             features = self.noise_layer(features, training=training, seed=seed)
         representation = self.encoder(features, training=training)
-        return features, representation, self.head(representation)
+        logits = self.head(representation)
+        if not self.has_bottleneck:
+            return features, representation, logits
+        # Only their differences count among a classifier's logits.
+        codes = to_codes(logits[:, 1:] - logits[:, :1] if self.is_classifier else logits, training)
+        return features, codes, tf.pad(codes, [[0, 0], [1, 0]]) if self.is_classifier else codes
 
     def _results(self, step: Step) -> Columns:
         scores = tf.reshape(self(step, training=False), [-1])

@@ -22,7 +22,7 @@ Method: TypeAlias = str | type[FairModel]
 EPOCHS = 5
 _FIT_SETTINGS = ("learning_rate", "steps", "batch_size")
 _COMPILE_SETTINGS = ("loss", "metrics", "weighted_metrics")
-_NOT_SETTINGS = {"name", "budget", "seed", "k", "selection", "top_share", "top_k"}
+_NOT_SETTINGS = {"name", "budget", "max_leakage", "seed", "k", "selection", "top_share", "top_k"}
 _STEPS_PER_CALL = 64  # The learning rate falls between calls.
 
 
@@ -72,7 +72,7 @@ def default_method(schema: Schema, budget: Budget | None, selection: Selection |
     if schema.label.kind == "nominal" or needs_classes:
         return "classifier"
     if budget:
-        return "constrained"
+        return "constrained" if budget.max_leakage is None else "adversarial"
     # A click log is corrected first. On short lists, an adversary without a limit would only chase noise.
     return "direct-ranker" if schema.task.position or schema.task.propensity else "adversarial"
 
@@ -96,13 +96,13 @@ def build_model(
     """A compiled model. Settings that are another method's are passed over."""
     settings = default_settings(method, schema) | dict(settings)
     selection = selection or Selection.of(top_share, top_k)
-    model = _create(
-        method_class(method), schema, settings | {"budget": budget or None, "k": k, "seed": seed}, selection
-    )
+    budget = budget or Budget()
+    aims = {"budget": budget.on_scores, "max_leakage": budget.max_leakage, "k": k, "seed": seed}
+    model = _create(method_class(method), schema, settings | aims, selection)
     if selection is not None and model.selection is None:
         raise InputError(f"`{model.method}` cannot select: its `__init__` must pass `**options` on.")
-    model.budget = budget or None
-    _check_budget(model, budget or Budget())
+    model.budget = budget.on_scores
+    _check_budget(model, budget)
     return _compiled(model, settings)
 
 
@@ -174,6 +174,11 @@ def _compiled(model: FairModel, settings: Mapping[str, Any]) -> FairModel:
 
 
 def _check_budget(model: FairModel, budget: Budget) -> None:
+    if budget.max_leakage is not None and "max_leakage" not in arguments_of(type(model)):
+        notify(
+            f"`{model.method}` is judged by --max-leakage, but not trained for it as `adversarial` and "
+            "`fairnf` are."
+        )
     on_decisions = [limit.flag for limit in budget.rules if limit.needs == "decisions"]
     on_ranking = [limit.flag for limit in budget.rules if limit.needs == "ranking"]
     if on_decisions and not (model.is_classifier or model.selection):

@@ -13,6 +13,7 @@ from tf_fair.models._base import ModelOptions, Space
 from tf_fair.models._budgeted import BUDGET_SPACE, DEFAULT_REGULARIZATION, BudgetedModel, limits_on
 from tf_fair.models._direct_ranker import REVERSAL_SPACE, add_adversary, choose_encoder
 from tf_fair.models._heads import ClassificationHead
+from tf_fair.models._leakage import USUAL_MARGIN, add_bottleneck, leakage_space
 from tf_fair.models._share_gap import add_share_gap
 
 DECISION_METRICS = {"statistical_parity", "equalized_odds"}
@@ -37,6 +38,9 @@ class AdversarialClassifier(BudgetedModel):
         margin: As in `ConstrainedRanker`.
         regularization: As in `ConstrainedRanker`, and only with curves or under a budget.
         estimate_group: False leaves the budget to the remedy `training`, and shifts no score.
+        max_leakage: As in `AdversarialRanker`, with a code for each class but the first. No score is then
+            shifted, since that would pass the codes by.
+        leakage_margin: As in `AdversarialRanker`.
     """
 
     method = "classifier"
@@ -57,6 +61,8 @@ class AdversarialClassifier(BudgetedModel):
         margin: float = 1.0,
         regularization: float | None = None,
         estimate_group: bool = True,
+        max_leakage: float | None = None,
+        leakage_margin: float = USUAL_MARGIN,
         seed: int = 0,
         **options: Unpack[ModelOptions],
     ) -> None:
@@ -77,6 +83,8 @@ class AdversarialClassifier(BudgetedModel):
             self.record_settings(curves=True)
         elif regularization is None:
             regularization = DEFAULT_REGULARIZATION
+        add_bottleneck(self, max_leakage, leakage_margin)
+        estimate_group = estimate_group and max_leakage is None
         limits = limits_on(budget, "decisions") if estimate_group else {}
         add_adversary(
             self, float(not limits) if fairness_weight is None else fairness_weight, adversary_units
@@ -91,9 +99,9 @@ class AdversarialClassifier(BudgetedModel):
 
     @classmethod
     def search_space(cls, schema: Schema, budget: Budget | None) -> Space:
-        return super().search_space(schema, budget) | (
-            BUDGET_SPACE if limits_on(budget, "decisions") else REVERSAL_SPACE
-        )
+        hiding = leakage_space(budget)
+        own = BUDGET_SPACE if limits_on(budget, "decisions") and not hiding else REVERSAL_SPACE
+        return super().search_space(schema, budget) | own | hiding
 
     @classmethod
     def classifies(cls, settings: Mapping[str, object]) -> bool:

@@ -14,6 +14,7 @@ from tf_fair.layers._layout import Layout
 from tf_fair.layers._weights import register
 from tf_fair.models._base import BATCH_SIZE, FairModel, ModelOptions, Space
 from tf_fair.models._heads import PairwiseHead
+from tf_fair.models._leakage import USUAL_MARGIN, add_bottleneck, leakage_space
 from tf_fair.models._terms import Adversary, FlippedHead
 
 REVERSAL_SPACE: Space = {"fairness_weight": (0.05, 20.0, 1.0)}
@@ -176,6 +177,9 @@ class AdversarialRanker(DirectRanker):
     Args:
         fairness_weight: The strength of the reversed gradient. At 0 this is a `DirectRanker` without curves.
         adversary_units: The adversary's hidden layers.
+        max_leakage: The AUC to which probes of the group are held. The representation is then one number,
+            the score, rounded to one of 64 codes, and a further term evens out the groups' codes.
+        leakage_margin: How far under that the training rows are held, in standard errors.
     """
 
     method = "adversarial"
@@ -187,16 +191,19 @@ class AdversarialRanker(DirectRanker):
         *,
         fairness_weight: float = 1.0,
         adversary_units: Sequence[int] = (16,),
+        max_leakage: float | None = None,
+        leakage_margin: float = USUAL_MARGIN,
         **options: Unpack[RankerOptions],
     ) -> None:
         super().__init__(schema, **options)
+        add_bottleneck(self, max_leakage, leakage_margin)
         add_adversary(self, fairness_weight, adversary_units)
 
     @classmethod
     def search_space(cls, schema: Schema, budget: Budget | None) -> Space:
         # A stronger adversary, and a loss that minds the top, keep more nDCG at the same fairness.
         stronger: Space = {"pair_loss": ["lambda"], "list_size": [32], "adversary_units": [[32, 16]]}
-        return super().search_space(schema, budget) | REVERSAL_SPACE | stronger
+        return super().search_space(schema, budget) | REVERSAL_SPACE | stronger | leakage_space(budget)
 
 
 @register
@@ -205,20 +212,29 @@ class FlippedRanker(DirectRanker):
 
     Args:
         fairness_weight: The strength of the reversed gradient.
+        max_leakage: As in `AdversarialRanker`.
+        leakage_margin: Likewise.
     """
 
     method = "flipped"
     usually_has_curves = False
 
     def __init__(
-        self, schema: Schema, *, fairness_weight: float = 1.0, **options: Unpack[RankerOptions]
+        self,
+        schema: Schema,
+        *,
+        fairness_weight: float = 1.0,
+        max_leakage: float | None = None,
+        leakage_margin: float = USUAL_MARGIN,
+        **options: Unpack[RankerOptions],
     ) -> None:
         super().__init__(schema, **options)
+        add_bottleneck(self, max_leakage, leakage_margin)
         _add_flipped_head(self, fairness_weight)
 
     @classmethod
     def search_space(cls, schema: Schema, budget: Budget | None) -> Space:
-        return super().search_space(schema, budget) | REVERSAL_SPACE
+        return super().search_space(schema, budget) | REVERSAL_SPACE | leakage_space(budget)
 
 
 @register
@@ -235,4 +251,4 @@ class AdversarialFlippedRanker(AdversarialRanker):
 
     @classmethod
     def search_space(cls, schema: Schema, budget: Budget | None) -> Space:
-        return FairModel.search_space(schema, budget) | REVERSAL_SPACE
+        return FairModel.search_space(schema, budget) | REVERSAL_SPACE | leakage_space(budget)

@@ -18,6 +18,7 @@ from tf_fair.losses._adversary import adversary_loss
 from tf_fair.losses._lists import weighted_mean
 from tf_fair.models._base import FairModel, ModelOptions, Space
 from tf_fair.models._heads import ClassificationHead, Head, PairwiseHead
+from tf_fair.models._leakage import USUAL_MARGIN, CodeDistance, leakage_space
 from tf_fair.models._share_gap import add_share_gap
 from tf_fair.models._terms import Adversary, WeightedTerm
 from tf_fair.training import Batch, Outputs
@@ -66,6 +67,13 @@ class FlowLikelihood(WeightedTerm):
         return loss
 
 
+class LatentDistance(CodeDistance):
+    """Acts on the one latent coordinate from which the whole translation is made."""
+
+    def codes(self, outputs: Outputs, model: FairModel) -> tf.Tensor:
+        return model.encoder.kept(outputs.features, training=True)
+
+
 @register
 class FairNF(FairModel):
     """Two normalizing flows that translate everyone into the feature space of one pivot group.
@@ -81,13 +89,16 @@ class FairNF(FairModel):
             back, and the next two terms press on what is left. At least one coordinate is always kept.
         adversary_weight: With `forget`, the strength of an adversary on the translated row.
         gap_weight: With `forget`, as in `CorrectionRanker`.
+        max_leakage: As in `AdversarialRanker`. All latent coordinates but one are then held at zero, and
+            that one is rounded, so each row is translated into one of 64.
+        leakage_margin: As in `AdversarialRanker`.
         couplings: The number of RealNVP couplings in each flow.
         coupling_units: The layers of each coupling's network.
         hidden_units: The layers between the translated features and the output.
     """
 
     method = "fairnf"
-    baseline_settings: ClassVar[dict[str, object]] = {"forget": 0}
+    baseline_settings: ClassVar[dict[str, object]] = {"forget": 0, "max_leakage": None}
     variable_settings = (*FairModel.variable_settings, "adversary_weight", "gap_weight")
 
     def __init__(
@@ -100,6 +111,8 @@ class FairNF(FairModel):
         forget: int = 0,
         adversary_weight: float = 1.0,
         gap_weight: float = 3.0,
+        max_leakage: float | None = None,
+        leakage_margin: float = USUAL_MARGIN,
         couplings: int = 6,
         coupling_units: Sequence[int] = (32,),
         hidden_units: Sequence[int] = (32, 16),
@@ -118,7 +131,13 @@ class FairNF(FairModel):
         else:
             task_head = ClassificationHead(schema, hidden_units=hidden_units, seed=seed)
         encoder = FlowEncoder(
-            schema, couplings=couplings, hidden_units=coupling_units, forget=forget, seed=seed, name="encoder"
+            schema,
+            couplings=couplings,
+            hidden_units=coupling_units,
+            forget=forget,
+            bottleneck=max_leakage is not None,
+            seed=seed,
+            name="encoder",
         )
         super().__init__(schema, encoder, task_head, seed=seed, **options)
         groups = len(schema.groups)
@@ -127,10 +146,13 @@ class FairNF(FairModel):
                 schema.groups.index(pivot),
                 groups,
                 fairness_weight=fairness_weight,
-                forget=encoder.held,
+                forget=min(forget, encoder.held),
                 seed=seed,
             )
         )
+        if max_leakage is not None:
+            self.add_term(LatentDistance(schema, max_leakage, leakage_margin))
+            self.record_settings(max_leakage=max_leakage, leakage_margin=leakage_margin)
         if forget:
             check_number("adversary_weight", adversary_weight)
             self.add_term(
@@ -155,13 +177,13 @@ class FairNF(FairModel):
 
     @classmethod
     def search_space(cls, schema: Schema, budget: Budget | None) -> Space:
+        forms: Space = {"forget": [1, 0], "gap_weight": (3.0, 8.0, 4.0)}
         return {
             "learning_rate": (0.001, 0.01, 0.003),
             "steps": (300, 600, 400),
             "hidden_units": [[32, 16]],  # Each shape takes long to compile.
             "fairness_weight": (0.1, 10.0, 1.0),
-            "forget": [1, 0],
-            "gap_weight": (3.0, 8.0, 4.0),
+            **(leakage_space(budget) or forms),
         }
 
     @classmethod

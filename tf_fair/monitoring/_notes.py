@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tf_fair.budgets._budget import LEAKAGE
 from tf_fair.data import CategoricalColumn, Schema
 from tf_fair.data._messages import listing
 from tf_fair.monitoring._log import Log
@@ -20,6 +21,8 @@ def notes(
         yield "The run has no budget, so there is no limit to check."
     elif not logged.recorded:
         yield f"No limit was checked. {logged.obstacle}"
+    if LEAKAGE in report["metrics"]:
+        yield "The limit on leakage is not checked, since its probes learn from the run's training rows."
     if report["budget"] and not report["budget"]["met"]:
         yield "The run's own report does not show that it kept its budget."
     yield from logged.notes

@@ -9,6 +9,7 @@ import pandas as pd
 
 from tf_fair._files import short_path
 from tf_fair.budgets import LIMITS, Budget
+from tf_fair.budgets._budget import LEAKAGE
 from tf_fair.budgets._rule import Rule
 from tf_fair.data._messages import quote
 from tf_fair.errors import InputError
@@ -54,6 +55,7 @@ def stored_budget(report: Mapping[str, Any]) -> Budget | None:
     if not (stored := report["budget"]):
         return None
     limits = {entry["metric"].partition("@")[0]: entry["limit"] for entry in stored["limits"]}
+    limits.pop(LEAKAGE, None)
     fields = {limit.metric: limit.field for limit in LIMITS}
     if unknown := [metric for metric in limits if metric not in fields]:
         raise InputError(f"The run has a limit on {quote(unknown[0])}. Import its class before you monitor.")

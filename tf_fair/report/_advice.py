@@ -21,7 +21,9 @@ def what_to_do(data: Data) -> Iterator[str]:
         verb = "run" if method else "audit"
         yield f"To hold the ratio where you decide, and prove it, {verb} again with {limit}.{way_out}"
     elif budget is not None:
-        proof = "" if budget["proven"] else " To prove it beyond these rows, add --confidence 0.95."
+        unproven = [one for one in budget["limits"] if one["metric"] != "leakage" and not one.get("proven")]
+        what = "it" if len(unproven) == len(budget["limits"]) else "the limits on the scores"
+        proof = f" To prove {what} beyond these rows, add --confidence 0.95." if unproven else ""
         is_green = (badge(data) or [""])[0] == "met"
         first = "" if is_green else "Weigh these findings before you rely on the scores. "
         again = "check new rows with tf-fair monitor" if method else "audit again as they change"

@@ -31,7 +31,9 @@ def whether_it_passes(data: Data) -> Iterator[str]:
     yield budget["verdict"].removesuffix(next(iter(budget["advice"]), "")).strip()
     if budget["met"] and low:
         yield f"But {_fails(data, low)}"
-    if (chosen := chosen_cuts(data)) and len(chosen) < len(data["cuts"]):
+    if [one["metric"] for one in budget["limits"]] == ["leakage"]:
+        yield "No limit covers who is ranked first, and a hidden group can still be ranked lower."
+    elif (chosen := chosen_cuts(data)) and len(chosen) < len(data["cuts"]):
         cuts = joined([cut["title"] if cut["title"] != "decisions" else "named cut" for cut in chosen])
         yield f"The {'proof' if budget['proven'] else 'verdict'} covers the {cuts} alone, and no other depth."
 

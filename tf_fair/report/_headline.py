@@ -197,6 +197,10 @@ def _doubts(data: Data) -> Iterator[str]:
         yield "a ratio is under four fifths"
     if any(_is_past(group["value"], one) for one in limits for group in _left_out(data, one)):
         yield "a group too small to judge is past a limit"
+    if (probed := data["leakage"]["representation"]) and any(
+        probed["auc"] > limit for limit in limits_of(data, "leakage")
+    ):
+        yield "a small probe is past the limit on leakage"
     for harm in (table["harm"] for table in data["impact"] if table["harm"]):
         if harm["gap"] >= _GRAVE_GAP and harm["has_widened"] is not False:
             yield "one group bears more of the mistakes"

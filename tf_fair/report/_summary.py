@@ -133,7 +133,9 @@ def _leakage(data: Data) -> str | None:
     if not sources:
         return None
     readings = [f"from the {name} with AUC {number(found['auc'], 2)}" for name, found in sources]
-    sentence = f"The strongest probe reads the group {joined(readings)}, where 0.50 is a guess."
+    # Those that judge a limit are others, and the verdict has their figure.
+    probe = "best small probe" if "leakage" in data["metrics"] else "strongest probe"
+    sentence = f"The {probe} reads the group {joined(readings)}, where 0.50 is a guess."
     proxies = [proxy["column"] for proxy in data["proxies"] if proxy["auc"] >= _NOTABLE_PROXY_AUC]
     if proxies:
         columns = joined([named(column) for column in proxies[:3]])

@@ -29,6 +29,9 @@ _METRICS = {
         "exposure ratio", "The least seen group against the most seen, over whole lists. 1 is even."
     ),
     "ndkl": MetricWords("NDKL", "Drift from the list's make-up, all groups at once. 0 is even."),
+    "leakage": MetricWords(
+        "leakage", "The AUC of the strongest fresh probe of a group, on the representation. 0.5 is a guess."
+    ),
     "certified_parity_gap": MetricWords(
         "certified parity gap", "A 95% upper bound on the parity gap of any model built on the codes."
     ),

@@ -126,6 +126,7 @@ def run_adjustment(
     check_settings([AdjustedScores], plan.settings)
     if plan.budget is None:
         raise InputError("`adjust` needs a limit to adjust to, such as --min-impact-ratio or --max-rnd.")
+    plan.budget.check_no_leakage("`adjust`")
     score, use_group = plan.settings["score"], plan.settings.get("use_group", False)
     task, graph = plan.task, None
     frames, names = load_parts(data, splits, task)

@@ -83,6 +83,7 @@ def alternatives(
     aim = budget or Budget(
         **(budget if budget is not None else Budget()).to_dict(), min_impact_ratio=_NEARLY_EVEN
     )
+    aim.check_no_leakage("`alternatives`")
     plan = Plan.of(
         task, budget=aim, top_share=top_share, top_k=top_k, settings=settings, k=k, seed=seed, people=people
     )

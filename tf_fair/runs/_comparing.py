@@ -116,7 +116,10 @@ def _joint_task(run_a: Run, run_b: Run) -> Task:
 
 def _joint_budget(runs: list[Run], notes: list[str]) -> Budget | None:
     """Every limit of either run, at the stricter of their values."""
-    budgets = [budget for run in runs if (budget := run.budget)]
+    whole = [run.budget or Budget() for run in runs]
+    if any(budget.max_leakage for budget in whole):
+        notes.append("The limit on leakage is not judged here. A run's own report says whether it was met.")
+    budgets = [budget for one in whole if (budget := one.on_scores)]
     if len(budgets) < 2 or budgets[0] == budgets[1]:
         return next(iter(budgets), None)
     notes.append("The runs' budgets differ, so both are judged by the stricter of each limit.")

@@ -25,6 +25,7 @@ from tf_fair.models._building import (
     default_settings,
     fit_options,
 )
+from tf_fair.models._probing import probe_model
 from tf_fair.models._storage import assign_weights, copy_of, weight_arrays
 from tf_fair.models.frozen._model import StoredModel
 from tf_fair.report._alternatives import Alternatives
@@ -140,7 +141,10 @@ class Job:
             return aims
         whole = "ndcg" if plan.task.query is not None else "auc"
         relevance = {whole: 1} | ({} if plan.selection is None else {"selected_label": 2})
-        return aims | {"budget": None, "weights": weights or relevance}
+        return aims | {
+            "budget": plan.budget and plan.budget.on_representation,
+            "weights": weights or relevance,
+        }
 
     @property
     def aims(self) -> dict[str, Any]:
@@ -190,7 +194,8 @@ class Job:
         card: Mapping[str, Any] | None = None,
     ) -> Report:
         """Leaves the model as it is shipped. The entries of `card` replace those that the model gives."""
-        baseline, budget, parts = baseline or self.baseline(model, settings), self.plan.budget, self.parts
+        baseline, parts = baseline or self.baseline(model, settings), self.parts
+        budget = self.plan.budget and self.plan.budget.on_scores
         remedy, proof = self.plan.remedy or remedy_of(model, budget), dict[str, Any]()
         if budget:
             aim = Aim(budget, parts, settings, baseline.model, self.progress, self.plan.remedy is not None)
@@ -229,6 +234,9 @@ class Job:
         proof = {**proof, "cautions": [*cautions, *input_cautions(used, proxies)]}
         if remedy is not None and "remedy" not in proof:
             proof["remedy"] = baseline.change_to(model, parts.test)
+        if budget is not None and budget.max_leakage is not None and isinstance(model, FairModel):
+            self.progress("Probing the representation", 0, 1)
+            proof["leakage"] = probe_model(model, parts.seen_sample(), parts.test, budget)
         report = audit_run(
             model, baseline, parts.test, budget=budget, card=card, search=search, folds=folds, proof=proof
         )

@@ -93,6 +93,7 @@ def prove(
     )
     if plan.budget is None:
         raise InputError("`prove` needs a limit, such as budget=Budget(min_impact_ratio=0.8).")
+    plan.budget.check_no_leakage("`prove`")
     check_new_folder(Path(out), marker=RUN_MARKER, overwrite=overwrite)
     task, frame = plan.task, load(data, plan.task, "data")
     rows = usable_rows(frame, task, keep_unlabelled=True, separately=plan.budget.separately)

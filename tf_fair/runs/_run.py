@@ -14,6 +14,7 @@ from tf_fair._files import RUN_MARKER, new_folder, read_versioned_json, reading,
 from tf_fair._version import __version__
 from tf_fair.audit import Report
 from tf_fair.budgets import LIMITS, Budget
+from tf_fair.budgets._budget import LEAKAGE
 from tf_fair.data._frames import Frame, as_frame
 from tf_fair.data._messages import notify
 from tf_fair.data._names import as_names
@@ -53,6 +54,7 @@ class Run:
         """What the run was judged by."""
         with reading(self.path / "report.json"):
             card, fields = self.report.to_dict()["model_card"], {one.metric: one.field for one in LIMITS}
+            fields[LEAKAGE] = "max_leakage"
             limits = {fields[metric]: value for metric, value in (card["budget"] or {}).items()}
             return Budget(**limits, **{key: card[key] for key in BUDGET_OPTIONS if key in card}) or None
 
@@ -181,6 +183,8 @@ class Run:
         }
         if data["budget"] and data["budget"].get("proven") is not None:
             doubt = f"Trial {self.trial} is not proven: only the winner was tested on the held-out rows."
+        elif LEAKAGE in data["metrics"]:
+            doubt = f"Trial {self.trial} may leak more: only the winner was probed on the held-out rows."
         elif data["budget"] and isinstance(self.model, FrozenModel):
             doubt = f"Trial {self.trial} is as it was fitted: only the winner was held to the budget."
         elif data["budget"] and found["objective"] < 0:

@@ -107,6 +107,7 @@ def tune(
                 f"`{given[0]}` is for tf-fair's own methods. Leave it out with a stock hypermodel."
             )
         check_remedy(remedy, use_group)
+        (plan.budget or Budget()).check_no_leakage("a search of a stock hypermodel")
         frames, names = load_parts(data, splits, plan.task)
         # Which columns the model reads is not known before it is built.
         shared = [name for name in frames["data"] if all(name in frame for frame in frames.values())]
@@ -161,7 +162,7 @@ def find_winner(
     """`tune` documents the arguments."""
     plan, parts = job.plan, job.parts
     methods = [methods] if isinstance(methods, str | type) else methods
-    if plan.remedy is not None:
+    if plan.remedy is not None or (plan.budget and plan.budget.max_leakage):
         methods = job.methods(methods)
     what: dict[str, Any] = {"space": space, **job.search_aims(methods, weights)}
     how: dict[str, Any] = {

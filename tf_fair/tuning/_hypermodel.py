@@ -42,8 +42,8 @@ class FairHyperModel(keras_tuner.HyperModel):
     Args:
         schema: From `Schema.infer` on the training rows.
         methods: One or several, each a name or your own `FairModel` class. By default `classifier` under a
-            decision budget or for classes without an order, `constrained` under another budget, and
-            otherwise `adversarial`.
+            decision budget or for classes without an order, `constrained` under another budget
+            without `max_leakage`, and otherwise `adversarial`.
         budget: The limits that a trial must meet on the validation rows.
         weights: Of the objective's parts, such as `{"ndcg": 2, "rnd": 1}`. The others are `auc`, `gpa`, any
             limited metric, a classifier's `accuracy`, `statistical_parity` and `equalized_odds`, a
@@ -149,7 +149,8 @@ class FairHyperModel(keras_tuner.HyperModel):
             with self.graphs.standing_in_for(model) as stand_in:
                 given = validation_data if isinstance(validation_data, tuple) else (validation_data,)
                 validation = stand_in.rows(*given)
-                judge = LogObjective(self.judge_of(hp), validation)
+                probed = stand_in.rows(x, y) if self.judge.budget.max_leakage else None
+                judge = LogObjective(self.judge_of(hp), validation, probed)
                 options = fit_options(stand_in, settings, [judge, *callbacks]) | options
                 return stand_in.fit(x, y, validation_data=validation, **options)
         except DivergedError as error:

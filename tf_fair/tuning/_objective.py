@@ -10,8 +10,11 @@ import numpy as np
 
 from tf_fair._checks import check_choice, check_number
 from tf_fair.budgets import LIMITS, Budget, Limit
+from tf_fair.budgets._budget import LEAKAGE
 from tf_fair.budgets._selection import Selection
 from tf_fair.errors import InputError
+from tf_fair.models import FairModel
+from tf_fair.models._probing import probe_model
 from tf_fair.training._rows import Rows
 from tf_fair.training._whole_list import chance_ndcg
 
@@ -74,7 +77,8 @@ class Objective:
             }
         elif weights is None and budget:
             decides = for_classifiers and any(limit.needs == "decisions" for limit in budget.rules)
-            weights = {"accuracy" if decides else "ndcg": 1}
+            # A representation serves other models too, which need more of it than the top of the order.
+            weights = {"accuracy" if decides else "ndcg": 1, "auc": int(budget.max_leakage is not None)}
         elif weights is None:
             weights = dict.fromkeys(
                 ("auc", "statistical_parity") if for_classifiers else ("ndcg", "rnd", "gpa"), 1
@@ -100,8 +104,15 @@ class Objective:
         """The metrics of the trade-off front: relevance, then fairness."""
         usual = ("auc", "statistical_parity") if self.for_classifiers else ("ndcg", "rnd")
         named = [*self.budget.limits, *sorted(self.weights, key=lambda name: -self.weights[name]), *usual]
-        relevance = next(name for name in named if not limit_of(name) and self.weights.get(name, 1) > 0)
-        return self._key(relevance), self._key(next(filter(limit_of, named)))
+        relevance = next(name for name in named if not _is_fairness(name) and self.weights.get(name, 1) > 0)
+        return self._key(relevance), self._key(next(filter(_is_fairness, named)))
+
+    def probe(self, model: FairModel, training: Rows, validation: Rows) -> dict[str, float]:
+        """The leakage, if it is limited. `evaluate` cannot give it, since probes learn from other rows."""
+        if self.budget.max_leakage is None:
+            return {}
+        found = probe_model(model, training, validation, self.budget, is_quick=True)
+        return {LEAKAGE: found.estimate.value or math.nan}
 
     def __call__(self, metrics: Mapping[str, float], scale: Scale) -> float:
         """An undefined metric is left out of the mean, and misses any limit on it."""
@@ -115,7 +126,10 @@ class Objective:
         if not (2 * metrics["auc"] - 1 >= _LEAST_SKILL or ndcg_skill >= _LEAST_SKILL):
             return (0.0 if math.isnan(metrics["auc"]) else metrics["auc"]) - 4
         excess = np.array(list(self.budget.excess(metrics, self.k).values()))
-        if self.is_shifted_later and not np.isnan(excess).any():
+        leaked = metrics.get(LEAKAGE, math.nan) - self.budget.max_leakage if self.budget.max_leakage else 0.0
+        if not leaked <= 0:  # Nothing mends this later.
+            excess = np.append(excess, leaked)
+        elif self.is_shifted_later and not np.isnan(excess).any():
             # The square makes a gross miss, which no later shift may mend, cost more than relevance can win.
             smooth = _NOISE * np.logaddexp(0, (excess - scale.luck) / _NOISE)
             return merit - float(np.mean(_PRICE_OF_EXCESS * smooth + smooth**2))
@@ -142,7 +156,7 @@ class Objective:
             return 0.5 + 0.5 * (value - scale.mean_label) / (scale.best_label - scale.mean_label or math.nan)
         if self.weights[name] < 0:
             return 1 / (1 + value)
-        return 1 - value if limit_of(name) and not is_ratio(name) else value
+        return 1 - value if _is_fairness(name) and not is_ratio(name) else value
 
     def _key(self, name: str) -> str:
         limit = limit_of(name)
@@ -152,13 +166,17 @@ class Objective:
 class LogObjective(keras.callbacks.Callback):
     """Adds the objective to the logs of each validated epoch."""
 
-    def __init__(self, objective: Objective, validation: Rows) -> None:
+    def __init__(self, objective: Objective, validation: Rows, training: Rows | None = None) -> None:
         super().__init__()
-        self._objective, self._validation = objective, validation
+        self._objective, self._validation, self._training = objective, validation, training
         self._supports_tf_logs = True  # Keras 2 otherwise hands over a copy of the logs.
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         measured = {name[4:]: value for name, value in logs.items() if name.startswith("val_")}
+        if measured and self._training is not None:
+            probed = self._objective.probe(self.model, self._training, self._validation)
+            measured |= probed
+            logs.update({f"val_{name}": value for name, value in probed.items()})
         if measured:
             scale = self._objective.scale(self._validation.seen_by(self.model.position_bias))
             logs[OBJECTIVE_NAME] = self._objective(measured, scale)
@@ -167,6 +185,10 @@ class LogObjective(keras.callbacks.Callback):
 def limit_of(key: str) -> Limit | None:
     """The kind of limit that a fairness figure belongs to."""
     return next((limit for limit in LIMITS if limit.metric == key.partition("@")[0]), None)
+
+
+def _is_fairness(key: str) -> bool:
+    return key == LEAKAGE or limit_of(key) is not None
 
 
 def is_ratio(key: str) -> bool:

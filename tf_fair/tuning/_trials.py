@@ -92,7 +92,7 @@ class TrialRunner:
     ) -> tuple[FairModel, int, dict[str, float]]:
         hypermodel, (training, validation) = self.hypermodel, self.rows[split]
         model, callbacks = hypermodel.build(hp), copies_for_trial(self.job.callbacks, number)
-        judges = [LogObjective(hypermodel.judge_of(hp), validation)] if callbacks else []
+        judges = [LogObjective(hypermodel.judge_of(hp), validation, training)] if callbacks else []
         settings = hypermodel.settings | hypermodel.space.choose(hp)[1]
         options = fit_options(model, settings, [*judges, *callbacks])
         share = hp.values.get("tuner/epochs", HYPERBAND_EPOCHS) / HYPERBAND_EPOCHS
@@ -103,10 +103,11 @@ class TrialRunner:
                 # Only callbacks would read each epoch's validation figures.
                 stand_in.fit(training, validation_data=validation if callbacks else None, **options)
                 measured = _measured(stand_in, validation)
+                measured |= hypermodel.judge.probe(stand_in, training, validation)
         else:
             frames, shortened = self.job.splits[split], {"steps_per_epoch": steps} if share < 1 else {}
             hypermodel.fit(hp, model, frames[0], validation_data=frames[1], callbacks=callbacks, **shortened)
-            measured = _measured(model, validation)
+            measured = _measured(model, validation) | hypermodel.judge.probe(model, training, validation)
         return model, options["epochs"] * steps, measured
 
     def _may_go_on(self, batch: int, logs: object) -> None:

@@ -21,6 +21,14 @@ def remedy_named(name: str, budget: Budget | None) -> Remedy:
     check_choice("remedy", name, REMEDIES)
     if not budget:
         raise InputError("A remedy needs a limit to meet, such as --min-impact-ratio 0.8.")
+    if not budget.rules:
+        raise InputError(
+            "A remedy is for a limit on the scores. With --max-leakage alone, leave --remedy out."
+        )
+    if budget.max_leakage is not None and name != Training.name:
+        raise InputError(
+            f"--remedy {name} does not hide the group, as --max-leakage asks. Use --remedy training."
+        )
     return REMEDIES[name]
 
 

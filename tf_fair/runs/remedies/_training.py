@@ -48,7 +48,7 @@ class Training(Remedy):
 
     def default_method(self, schema: Schema, budget: Budget, selection: Selection | None) -> Method:
         if default_method(schema, budget, selection) != AdversarialClassifier.method:
-            return DirectRanker
+            return DirectRanker if budget.max_leakage is None else AdversarialRanker
         if len(schema.label.classes) > 2:
             raise InputError(_TWO_CLASSES)
         return AdversarialClassifier
@@ -73,8 +73,8 @@ class Training(Remedy):
             raise InputError(_TWO_CLASSES)
         if _estimates_group(model):
             raise InputError("`estimate_group` does not go with --remedy training. Leave it out.")
-        # A baseline without the model's noise, or whose flows learned no density, is another network.
-        is_same = model.noise_layer is None and not isinstance(model, FairNF)
+        # A baseline without the model's noise or codes, or whose flows learned no density, is another one.
+        is_same = model.noise_layer is None and not (model.has_bottleneck or isinstance(model, FairNF))
         stops = fine_tune(
             model,
             aim.baseline if is_same else None,
