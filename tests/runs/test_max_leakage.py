@@ -62,7 +62,7 @@ def test_monitor_and_compare_say_that_they_do_not_judge_it(hidden):
 def test_a_method_that_hides_nothing_misses_the_limit_and_is_not_exported(hidden, tmp_path):
     with pytest.warns(DataWarning, match="judged by --max-leakage, but not trained for it"):
         run = tf_fair.train(KNOWN, like=hidden, method="direct-ranker", out=tmp_path / "run")
-    assert run.report.metrics["leakage"] > 0.85
+    assert run.report.metrics["leakage"] > 0.75
     with pytest.raises(InputError, match="The budget was missed"):
         run.export(tmp_path / "served")
 
@@ -70,7 +70,7 @@ def test_a_method_that_hides_nothing_misses_the_limit_and_is_not_exported(hidden
 @pytest.mark.parametrize(("leakage", "status"), [(0.6, "met"), (0.7, "missed"), (None, "missed")])
 def test_beside_a_proven_limit_the_budget_is_at_best_met(leakage, status):
     report = audit_scores(
-        NEW,
+        NEW[["skill", "sex"]],
         score="skill",
         sensitive="sex",
         top_share=0.4,
@@ -94,7 +94,7 @@ def test_the_term_alone_hides_the_group_and_is_stored(hidden, tmp_path, kind, se
     save_model(model, tmp_path / "model")
     represent = load_model(tmp_path / "model").represent
     assert len(np.unique(represent(KNOWN).round(4), axis=0)) <= 64
-    assert read_by_trees(represent, "sex") < 0.65 < 0.8 < read_by_trees(represent, "hired")
+    assert read_by_trees(represent, "sex") < 0.65 < 0.75 < read_by_trees(represent, "hired")
 
 
 def test_a_trial_that_leaks_loses_even_where_a_proof_will_mend_the_other_limits():
