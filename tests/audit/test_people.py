@@ -96,6 +96,14 @@ def test_a_reversal_is_found_without_the_flag(cells, options, named):
     assert "--within job" in data["cautions"][0]
 
 
+def test_a_column_that_explains_a_gap_away_is_named_as_a_possible_cause():
+    cells = {("near", "f"): (600, 1000), ("near", "m"): (2400, 4000)}
+    cells |= {("far", "f"): (800, 4000), ("far", "m"): (200, 1000)}
+    data = audit(written(cells))
+    assert data["budget"]["status"] == "missed"
+    assert "may be what causes the gap. Give --within job only if" in data["cautions"][0]
+
+
 def test_a_reversal_within_an_input_keeps_the_proof_and_loses_the_green_badge():
     data = audit(written(JOBS), features="job")
     assert (data["budget"]["status"], badge(data)[0]) == ("proven", "unsure")

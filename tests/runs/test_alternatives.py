@@ -38,6 +38,7 @@ def test_the_mildest_proven_remedy_is_recommended_and_its_folder_is_a_run(tmp_pa
     assert record == json.loads((tmp_path / "run/alternatives.json").read_text())
     assert [source["name"] for source in record["sources"]] == ["inputs", "training"]
     assert run.report.to_dict()["model_card"]["remedy"] == "inputs"
+    assert "plain model already passes" in record["summary"][0]  # `club` predicts nothing, so is no input.
     assert "current" not in run.report.to_dict()["model_card"]["inputs"]
     selected, before = run.score(new[["income", "club"]])["selected"], new.current > new.current.median()
     rates = selected.groupby(new.sex).mean()
@@ -87,6 +88,7 @@ def test_no_viable_alternative_is_a_result_that_does_not_export(tmp_path):
     )
     assert run.alternatives.recommended is None
     assert 'pushes "young"' in str(run.alternatives)
+    assert "four-fifths rule fails in the top 50%" in run.alternatives.to_dict()["cautions"][0]
     with pytest.raises(InputError, match="no viable alternative"):
         run.export(tmp_path / "models")
 

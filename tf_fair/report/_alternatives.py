@@ -13,13 +13,14 @@ from tf_fair._files import read_versioned_json, write_json, write_text, writing
 from tf_fair.report._drawing import COLORS, INK, RED, draw, legend
 from tf_fair.report._html import render_html
 from tf_fair.report._report import as_json_data
-from tf_fair.report._words import SELECTED_IS_ADVERSE, beside, joined, limit_words, named, number
+from tf_fair.report._words import SELECTED_IS_ADVERSE, beside, capitalized, joined, limit_words, named, number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FORMAT_VERSION = 1
 PAGE, RECORD = "alternatives.html", "alternatives.json"
+_PLAIN_SUFFICES = "Its plain model already passes, so none of the remedy had to be applied."
 
 
 class Alternatives:
@@ -105,7 +106,7 @@ def _outcome(data: Mapping[str, Any], source: Mapping[str, Any]) -> str:
     if source["is_viable"]:
         return "Proven too, but " + ("not as mild." if data["limits"] else "not as fair.")
     if source["faults"]:
-        return f"Not viable: its nearest candidate {joined(source['faults'])}."
+        return f"Not viable: it {joined(source['faults'])}."
     return (
         "Not proven: the held-out rows keep every requirement, but are too few to show that all people would."
     )
@@ -133,11 +134,13 @@ def _summarize(data: Mapping[str, Any]) -> list[str]:
         sentences = [
             f"No viable alternative was found. It had to be proven on all of these: {asked}.",
             was,
-            f"The nearest is {_title(kept)}, with {_figures(data, step)}. The folder holds it, unproven.",
+            f"The nearest is {_title(kept)}, with {_figures(data, step)}. {_outcome(data, kept)} "
+            "The folder holds it, unproven.",
         ]
     else:
+        is_plain = kept["remedy"] and kept["step"] == 0
         sentences = [
-            f"Recommended: {_title(kept)}. {kept['sentence']}",
+            f"Recommended: {_title(kept)}. {_PLAIN_SUFFICES if is_plain else kept['sentence']}",
             f"{was} The recommended model has {_figures(data, step)}.",
             f"Proven together, with {confidence} confidence: {asked}.",
         ]
@@ -146,10 +149,11 @@ def _summarize(data: Mapping[str, Any]) -> list[str]:
             _cost(data) + (" No tolerance was set for that." if data["max_loss"] is None else "")
         )
     for source in data["sources"]:
-        if not (source["is_kept"] and source["is_viable"]):
+        if not source["is_kept"]:
             figures = _figures(data, source["steps"][source["step"]])
-            title = _title(source)
-            sentences.append(f"{title[0].upper()}{title[1:]} reaches {figures}. {_outcome(data, source)}")
+            which = "best" if source["is_viable"] else "nearest"
+            title = f"the {which} candidate of {_title(source)}" if source["remedy"] else _title(source)
+            sentences.append(f"{capitalized(title)} has {figures}. {_outcome(data, source)}")
     return [*sentences, *([SELECTED_IS_ADVERSE] if data["high_is_bad"] else [])]
 
 

@@ -42,6 +42,8 @@ def _cost(data: Data, rival: str, title: str) -> str | None:
         return (
             f"Of every 1,000 decisions, {own * _PEOPLE:,.0f} are right: {_change(own, other)} with {title}."
         )
+    if rival == "with_group" and data["baseline"] and data["baseline"][key] is not None:
+        return f"With {title} they would hold {other:.1%}."
     return (
         f"The first {setup['k']:,} places hold {own:.1%} of the value that the best order would put there, "
         f"against {other:.1%} with {title}."

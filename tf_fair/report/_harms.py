@@ -38,6 +38,11 @@ def whether_it_passes(data: Data) -> Iterator[str]:
         yield f"The {'proof' if budget['proven'] else 'verdict'} covers the {cuts} alone, and no other depth."
 
 
+def where_four_fifths_fails(data: Data) -> Iterator[str]:
+    if low := flagged(data):
+        yield capitalized(_fails(data, low))
+
+
 def _fails(data: Data, low: list[Comparison]) -> str:
     first, rule = low[0], "the customary four-fifths rule fails"
     values = (data["non_answers"] or {}).get("values", ())

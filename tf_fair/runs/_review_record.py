@@ -13,6 +13,7 @@ from tf_fair.budgets._proof import Candidates, Scored
 from tf_fair.budgets.limits import ImpactRatio
 from tf_fair.budgets.samples._bootstrap import TAIL
 from tf_fair.metrics._arrays import divide
+from tf_fair.report._harms import where_four_fifths_fails
 from tf_fair.report._headline import badge
 from tf_fair.runs._job import Job
 from tf_fair.runs.remedies._remedy import Path, Remedy
@@ -76,7 +77,10 @@ def record_of(
         "remedy": report["remedy"],
         "counts_successes": report["setup"]["label_kind"] == "binary" and not task.high_is_bad,
         "audit_badge": badge(report),
-        "cautions": [caution for caution in report["cautions"] if caution != NOT_VIABLE],
+        "cautions": [
+            *where_four_fifths_fails(report),
+            *(caution for caution in report["cautions"] if caution != NOT_VIABLE),
+        ],
         "findings": {topic: report["findings"].get(topic, []) for topic in ("remedy", "harm")},
     }
 

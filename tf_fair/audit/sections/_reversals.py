@@ -122,7 +122,14 @@ def describe_reversals(reversals: list[dict[str, Any]]) -> str:
         finding = f"in {stratum}, where {behind} is behind, the {first['title']} is {value}"
     others = dict.fromkeys(one["column"] for one in reversals if one["column"] != first["column"])
     also = f" It also does within {listing(others, 5)}." if others else ""
+    flag = f"--within {shlex.quote(first['column'])}"
+    advice = (
+        f"If people compete within it, give {flag}."
+        if first["hides_a_gap"]
+        else f"That column may be what causes the gap. Give {flag} only if each of its values is a separate "
+        "competition, as a job is."
+    )
     return (
         f"The verdict reverses within {column}, beyond luck: {finding}, against {overall} over all "
-        f"rows.{also} If people compete within it, give --within {shlex.quote(first['column'])}."
+        f"rows.{also} {advice}"
     )
