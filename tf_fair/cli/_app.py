@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import io
+import sys
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -60,6 +62,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The process is ours. TensorFlow makes a million lasting objects, and scanning them takes seconds.
         gc.set_threshold(200_000, 20, 100)
         atexit.register(gc.freeze)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a letter of a group's name.
+            sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with showing_notices():
             app(arguments, prog_name="tf-fair")
