@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint wheel-check
+.PHONY: demo test test-all lint wheel-check
 
 # runs/demo is this target's own, so it is replaced each time.
 demo: $(VENV)/.product
 	$(BIN)/tf-fair alternatives adult --drop race --top-share 0.3 --min-impact-ratio 0.8 --out runs/demo --overwrite
 
 test: $(VENV)/.tools
+	$(BIN)/pytest -m "not slow" $(PYTEST_FLAGS)
+
+test-all: $(VENV)/.tools
 	$(BIN)/pytest $(PYTEST_FLAGS)
 
 lint: $(VENV)/.tools
