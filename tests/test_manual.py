@@ -5,6 +5,7 @@ import runpy
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import typer
 
@@ -26,6 +27,15 @@ def figures(printed):
 
 def run_example(name):
     runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+
+
+def commands_in(page):
+    return re.findall(r"^(?:\$ )?tf-fair (\w+)(.*)", page.read_text().replace("\\\n", " "), re.M)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def test_the_fit_example_is_fairer_than_an_unconstrained_ranker(capsys):
@@ -85,9 +95,21 @@ def test_the_reference_lists_exactly_the_public_names():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_links_and_flags_exist(page):
-    text, commands = page.read_text(), typer.main.get_command(app).commands
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
-    for name, rest in re.findall(r"^(?:\$ )?tf-fair (\w+)(.*)", text, re.M):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+    commands = typer.main.get_command(app).commands
+    for name, rest in commands_in(page):
         known = {flag for parameter in commands[name].params for flag in parameter.opts}
         assert set(re.findall(r"--[\w-]+", rest)) <= known
+
+
+def test_the_sample_tables_have_the_columns_that_the_readme_names():
+    run_example("sample_tables.py")
+    commands = [rest for _, rest in commands_in(ROOT / "README.md") if ".csv" in rest]
+    assert commands
+    for rest in commands:
+        named = set(re.findall(r"--(?:label|sensitive|score|id|query|position) (\w+)", rest))
+        for table in re.findall(r"(?<!--out) (\w+\.csv)", rest):
+            assert named <= set(pd.read_csv(Path("samples", table), nrows=0)), rest
