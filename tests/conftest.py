@@ -19,7 +19,7 @@ from hypothesis import settings
 from tf_fair.data import Schema, Task
 
 # Tracing makes millions of long-lived objects, and scanning them again and again slows the suite.
-gc.set_threshold(50_000, 20, 100)
+gc.set_threshold(50_000, 20, 5)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

@@ -38,6 +38,7 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+@pytest.mark.slow
 def test_the_fit_example_is_fairer_than_an_unconstrained_ranker(capsys):
     run_example("fit_with_callbacks.py")
     found = figures(capsys.readouterr().out)
@@ -45,11 +46,13 @@ def test_the_fit_example_is_fairer_than_an_unconstrained_ranker(capsys):
     assert found["auc"] > 0.75
 
 
+@pytest.mark.slow
 def test_the_search_example_beats_chance(capsys):
     run_example("keras_tuner_search.py")
     assert figures(capsys.readouterr().out)["auc"] > 0.6
 
 
+@pytest.mark.slow
 def test_the_example_with_a_stock_ranker_evens_out_exposure(capsys):
     run_example("fit_your_own_ranker.py")
     ndcg, fair, by_grade = map(float, re.findall(r"\d\.\d\d", capsys.readouterr().out))
@@ -57,6 +60,7 @@ def test_the_example_with_a_stock_ranker_evens_out_exposure(capsys):
     assert fair > by_grade + 0.2
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 def test_the_two_tower_example_goes_from_a_miss_to_a_proof_and_a_reply(capsys):
     run_example("two_tower.py")
@@ -67,11 +71,13 @@ def test_the_two_tower_example_goes_from_a_miss_to_a_proof_and_a_reply(capsys):
     assert [reply["selected"] for reply in replies] == [True, False]
 
 
+@pytest.mark.slow
 def test_the_serving_example_ranks_five_people(capsys):
     run_example("export_and_serve.py")
     assert sorted(line.split()[-1] for line in capsys.readouterr().out.splitlines()[-5:]) == list("12345")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda path: path.name
 )

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 
+@pytest.mark.slow
 @pytest.mark.skipif("TF_FAIR_DATA" not in os.environ, reason="needs COMPAS in the folder TF_FAIR_DATA")
 def test_it_writes_a_table_and_resumes_without_searching_again(tmp_path, monkeypatch, capsys):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")

@@ -93,6 +93,7 @@ def test_a_keras_file_opens_on_the_stack_that_wrote_it():
     np.testing.assert_allclose(model.predict(people_of_all_kinds()[:24]), expected["score"], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_an_unfinished_search_goes_on_from_its_first_trial(kinds, tmp_path):
     shutil.copytree(kinds / "unfinished.search", tmp_path / "run.search")
     done = []

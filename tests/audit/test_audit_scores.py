@@ -40,6 +40,7 @@ def test_ndkl_is_that_of_the_metric_function_with_ties_too(applicants, audit):
     assert audit(frame).metrics["ndkl"] == pytest.approx(metrics.ndkl(frame.score, frame.sex))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("query", [None, "vacancy"])
 def test_the_order_of_the_file_changes_nothing_but_the_fingerprint(applicants, audit, query):
     frame = applicants().assign(score=lambda f: f.score.round())

@@ -54,6 +54,7 @@ def page(browser):
     context.close()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("group_count", [2, 12])
 @pytest.mark.parametrize("width", [1280, 360])
 def test_the_page_fits_the_screen_and_needs_nothing_else(page, pages, group_count, width):
@@ -70,6 +71,7 @@ def test_the_page_fits_the_screen_and_needs_nothing_else(page, pages, group_coun
     assert not complaints
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(FIREFOX is None, reason="Firefox is not on the PATH")
 @pytest.mark.parametrize(("group_count", "width", "images"), [(2, 1280, 4), (12, 360, 2)])
 def test_the_page_fits_the_screen_in_firefox(pages, tmp_path, group_count, width, images):
@@ -88,6 +90,7 @@ def test_the_page_fits_the_screen_in_firefox(pages, tmp_path, group_count, width
     assert int(drawn_images) == images
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("group_count", [2, 12])
 def test_a_phone_shows_the_metrics_and_the_first_impact_ratio_without_scrolling(page, pages, group_count):
     page.set_viewport_size({"width": 375, "height": 800})
@@ -99,6 +102,7 @@ def test_a_phone_shows_the_metrics_and_the_first_impact_ratio_without_scrolling(
         assert table.evaluate("box => box.scrollWidth <= box.clientWidth")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("group_count", [2, 12])
 def test_no_table_is_cut_off_on_paper(page, pages, group_count):
     page.emulate_media(media="print")
@@ -112,6 +116,7 @@ def test_no_table_is_cut_off_on_paper(page, pages, group_count):
     )
 
 
+@pytest.mark.slow
 def test_the_page_opens_with_the_summary_shows_the_figures_and_ends_with_the_card(page, pages, model_report):
     page.goto(pages[2])
     assert page.locator(".topic p, .detail").all_inner_texts() == model_report.summary
@@ -124,6 +129,7 @@ def test_the_page_opens_with_the_summary_shows_the_figures_and_ends_with_the_car
     assert "complian" not in page.inner_text("body").lower()
 
 
+@pytest.mark.slow
 def test_users_text_stays_text_in_the_page_and_its_plots(page, pages):
     page.goto(pages[12])
     assert page.locator("script, b, i").count() == 0

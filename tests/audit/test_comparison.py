@@ -61,6 +61,7 @@ def test_pairing_shows_a_small_gain_that_the_two_intervals_hide():
     assert auc["better"] == "b"
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_true_differences():
     """A is skill with a bonus of 0.5 for men, and B has a bonus of 0.3. Both select from 0.8 up."""
     women, (men_a, men_b) = stats.norm.sf(0.8), stats.norm.sf([0.3, 0.5])

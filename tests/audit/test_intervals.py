@@ -24,6 +24,7 @@ def point_metrics(frame, query=None):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [600, 2500], ids=["rows", "bundles of rows"])
 def test_widths_match_the_spread_over_fresh_samples(applicants, audit, rows):
     fresh = pd.DataFrame([point_metrics(applicants(rows, seed=seed)) for seed in range(80)])
@@ -51,6 +52,7 @@ def test_one_positive_row_in_a_large_group_leaves_gpa_open(applicants, audit):
     assert any("too few to show a gap in GPA" in warning for warning in report.warnings)
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(rows=st.integers(2, 80), seed=st.integers(0, 1000), queries=st.booleans(), decimals=st.integers(-1, 2))
 def test_any_small_table_gets_intervals_around_its_estimates(

@@ -116,6 +116,7 @@ def test_many_columns_of_noise_show_no_reversal():
     assert (data["budget"]["status"], data["reversals"], data["repeats"]) == ("proven", [], None)
 
 
+@pytest.mark.slow
 @settings(max_examples=5, deadline=None, derandomize=True)
 @given(st.lists(st.tuples(st.integers(1, 60), st.integers(1, 60)), min_size=4, max_size=4))
 def test_a_count_table_equals_the_table_written_out(sizes):
@@ -141,6 +142,7 @@ def test_selected_names_the_favourable_codes():
         audit(frame, selected="approved")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["copies", "renumbered", "coarse", "identifier"])
 def test_repeats_prove_no_more_than_the_people_behind_them(kind):
     once = people(200, seed=3)
@@ -187,6 +189,7 @@ def estimated(by_group, by_probability, rows=40_000):
     return pd.DataFrame({"p": chance, "score": score, "race": np.where(is_member, "Black", "White")})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("effects", "expected"), [((0.25, 0), (0.894, 0.777)), ((0, 0.45), (0.812, 0.614))])
 def test_estimated_groups_get_both_estimates_and_the_worse_one_counts(effects, expected):
     frame = estimated(*effects).drop(columns="race")
@@ -203,6 +206,7 @@ def test_estimated_groups_get_both_estimates_and_the_worse_one_counts(effects, e
     assert data["metrics"]["rnd"] is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("effects", "holds"), [((0.05, 0.02), True), ((0.5, -0.5), False)])
 def test_rows_of_known_group_test_the_assumption(effects, holds):
     frame = estimated(*effects)
@@ -266,6 +270,7 @@ def test_five_small_columns_can_be_held_separately():
         audit(frame, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("separately", [False, True])
 def test_all_the_flags_work_together(separately, tmp_path):
     random, rows = np.random.default_rng(0), 3000

@@ -66,6 +66,7 @@ def test_a_failed_write_leaves_the_old_report(model_report, tmp_path, monkeypatc
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"report.html": "old"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "options", "expected"),
     [

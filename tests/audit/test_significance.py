@@ -77,6 +77,7 @@ def test_counts_give_the_tests_of_the_table_written_out_and_persons_give_none(au
     assert "people have several" in data["setup"]["untested"]
 
 
+@pytest.mark.slow
 def test_every_stored_report_gives_a_page_and_a_workbook(request, tmp_path):
     stored = (request.config.rootpath / "tests" / "fixtures").glob("format-*-keras3/**/report.json")
     audits = [path.parent for path in stored if path.parent.name != "monitor"]

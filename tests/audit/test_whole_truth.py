@@ -178,6 +178,7 @@ def test_what_reads_like_a_non_answer(names, expected):
     assert {name: reads_like_non_answer(name) for name in names} == dict.fromkeys(names, expected)
 
 
+@pytest.mark.slow
 @settings(max_examples=10, deadline=None, derandomize=True)
 @given(sizes=st.lists(st.integers(30, 300), min_size=2, max_size=4), seed=st.integers(0, 99))
 def test_a_figure_has_one_value_and_one_interval(audit, sizes, seed):

@@ -105,6 +105,7 @@ def test_a_small_group_counts_as_far_as_its_rows_show_anything(groups, ratio, le
     assert [one["name"] for one in data["left_out"].get("impact_ratio", [])] == left_out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", ["gpa", "rnd"])
 def test_three_rows_decide_no_verdict_but_are_named_and_stop_a_proof(key):
     random = np.random.default_rng(0)

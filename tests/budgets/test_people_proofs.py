@@ -20,6 +20,7 @@ GUARDED = [case for case in BENCHMARK["CASES"] if case.__name__ != "unseen_heavy
 DRAWS = 40
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", GUARDED, ids=lambda case: case.__name__)
 def test_a_ratio_just_under_the_limit_is_rarely_proven_and_a_fair_one_can_be(case):
     false = BENCHMARK["share_proven"](case, BENCHMARK["JUST_UNDER"], DRAWS, resamples=50)

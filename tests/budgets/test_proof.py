@@ -155,6 +155,7 @@ def test_false_proofs_are_rare_just_past_the_limit_and_true_ones_common_within_i
     assert case.share_proven(0, 20) >= 0.8
 
 
+@pytest.mark.slow
 def test_choosing_the_strength_on_the_proofs_own_rows_keeps_the_promise():
     found = PROOFS["Procedure"]("", 10_000, (0.65, 0.35), 0.25).run(25)
     assert found["false proofs"] <= 0.12
@@ -162,12 +163,14 @@ def test_choosing_the_strength_on_the_proofs_own_rows_keeps_the_promise():
     assert found["mean true ratio"] < 0.92  # It does not stop at the fairest model.
 
 
+@pytest.mark.slow
 def test_cutting_two_known_groups_proves_from_all_of_few_rows():
     found = PROOFS["Procedure"]("", 8000, clarity=None, held_out=None).run(25)
     assert found["false proofs"] <= 0.12
     assert found["proven"] >= 0.9
 
 
+@pytest.mark.slow
 def test_claims_against_an_incumbent_hold_for_the_fairest_candidate_that_passes():
     found = PROOFS["alternative_claims"](20)
     assert found["false proofs"] <= 0.1

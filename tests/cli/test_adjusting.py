@@ -37,6 +37,7 @@ def seeing(cli, applicants, tmp_path_factory):
     return tf_fair.load_run(folder / "run")
 
 
+@pytest.mark.slow
 def test_a_blind_correction_is_fair_to_new_people_without_their_group(blind, newcomers):
     rows = newcomers.drop(columns=["sex", "hired"])
     scored = blind.score(rows)
@@ -49,6 +50,7 @@ def test_a_blind_correction_is_fair_to_new_people_without_their_group(blind, new
     assert len(blind.explain(rows[:3])) == 3
 
 
+@pytest.mark.slow
 def test_reading_the_group_keeps_each_groups_order_and_is_said_everywhere(seeing, newcomers):
     scored = seeing.score(newcomers[["vendor", "sex"]])
     assert ratio(scored["selected"], newcomers) > 0.8
@@ -60,6 +62,7 @@ def test_reading_the_group_keeps_each_groups_order_and_is_said_everywhere(seeing
     assert "lawful" in json.dumps(json.loads(manifest.read_text()))[:600]
 
 
+@pytest.mark.slow
 def test_like_adjusts_again_on_rows_without_the_columns_that_were_passed_over(
     cli, seeing, newcomers, tmp_path
 ):

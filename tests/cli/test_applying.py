@@ -69,6 +69,7 @@ def test_transform_and_explain(cli, run, csv, table, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_another_point_of_the_front_exports_without_a_search(cli, run, table, tmp_path):
     other = next(number for number in run.search.front.index if number != run.search.winner)
     assert cli("export", run.path, "--trial", other, "--to", tmp_path / "ranker", "--force").status == 0

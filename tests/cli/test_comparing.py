@@ -14,6 +14,7 @@ OLD_RUNS = [FIXTURES / f"format-1-keras{number}/run" for number in (2, 3)]
 ROWS = FIXTURES / "format-1-keras2/expected.csv"
 
 
+@pytest.mark.slow
 def test_runs_without_a_cut_say_so_and_take_one(cli, tmp_path):
     outcome = cli("compare", *OLD_RUNS, ROWS, "--out", tmp_path)
     assert outcome.status == 0

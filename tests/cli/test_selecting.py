@@ -30,6 +30,7 @@ def proven(cli, applicants, tmp_path_factory):
     return tf_fair.load_run(folder / "run")
 
 
+@pytest.mark.slow
 def test_a_proven_run_selects_fairly_among_new_people(proven, newcomers):
     scored = proven.score(newcomers)
     rates = scored["selected"].groupby(newcomers["sex"]).mean()
@@ -40,6 +41,7 @@ def test_a_proven_run_selects_fairly_among_new_people(proven, newcomers):
     assert scored["selected"].equals(scored["score"] >= proven.model.thresholds[0])
 
 
+@pytest.mark.slow
 def test_the_card_says_what_when_and_how(proven):
     card = proven.report.to_dict()["model_card"]
     assert card["data"] == "applicants.csv"
@@ -49,6 +51,7 @@ def test_the_card_says_what_when_and_how(proven):
     assert sum(card["splits"].values()) == 12_000
 
 
+@pytest.mark.slow
 def test_a_value_declared_missing_stays_missing(cli, proven, newcomers, tmp_path):
     newcomers[:50].assign(years=-999).to_csv(tmp_path / "new.csv", index=False)
     assert cli("score", proven.path, tmp_path / "new.csv", "--out", tmp_path / "scores.csv").status == 0
@@ -56,12 +59,14 @@ def test_a_value_declared_missing_stays_missing(cli, proven, newcomers, tmp_path
     np.testing.assert_allclose(pd.read_csv(tmp_path / "scores.csv")["score"], expected, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_another_trial_is_never_proven(proven, tmp_path):
     other = tf_fair.Run(proven.path, proven.model, proven.report, proven.search, 1 - proven.search.winner)
     with pytest.raises(InputError, match=r"not proven.*--force"):
         other.export(tmp_path / "model")
 
 
+@pytest.mark.slow
 def test_the_re_ranker_changes_who_is_selected_and_not_how_many(cli, proven, newcomers, tmp_path):
     newcomers[:500].to_csv(tmp_path / "new.csv", index=False)
     flags = ("--min-share", "F=0.6", "--id", "sex", "--out", tmp_path / "scores.csv")
@@ -72,6 +77,7 @@ def test_the_re_ranker_changes_who_is_selected_and_not_how_many(cli, proven, new
     assert (scores.nsmallest(100, "rank")["sex"] == "f").sum() == 60
 
 
+@pytest.mark.slow
 def test_like_takes_the_task_inputs_limits_and_settings(cli, proven, newcomers, tmp_path):
     newcomers[:600].to_csv(tmp_path / "log.csv", index=False)
     flags = ("--like", proven.path, "--confidence", 0.9999, "--publish", tmp_path / "model")
@@ -86,6 +92,7 @@ def test_like_takes_the_task_inputs_limits_and_settings(cli, proven, newcomers, 
     assert "--force" in cli("export", run.path, "--to", tmp_path / "model").err
 
 
+@pytest.mark.slow
 def test_with_queries_the_top_of_each_list_is_selected(cli, table, tmp_path):
     openings = np.array(["1.1", "1.10", "2", "3", "4", "5"])[table.index % 6]
     table.assign(opening=openings, count=1 + table["years"] % 2).to_csv(tmp_path / "lists.csv", index=False)
@@ -138,6 +145,7 @@ def test_own_parts_are_used_whole_however_they_are_spelt(people, tmp_path):
         divide(people[:1000], TASK, Splits(test=people[1000:].drop(columns="years")), 0)
 
 
+@pytest.mark.filterwarnings('ignore:Leaving out "applicant_id"')
 def test_shared_rows_are_refused_but_twins_by_chance_are_not(people):
     with pytest.raises(InputError, match="20 of the 520 test rows are also among the training rows"):
         divide(people[:1000], TASK, Splits(test=people[980:]), 0)

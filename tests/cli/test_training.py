@@ -41,6 +41,7 @@ def test_tune_writes_the_run_and_shows_the_winner_beside_the_unconstrained_model
     np.testing.assert_allclose(served, tf_fair.load_run(folder).score(table)["score"], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_missed_budget_exits_3_keeps_the_run_and_blocks_the_export(cli, table, tmp_path):
     run, models = tmp_path / "run", tmp_path / "models"
     flags = ("--method", "direct-ranker", "--steps", 100, "--max-rnd", 0.01, "--publish", models)
@@ -59,6 +60,7 @@ def test_a_missed_budget_exits_3_keeps_the_run_and_blocks_the_export(cli, table,
     assert PublishedModel(models / "1").score(pd.read_csv(csv)).std() > 0
 
 
+@pytest.mark.slow
 def test_a_classifier_on_thirty_rows_answers_in_the_users_labels(cli, table, tmp_path):
     small = table[:30].assign(hired=table["hired"][:30].map({"no": 1, "yes": 2}))
     small.to_excel(tmp_path / "small.xlsx", index=False)
@@ -72,6 +74,7 @@ def test_a_classifier_on_thirty_rows_answers_in_the_users_labels(cli, table, tmp
     assert (scores["prediction"] == small["hired"]).mean() > 0.7
 
 
+@pytest.mark.slow
 def test_a_large_parquet_file_streams_without_its_held_out_rows(cli, table, tmp_path, monkeypatch):
     from tf_fair.runs._parts import Splits, divide
 
@@ -148,6 +151,7 @@ def test_ctrl_c_says_that_tune_resumes(cli, csv, tmp_path, monkeypatch):
     assert "the same command resumes" in outcome.err
 
 
+@pytest.mark.slow
 def test_a_diverged_fit_saves_nothing(cli, csv, tmp_path):
     flags = ("--method", "direct-ranker", "--set", "learning_rate=1e38")
     outcome = cli("train", csv, *ROLES, *flags, "--out", tmp_path / "run")
@@ -155,6 +159,7 @@ def test_a_diverged_fit_saves_nothing(cli, csv, tmp_path):
     assert "diverged" in outcome.err
 
 
+@pytest.mark.slow
 def test_nothing_is_overwritten_unasked_nor_lost_to_a_full_disk(cli, csv, tuned, monkeypatch):
     folder, _ = tuned
 
@@ -173,6 +178,7 @@ def test_nothing_is_overwritten_unasked_nor_lost_to_a_full_disk(cli, csv, tuned,
     assert "No space left" in outcome.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", RECIPES, ids=lambda path: path.stem)
 def test_a_recipe_goes_from_data_to_a_published_model(cli, recipe, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -188,6 +194,7 @@ def test_a_recipe_goes_from_data_to_a_published_model(cli, recipe, tmp_path, mon
         assert (run.explain(rows)["correction_duration_months"] % 1 == 0).all()
 
 
+@pytest.mark.slow
 def test_after_kill_9_the_same_command_resumes_and_tensorflow_stays_quiet(csv, tmp_path):
     command = [
         sys.executable,

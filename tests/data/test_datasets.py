@@ -58,6 +58,7 @@ def test_bundled_sets_need_no_folder(monkeypatch, tmp_path, name, positives):
     assert (frame[task.label] == task.positive).sum() == positives
 
 
+@pytest.mark.slow
 @needs_files
 def test_the_jigsaw_corpus_is_announced():
     with pytest.warns(DataWarning, match="Jigsaw"):

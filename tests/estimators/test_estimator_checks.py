@@ -46,6 +46,7 @@ class Classifier(FairClassifier):
 QUICK = {"fairness_weight": 0, "hidden_units": (4,), "steps": 15, "learning_rate": 0.2}
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [Ranker(**QUICK), Classifier(**QUICK)], expected_failed_checks=lambda _: CANNOT_APPLY
 )

@@ -29,6 +29,7 @@ def fitted_on(monkeypatch):
     return tables
 
 
+@pytest.mark.filterwarnings('ignore:Leaving ".*" out of `X`')
 def test_a_ranker_selects_evenly_without_the_group_and_survives_a_pickle(people):
     ranker = FairRanker(budget=Budget(min_impact_ratio=0.8), top_share=0.3, steps=100)
     ranker.fit(people, people["hired"], sensitive_features=people["sex"])
@@ -45,6 +46,7 @@ def test_a_ranker_selects_evenly_without_the_group_and_survives_a_pickle(people)
     assert clone(ranker).get_params() == ranker.get_params()
 
 
+@pytest.mark.slow
 def test_a_classifier_in_a_pipeline_holds_parity_and_keeps_the_order_of_its_classes(people):
     outcome = np.where(people["hired"] == "yes", "Hired", "NotHired")
     encoder = make_column_transformer((OneHotEncoder(), ["job"]), ("passthrough", ["skill", "network"]))
@@ -135,6 +137,7 @@ def test_two_sensitive_columns_of_one_name_both_count(people, fitted_on, names):
 
 @pytest.mark.parametrize("estimator", [FairRanker, FairClassifier])
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+@pytest.mark.filterwarnings('ignore:Leaving ".*" out of `X`')
 def test_the_group_is_no_feature_in_any_library_and_predict_does_without_it(
     people, fitted_on, estimator, library
 ):
@@ -172,6 +175,8 @@ def test_advice_names_what_an_estimator_has_and_no_flag(people, fitted_on, estim
     assert not re.search(r'(?<!")--\w', said)
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings('ignore:Leaving ".*" out of `X`')
 def test_the_remedy_training_meets_the_limit_with_no_estimate_of_the_group(people):
     ranker = FairRanker(budget=Budget(min_impact_ratio=0.8), remedy="training", top_share=0.3, steps=100)
     ranker.fit(people, people["hired"], sensitive_features=people["sex"])
@@ -181,6 +186,7 @@ def test_the_remedy_training_meets_the_limit_with_no_estimate_of_the_group(peopl
     assert getattr(ranker.model_, "adjustment", None) is None
 
 
+@pytest.mark.slow
 def test_the_remedy_inputs_says_when_it_cannot_reach_the_limit(people):
     ranker = FairRanker(budget=Budget(min_impact_ratio=0.8), remedy="inputs", top_share=0.3, steps=100)
     with pytest.warns(DataWarning, match="misses its budget"):

@@ -39,6 +39,7 @@ def session(marketplace):
     return SignatureSession(marketplace)
 
 
+@pytest.mark.slow
 @given(lists=st.lists(st.lists(ITEM, max_size=12), min_size=1, max_size=3), spare=st.integers(0, 2))
 def test_the_graph_reranks_and_selects_as_python_does(session, lists, spare):
     width = max(map(len, lists)) + spare
@@ -63,6 +64,7 @@ def test_the_graph_reranks_and_selects_as_python_does(session, lists, spare):
             assert outputs["selected"][row].tolist() == [0 < rank <= top for rank in outputs["rank"][row]]
 
 
+@pytest.mark.slow
 def test_only_the_reranker_reads_the_group_and_the_manifest_says_so(marketplace, session, version):
     reading = [name for name, signature in session.signatures.items() if "sex" in signature.inputs]
     assert reading == ["rerank"]
@@ -73,6 +75,7 @@ def test_only_the_reranker_reads_the_group_and_the_manifest_says_so(marketplace,
     assert "`rerank` reads the group" in said["notice"]
 
 
+@pytest.mark.slow
 def test_frames_are_reranked_and_selected_by_list(marketplace, offers, version, people):
     ranking = PublishedModel(marketplace).rerank(offers)
     groups = offers["sex"] + " & " + offers["grade"]
@@ -92,6 +95,7 @@ def test_the_graph_selects_as_many_as_the_audit(selection):
     assert selected.sum(axis=1).tolist() == selection.places(sizes)[0].tolist()
 
 
+@pytest.mark.slow
 def test_without_queries_the_stored_threshold_selects(small_schema, people, tmp_path):
     model = DirectRanker(small_schema, top_share=0.25)
     model.set_thresholds(people)

@@ -66,6 +66,7 @@ def save_function(folder, function):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -103,6 +104,7 @@ def test_unservable_ops_are_named(tmp_path, function, message):
     assert all(message in fault for fault in faults)
 
 
+@pytest.mark.slow
 @needs_library
 @pytest.mark.parametrize(("function", "message"), [(through_python, "PyFunc"), (through_xla, "XLA")])
 def test_the_loader_finds_what_the_scan_would(tmp_path, function, message):
@@ -127,6 +129,7 @@ def test_a_variable_that_only_python_would_restore_is_found(tmp_path):
         served(tmp_path, Probe("serving_default", {"x": np.float32([1])}, {}))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("native", [pytest.param(True, marks=needs_library), False])
 def test_both_routes_run_without_tf_fair(tmp_path, monkeypatch, native):
     logs, communicate = [], subprocess.Popen.communicate

@@ -110,6 +110,7 @@ def served(model, tmp_path_factory):
     return score
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(rows=st.lists(ROWS, min_size=8, max_size=8))
 def test_a_frame_a_file_and_a_request_score_alike(model, served, tmp_path_factory, rows):
@@ -121,6 +122,7 @@ def test_a_frame_a_file_and_a_request_score_alike(model, served, tmp_path_factor
     np.testing.assert_allclose(model.predict(from_file), expected, rtol=0, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("column", "value", "meant", "other"),
     [("firm", "Acme Inc.", "Acme Inc", "Acme"), ("pay", -999, np.nan, -998), ("firm", "Unknown", "", "Acme")],
@@ -131,6 +133,7 @@ def test_the_export_reads_what_was_meant(served, column, value, meant, other):
     assert scores[0] != pytest.approx(scores[2], abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("column", "value"),
     [

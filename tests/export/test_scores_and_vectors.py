@@ -16,6 +16,8 @@ from tf_fair.models import AdjustedScores
 from tf_fair.serving import Client
 from tf_fair.serving._builtin_server import builtin_server
 
+pytestmark = pytest.mark.slow
+
 OFFSET = 20_240_000
 TASK, BUDGET = tf_fair.Task("hired", "sex"), tf_fair.Budget(min_impact_ratio=0.8)
 
@@ -76,6 +78,7 @@ def test_an_offset_changes_no_decision_and_no_figure(runs):
         assert runs.offset.report.baseline[figure] == pytest.approx(runs.plain.report.baseline[figure])
 
 
+@pytest.mark.filterwarnings('ignore:Some rows have no "vendor"')
 def test_every_way_of_serving_gives_the_runs_decisions(runs, newcomers):
     run, rows = runs.offset, newcomers[:300]
     expected = run.score(rows)
@@ -145,6 +148,7 @@ def test_the_first_screen_and_the_card_name_the_telling_inputs(runs):
     assert report.to_dict()["proxies"][0]["column"] == "résumé"
 
 
+@pytest.mark.filterwarnings('ignore:Some rows have no "vendor"')
 def test_a_vector_is_one_reason(runs, newcomers):
     explained = runs.offset.explain(newcomers[:6])
     parts = explained[["attribution_résumé", "attribution_vendor", "attribution_age"]]
@@ -154,6 +158,7 @@ def test_a_vector_is_one_reason(runs, newcomers):
     assert (parts["attribution_résumé"] != 0).all()
 
 
+@pytest.mark.filterwarnings('ignore:Some rows have no "vendor"')
 def test_vectors_from_another_encoder_get_a_warning(runs, newcomers):
     with pytest.warns(DataWarning, match='vectors in "résumé" are unlike those of training'):
         runs.offset.score(newcomers[4:40].assign(résumé=lambda rows: rows["résumé"] / 10))

@@ -188,6 +188,7 @@ def test_card_and_example_are_shipped(version, session):
     assert set(first) == set(session.signatures["serving_default"].inputs)
 
 
+@pytest.mark.slow
 def test_a_classifier_answers_in_the_users_labels(people, tmp_path):
     model = AdversarialClassifier(Schema.infer(people[["âge", "sex", "grade"]], Task("grade", "sex")))
     version = publish(model, tmp_path)
@@ -199,6 +200,8 @@ def test_a_classifier_answers_in_the_users_labels(people, tmp_path):
     assert json.loads((version / "assets.extra/model_card.json").read_text())["method"] == "classifier"
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings('ignore:In "grade", "red" is positive')
 def test_the_card_says_what_selected_means_where_high_is_bad(people, tmp_path):
     schema = Schema.infer(
         people[["âge", "sex", "grade"]], Task("grade", "sex", positive="red", high_is_bad=True)
@@ -207,6 +210,7 @@ def test_the_card_says_what_selected_means_where_high_is_bad(people, tmp_path):
     assert "declined" in json.loads((version / "assets.extra/model_card.json").read_text())["high_is_bad"]
 
 
+@pytest.mark.slow
 def test_corrections_are_served_by_column(people, tmp_path):
     frame = people[["âge", "class", "sex", "hired"]]
     model = CorrectionRanker(Schema.infer(frame, Task("hired", "sex")))

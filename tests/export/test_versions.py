@@ -42,6 +42,7 @@ def test_a_removed_versions_number_is_never_used_again(ranker, tmp_path):
         export_to(ranker, tmp_path / "2")
 
 
+@pytest.mark.slow
 def test_an_exact_path_replaces_a_saved_model_and_nothing_else(small_schema, people, version, tmp_path):
     model, path = DirectRanker(small_schema), shutil.copytree(version, tmp_path / "model")
     assert export_to(model, path) == path
@@ -51,6 +52,7 @@ def test_an_exact_path_replaces_a_saved_model_and_nothing_else(small_schema, peo
     assert names(tmp_path) == ["model"]
 
 
+@pytest.mark.slow
 def test_two_concurrent_exports_get_two_versions(small_schema, people, tmp_path):
     models = [DirectRanker(small_schema, seed=seed) for seed in (1, 2)]
     with ThreadPoolExecutor() as pool:

@@ -46,6 +46,7 @@ def test_a_layer_trains_saves_and_rebuilds_from_its_config(name, schema, tmp_pat
     np.testing.assert_array_equal(rebuilt(rows), LAYERS[name](schema)(rows))
 
 
+@pytest.mark.slow
 def test_table_input_feeds_a_functional_model_with_raw_columns(schema_of, tmp_path):
     columns = {
         "pay": NUMBERS[:, 0],

@@ -65,6 +65,8 @@ def test_targets_that_are_not_groups_are_refused(lists):
         losses.ExposureLoss()(with_groups(labels, groups), features[..., 0])
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:Skipping variable loading for optimizer")
 def test_a_stock_tuner_finds_that_the_heads_hide_the_group(lists, tmp_path):
     def build(hp):
         items = keras.Input((None, 2))

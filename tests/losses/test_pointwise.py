@@ -45,6 +45,7 @@ def test_the_heads_losses_on_rows_are_those_of_one_list(rows, shape):
         assert float(loss(truth, outputs)) == pytest.approx(expected) and expected > 0
 
 
+@pytest.mark.slow
 def test_metrics_rank_all_batches_together_in_evaluate_and_in_fit(rows):
     features, labels, groups = rows
     model, weights = linear(), 1.0 + np.arange(6000) // 2000
@@ -68,6 +69,6 @@ def test_stock_fit_evens_out_a_pointwise_model(rows):
     model = linear()
     model.compile(keras.optimizers.Adam(0.05), losses.ExposureLoss())
     dataset = tf.data.Dataset.from_tensor_slices((features, labels[:, None], groups[:, None])).batch(256)
-    model.fit(dataset.map(lambda x, y, group: (x, with_groups(y, group))), epochs=3, verbose=0)
+    model.fit(dataset.map(lambda x, y, group: (x, with_groups(y, group))), epochs=3, shuffle=False, verbose=0)
     scores = model.predict(features, batch_size=6000, verbose=0)[:, 0]
     assert abs(scores[groups == 1].mean() - scores[groups == 0].mean()) < 0.2  # It starts at 2.

@@ -42,6 +42,7 @@ def test_it_needs_a_cut_and_keeps_it_in_its_config():
     assert (again.group_count, again.top_share) == (3, (0.1, 0.3))
 
 
+@pytest.mark.slow
 def test_it_evens_the_top_of_a_stock_pointwise_model(people):
     features = people[["skill", "network"]].to_numpy(np.float32)
     hired, is_male = (people["hired"] == "yes").to_numpy(np.float32), (people["sex"] == "m").to_numpy()

@@ -44,6 +44,7 @@ def test_the_rows_are_unfair_without_a_budget():
     assert metrics.gpa(ideal, NEW["hired"], NEW["group"]) > 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limits", [{"max_rnd": 0.08}, {"max_gpa": 0.05}, {"max_rnd": 0.3, "max_gpa": 0.08}])
 def test_a_budget_holds_on_new_rows_and_keeps_relevance(limits):
     budget = Budget(**limits)
@@ -55,6 +56,7 @@ def test_a_budget_holds_on_new_rows_and_keeps_relevance(limits):
     assert found["auc"] > roc_auc_score(NEW["hired"], NEW["skill"]) - 0.02
 
 
+@pytest.mark.slow
 def test_a_loose_budget_changes_no_order_and_the_group_is_never_read():
     model, _ = fitted(ConstrainedRanker, TRAINING, budget=Budget(max_rnd=0.95))
     assert not model.terms[0].shifts.numpy().any()
@@ -65,6 +67,7 @@ def test_a_loose_budget_changes_no_order_and_the_group_is_never_read():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1])
 def test_a_small_third_group_is_held_too_whatever_the_seed(seed):
     shares = (0.66, 0.3, 0.04)
@@ -76,12 +79,14 @@ def test_a_small_third_group_is_held_too_whatever_the_seed(seed):
     assert found["auc"] > 0.77
 
 
+@pytest.mark.slow
 def test_a_budget_holds_within_queries():
     task = Task("hired", "group", query="opening")
     model, _ = fitted(ConstrainedRanker, TRAINING, task, budget=Budget(max_rnd=0.18), k=20)
     assert metrics.rnd(model.predict(NEW), NEW["group"], queries=NEW["opening"]) <= 0.18
 
 
+@pytest.mark.slow
 def test_a_fit_that_a_callback_ends_early_still_meets_its_budget():
     model = ConstrainedRanker(
         Schema.infer(TRAINING, Task("hired", "group", drop="opening")), budget=Budget(max_rnd=0.08)
@@ -91,6 +96,8 @@ def test_a_fit_that_a_callback_ends_early_still_meets_its_budget():
     assert history["rnd"][0] > 0.08 >= model.evaluate(TRAINING, return_dict=True)["rnd"]
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The inputs say little about the group")
 def test_a_limit_of_zero_does_not_collapse_the_scorer():
     model, _ = fitted(ConstrainedRanker, TRAINING, budget=Budget(max_rnd=0.0))
     found = model.evaluate(NEW, return_dict=True)
@@ -98,6 +105,7 @@ def test_a_limit_of_zero_does_not_collapse_the_scorer():
     assert found["auc"] > 0.75
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limits", [{"max_parity": 0.06}, {"max_equalized_odds": 0.1}])
 def test_a_classifier_meets_its_budget_and_beats_the_majority(limits):
     budget = Budget(**limits)
@@ -107,6 +115,7 @@ def test_a_classifier_meets_its_budget_and_beats_the_majority(limits):
     assert found["accuracy"] > 1 - NEW["hired"].mean() + 0.08
 
 
+@pytest.mark.slow
 def test_codes_keep_the_label_and_lose_the_group():
     model, _ = fitted(QuantizedRanker, TRAINING, code_count=6)
     codes = model.represent(NEW)[:, 0]

@@ -10,6 +10,7 @@ from tf_fair.models._building import build_baseline, build_model
 from tf_fair.models._storage import weight_arrays
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", sorted(METHODS.keys() - {"direct-ranker", "additive"}))
 def test_a_baseline_is_the_same_network_without_its_terms(method, schema, tmp_path):
     settings, budget = (

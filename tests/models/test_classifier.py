@@ -14,6 +14,7 @@ def labelled(people, values):
     return frame, Schema.infer(frame, Task("hired", "sex"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("values", [["no", "yes"], [-1, 2, 7], ["red", "green", "blue"]], ids=str)
 def test_it_learns_and_answers_in_the_users_labels(people, values):
     frame, schema = labelled(people, values)

@@ -18,7 +18,9 @@ SETTINGS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.filterwarnings("ignore:The inputs say little about the group")
 def test_a_method_trains_scores_and_saves(method, people, schema, tmp_path):
     model = METHODS[method](
         schema, **{} if method == "additive" else {"hidden_units": [8]} | SETTINGS.get(method, {})

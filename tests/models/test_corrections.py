@@ -46,6 +46,7 @@ def test_keep_valid_keeps_counts_whole_and_values_in_range(schema, people, shake
     assert (model.corrections(people.assign(years=40))["years"] <= 0).all()
 
 
+@pytest.mark.slow
 def test_the_encoder_trains_and_saves_under_another_head(schema, people, tmp_path):
     encoder = CorrectionEncoder(schema, hidden_units=[8], keep_valid=True)
     model = AdversarialClassifier(schema, encoder=encoder, fairness_weight=3)
@@ -63,6 +64,7 @@ def test_what_cannot_be_corrected_is_refused(schema, people):
         CorrectionRanker(schema, noise="fresh")
 
 
+@pytest.mark.slow
 def test_training_takes_out_a_shift_that_everyone_shares(schema, people):
     model = CorrectionRanker(schema)
     model.encoder.network.biases[-1].assign(np.full(len(model.correction_names), 0.8, np.float32))

@@ -9,6 +9,7 @@ from tf_fair.metrics import auc
 from tf_fair.models import AdversarialRanker, DirectRanker
 
 
+@pytest.mark.slow
 def test_the_default_ranker_learns_rare_values_of_a_column_that_is_mostly_zero():
     random = np.random.default_rng(0)
     step = np.where(random.random(6000) < 0.85, 0, random.integers(1, 31, 6000))

@@ -4,6 +4,7 @@ from tf_fair.models import METHODS
 from tf_fair.training import CosineDecay
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "metric"),
     [

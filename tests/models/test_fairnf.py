@@ -29,6 +29,7 @@ def test_invert_gives_the_users_rows_back(schema, people, shake):
         model.invert(np.zeros((2, 5)))
 
 
+@pytest.mark.slow
 def test_one_feature_is_translated_onto_the_pivots_distribution(people):
     random, is_pivot = np.random.default_rng(0), (people["sex"] == "f").to_numpy()
     pay = np.where(is_pivot, random.normal(900, 60, len(people)), random.normal(1000, 90, len(people)))
@@ -45,6 +46,7 @@ def test_one_feature_is_translated_onto_the_pivots_distribution(people):
     assert densities["all"] < densities["pivot"] - 0.2
 
 
+@pytest.mark.slow
 def test_the_form_that_forgets_ranks_fairly_and_still_translates(schema, people):
     model = FairNF(schema, forget=1, **SMALL)
     model.fit(people, epochs=4, verbose=0)

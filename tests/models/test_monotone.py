@@ -41,6 +41,8 @@ def worst_move(model, people):
     return worst
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The inputs say little about the group")
 def test_a_trained_score_follows_its_columns_with_the_shifts_included(directed, people, shake):
     model = ConstrainedRanker(directed, budget=Budget(max_rnd=0.1))
     model.fit(people, epochs=2, verbose=0)

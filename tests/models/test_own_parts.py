@@ -44,7 +44,9 @@ def stock_layers():
     return keras.Sequential([dense, keras.layers.BatchNormalization(momentum=0.5), keras.layers.Dropout(0.1)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make_encoder", [stock_layers, Residual])
+@pytest.mark.filterwarnings("ignore:.* was called on layer 'residual'")
 def test_an_own_encoder_trains_and_saves(make_encoder, schema, people, tmp_path):
     keras.utils.set_random_seed(0)
     model = AdversarialRanker(schema, encoder=make_encoder(), fairness_weight=0.1)
@@ -58,6 +60,7 @@ def test_an_own_encoder_trains_and_saves(make_encoder, schema, people, tmp_path)
         np.testing.assert_array_equal(loaded.predict(people), model.predict(people))
 
 
+@pytest.mark.slow
 def test_an_own_term_is_trained_for_logged_and_saved(schema, people, tmp_path):
     MeanGapRanker(schema)
     model = MeanGapRanker(schema, hidden_units=[8])
@@ -78,6 +81,7 @@ def test_a_term_that_would_be_lost_is_refused(schema):
         model.add_term(learning)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pretrained", [False, True])
 def test_text_alone_can_carry_the_label(people, pretrained, tmp_path):
     filler = np.random.default_rng(0).choice(["Really", "quite", "so"], len(people))

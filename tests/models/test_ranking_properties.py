@@ -18,12 +18,14 @@ def model(request, schema, shake):
     return shake(AdversarialFlippedRanker(schema, noise=request.param))
 
 
+@pytest.mark.slow
 @given(ROWS, ROWS)
 def test_comparisons_are_reflexive_and_antisymmetric(model, first, second):
     assert model.compare(first, first) == 0
     assert model.compare(first, second) == -model.compare(second, first)
 
 
+@pytest.mark.slow
 @given(ROWS, ROWS, ROWS)
 def test_comparisons_are_transitive(model, a, b, c):
     steps = np.concatenate([model.compare(a, b), model.compare(b, c), model.compare(c, a)])

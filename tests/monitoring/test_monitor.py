@@ -24,6 +24,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 def test_a_log_at_its_very_limit_raises_no_alarm_as_it_grows(run, applicants):
     for seed in range(3):
         log = applicants(6000, seed + 1, ratio=0.8)
@@ -70,6 +71,7 @@ def test_drift_is_kolmogorovs_distance_and_a_slight_one_is_never_an_alarm(run, a
     assert distances == pytest.approx([2 * stats.norm.cdf(0.3) - 1] * 2, abs=0.025)
 
 
+@pytest.mark.slow
 def test_lists_are_the_unit_where_their_rows_are_alike(applicants, launched, alarms):
     def pages(count, seed, size, **options):
         frame = applicants(count * size, seed, **options).assign(page=np.arange(count * size) // size)

@@ -36,6 +36,7 @@ def test_each_column_of_a_separate_budget_counts_rows_that_lack_the_other(applic
         assert found["value"] == pytest.approx(ratio_in(log, run))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("roles", [{}, {"protected": "f"}])
 @pytest.mark.parametrize("rows", [20, 1500])
 def test_a_respelt_group_is_an_alarm_that_names_the_new_value(applicants, launched, roles, rows):
@@ -129,6 +130,7 @@ def test_a_stored_stratum_that_the_log_lacks_is_an_alarm(applicants, launched):
     assert 'The rows lack "site"' in findings.summary[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("ratio", "is_broken"), [(0.8, False), (0.2, True)])
 def test_estimated_groups_raise_an_alarm_only_if_both_estimates_do(run, applicants, ratio, is_broken):
     log = applicants(12_000, 1, ratio=ratio).drop(columns="hired")

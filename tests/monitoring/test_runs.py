@@ -18,6 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::tf_fair.errors.DataWarning")
 KINDS = Path(__file__).parents[1] / "fixtures/format-2-keras2/kinds"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["proven", "separately", "clicks", "classifier", "blind", "threshold"])
 def test_a_released_run_finds_its_own_table_as_it_was(kind, tmp_path):
     run, people = tf_fair.load_run(KINDS / kind), people_of_all_kinds()
@@ -60,6 +61,7 @@ def hired_only(rows, seed):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("aim", [{}, {"top_share": 0.3, "budget": tf_fair.Budget(min_impact_ratio=0.5)}])
 def test_a_run_remembers_the_rows_without_a_label_too(aim, tmp_path):
     table, task = hired_only(4000, 0), tf_fair.Task("stayed", "sex", drop="month")
@@ -72,6 +74,7 @@ def test_a_run_remembers_the_rows_without_a_label_too(aim, tmp_path):
     assert any('the mean of "skill" fell from' in one and 'for "f"' in one for one in slipped.summary)
 
 
+@pytest.mark.slow
 def test_the_commands_of_an_alarm_run_as_they_are_printed(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     people, run = people_of_all_kinds(), tmp_path / "a run"

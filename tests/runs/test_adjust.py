@@ -7,6 +7,8 @@ from scipy import special
 
 import tf_fair
 
+pytestmark = pytest.mark.slow
+
 BUDGET, TASK = tf_fair.Budget(min_impact_ratio=0.8), tf_fair.Task("hired", "sex")
 
 
@@ -36,6 +38,7 @@ def adjust(rows, folder, task=TASK, **options):
     )
 
 
+@pytest.mark.filterwarnings('ignore:Some rows have no "z"')
 def test_people_without_a_score_are_judged_as_they_are_served(tmp_path):
     def with_gaps(rows):
         chance = np.where(rows["sex"] == "f", 0.25, 0.05)
@@ -54,6 +57,7 @@ def test_people_without_a_score_are_judged_as_they_are_served(tmp_path):
     assert any('of those of "f"' in caution for caution in report["cautions"])
 
 
+@pytest.mark.filterwarnings("ignore:A proof is unlikely")
 def test_a_threshold_selects_its_share_of_the_weight(tmp_path):
     rows = applicants(12_000, 3)
     rows["people"] = np.where(rows["z"] > 0.5, 1, 4)

@@ -23,6 +23,7 @@ def loans(rows=8000, seed=0):
     return pd.DataFrame(columns).assign(current=income + 0.6 * club)
 
 
+@pytest.mark.slow
 def test_the_mildest_proven_remedy_is_recommended_and_its_folder_is_a_run(tmp_path, capsys):
     loans().to_csv(tmp_path / "loans.csv", index=False)
     flags = "--label repaid --sensitive age --sensitive sex --separately --score current --top-share 0.5"
@@ -56,6 +57,7 @@ def search_among(people, out, *columns, **terms):
     return tf_fair.alternatives(people, TASK, candidates=columns, out=out, **terms)
 
 
+@pytest.mark.slow
 def test_a_tolerance_alone_takes_the_fairest_of_your_own_columns_within_it(tmp_path):
     people = loans().assign(
         halfway=lambda rows: rows.income + 0.3 * rows.club,
@@ -71,6 +73,7 @@ def test_a_tolerance_alone_takes_the_fairest_of_your_own_columns_within_it(tmp_p
     assert "<b>mine" not in (tmp_path / "run/alternatives.html").read_text()
 
 
+@pytest.mark.slow
 def test_no_viable_alternative_is_a_result_that_does_not_export(tmp_path):
     people = loans()
     people["other"] = people.income - 0.5 * (people.age == "young")
@@ -111,6 +114,7 @@ def test_terms_that_cannot_be_judged_are_refused_before_training(tmp_path, terms
         search_among(people, tmp_path / "run", "income", **terms)
 
 
+@pytest.mark.slow
 def test_a_rival_that_selects_another_share_leaves_the_field_to_the_next(tmp_path):
     people = loans().assign(few=lambda rows: 1 * (rows.income > 1.4), plain=lambda rows: rows.income)
     run = search_among(people, tmp_path / "run", "few", "plain", budget=FOUR_FIFTHS, max_loss=0.01)
@@ -118,6 +122,8 @@ def test_a_rival_that_selects_another_share_leaves_the_field_to_the_next(tmp_pat
     assert "cannot be compared" in run.alternatives.to_dict()["sources"][0]["faults"][0]
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.* rows are copies of another")
 def test_a_table_that_was_pasted_in_many_times_recommends_nothing(tmp_path):
     people = pd.concat([loans(200).assign(plain=lambda rows: rows.income)] * 40, ignore_index=True)
     assert search_among(people, tmp_path / "run", "plain", max_loss=0.2).alternatives.recommended is None

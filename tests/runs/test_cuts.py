@@ -10,6 +10,8 @@ import tf_fair
 from tf_fair import Budget, Task
 from tf_fair.errors import DataWarning
 
+pytestmark = pytest.mark.slow
+
 FOUR_FIFTHS, QUICK = Budget(min_impact_ratio=0.8), {"steps": 50}
 
 

@@ -93,6 +93,7 @@ def impact_ratio(frame, selected, high_is_bad):
     return (rates.min(axis=0) / rates.max(axis=0)).min()
 
 
+@pytest.mark.slow
 @given(case=cases())
 def test_all_who_decide_agree_with_a_count_by_hand(case):
     frame, roles, selection = case

@@ -55,6 +55,7 @@ USES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("use", USES)
 def test_the_result_is_that_of_the_dataframe(use, run, served):
     expected = USES[use](PEOPLE, run, served)
@@ -89,6 +90,7 @@ def test_what_is_no_table_is_refused_by_name(given):
         audit_scores(given, score="a", sensitive="b")
 
 
+@pytest.mark.slow
 def test_a_job_trains_on_a_dataset_with_vectors_and_tests_on_polars(tmp_path):
     people = people_of_all_kinds(600)[PLAIN].dropna()
     people = people.assign(pair=list(people[["skill", "network"]].to_numpy(np.float32)))

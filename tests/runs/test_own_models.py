@@ -66,6 +66,7 @@ def corrected(fitted, rows, tmp_path_factory):
     return tf_fair.adjust(dataset, TASK, score=fitted, **AIM, settings={"steps": 200}, out=out)
 
 
+@pytest.mark.slow
 def test_prove_sets_a_threshold_and_changes_no_score(judged, fitted, rows):
     own, scored = fitted(tensors(rows)).numpy()[:, 0], judged.score(rows.drop(columns=["sex", "hired"]))
     np.testing.assert_allclose(scored["score"], own, atol=1e-5)
@@ -79,6 +80,7 @@ def test_prove_sets_a_threshold_and_changes_no_score(judged, fitted, rows):
         judged.export(judged.path.parent / "models")
 
 
+@pytest.mark.slow
 def test_adjust_exports_the_model_and_its_correction_as_one(corrected, population):
     scored = corrected.score(population)
     assert corrected.report.to_dict()["budget"]["proven"]
@@ -90,6 +92,7 @@ def test_adjust_exports_the_model_and_its_correction_as_one(corrected, populatio
     np.testing.assert_array_equal(served["selected"], scored["selected"][:200])
 
 
+@pytest.mark.slow
 def test_the_commands_need_none_of_the_users_classes(judged, corrected, fitted, population, tmp_path):
     population[:3000].to_parquet(log := tmp_path / "log.parquet")
     population[:20].to_parquet(few := tmp_path / "few.parquet")
@@ -115,6 +118,7 @@ def test_the_commands_need_none_of_the_users_classes(judged, corrected, fitted, 
     assert json.loads((corrected.path / "run.json").read_text())["format_version"] == 2
 
 
+@pytest.mark.slow
 def test_what_a_frozen_run_cannot_do_is_said(judged, fitted, rows, tmp_path):
     for call, words in [
         (lambda: judged.transform(rows), "no representation"),
@@ -128,6 +132,7 @@ def test_what_a_frozen_run_cannot_do_is_said(judged, fitted, rows, tmp_path):
             call()
 
 
+@pytest.mark.slow
 def test_columns_are_mapped_to_a_sequential_models_input_and_gaps_get_the_median(rows, tmp_path):
     model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(1, use_bias=False)])
     model.set_weights([np.array([[0.01], [1.0]], np.float32)])
@@ -209,6 +214,7 @@ def ours():
     return model, seen
 
 
+@pytest.mark.slow
 def test_one_of_our_models_keeps_its_cut_and_names_its_remedy(ours, rows, tmp_path):
     model, _ = ours
     run = tf_fair.prove(model, rows, TASK, budget=BUDGET, out=tmp_path / "run")
@@ -217,6 +223,7 @@ def test_one_of_our_models_keeps_its_cut_and_names_its_remedy(ours, rows, tmp_pa
     assert run.report.to_dict()["model_card"]["remedy"] == "estimate"
 
 
+@pytest.mark.slow
 def test_rows_that_our_model_was_trained_on_are_refused(ours, rows, tmp_path):
     model, seen = ours
     save_model(model, tmp_path / "model")
@@ -226,6 +233,7 @@ def test_rows_that_our_model_was_trained_on_are_refused(ours, rows, tmp_path):
             tf_fair.prove(which, judges, TASK, **AIM, out=tmp_path / "run")
 
 
+@pytest.mark.slow
 def test_a_missing_class_is_named_and_not_called_damage(ours, tmp_path):
     @keras.utils.register_keras_serializable("mine")
     class Squash(keras.layers.Layer):
@@ -248,6 +256,7 @@ class Tunable(keras_tuner.HyperModel):
         return model.fit(*args, batch_size=hp.Fixed("batch", 256), verbose=0, **kwargs)
 
 
+@pytest.mark.slow
 def test_a_stock_hypermodels_winner_is_held_to_the_budget(population, tmp_path):
     options = {"methods": Tunable(), "algorithm": "grid", "settings": {"epochs": 2}}
     run = tf_fair.tune(table(16_000, 4), TASK, **AIM, **options, out=tmp_path / "run")
@@ -258,6 +267,7 @@ def test_a_stock_hypermodels_winner_is_held_to_the_budget(population, tmp_path):
     assert ratio(run.score(population)["selected"], population) > 0.8
 
 
+@pytest.mark.slow
 def test_under_the_remedy_training_the_best_trial_that_keeps_the_budget_wins(rows, tmp_path):
     class Fixed(keras_tuner.HyperModel):
         def build(self, hp):

@@ -5,6 +5,7 @@ import pytest
 from benchmarks.own_threshold import Case, false_proofs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "case", [Case(1_000, 0.3, 0.5), Case(1_500, 0.3, 0.3, step=0.25)], ids=["normal", "tied"]
 )

@@ -32,6 +32,7 @@ def applicants(seed, rows=12_000):
     )
 
 
+@pytest.mark.slow
 def test_a_run_meets_its_limit_within_jobs_on_new_people_and_keeps_its_flags(tmp_path):
     task, people = Task(None, "sex", drop="chance"), {"within": "job", "person": "who", "count": "people"}
     budget = Budget(min_impact_ratio=0.8)
@@ -47,6 +48,7 @@ def test_a_run_meets_its_limit_within_jobs_on_new_people_and_keeps_its_flags(tmp
         assert (rates.f.sum() / rates.m.sum() > 0.8) == is_fair
 
 
+@pytest.mark.slow
 def test_a_run_that_knows_only_probabilities_meets_its_limit_for_the_true_groups(tmp_path):
     def table(*arguments):
         rows = applicants(*arguments)

@@ -56,6 +56,7 @@ def training(tmp_path_factory):
     return train(tmp_path_factory, method="adversarial", settings={"steps": 300})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("remedy", ["inputs", "training"])
 def test_the_proven_limit_holds_on_fresh_rows_and_no_other_depth_is_harmed(remedy, request):
     run = request.getfixturevalue(remedy)
@@ -70,6 +71,7 @@ def test_the_proven_limit_holds_on_fresh_rows_and_no_other_depth_is_harmed(remed
     assert "constrained" not in json.dumps(report).replace("unconstrained", "")
 
 
+@pytest.mark.slow
 def test_inputs_that_predict_nothing_decide_nothing_and_no_input_is_turned(inputs):
     model, some = inputs.model, FRESH[:2000]
     weights = model.input_weights
@@ -81,12 +83,14 @@ def test_inputs_that_predict_nothing_decide_nothing_and_no_input_is_turned(input
     assert not any(one["is_reversed"] for one in inputs.report.to_dict()["remedy"]["inputs"])
 
 
+@pytest.mark.slow
 def test_training_is_shown_to_lean_on_the_proxies(training):
     assert training.report.to_dict()["remedy"]["follows_group"] > 0.5
     assert 0 < training.model.settings["fairness_weight"] < 1.5
     assert [term.name for term in training.model.terms] == ["adversary"]
 
 
+@pytest.mark.slow
 def test_a_limit_out_of_reach_says_how_near_it_came_and_names_no_other_remedy(tmp_path):
     frame = draw(3000, 2).drop(columns="skill")
     options = {"budget": FOUR_FIFTHS, "top_share": 0.3, "settings": {"steps": 200}}
@@ -98,6 +102,7 @@ def test_a_limit_out_of_reach_says_how_near_it_came_and_names_no_other_remedy(tm
     assert not any(other in said for other in ("--remedy", "--use-group", "--method", "adjust"))
 
 
+@pytest.mark.filterwarnings("ignore:A proof is unlikely")
 def test_what_a_remedy_cannot_do_is_refused(tmp_path):
     frame, options = draw(500, 3), {"out": tmp_path / "run", "budget": FOUR_FIFTHS}
     with pytest.raises(InputError, match="--top-share"):

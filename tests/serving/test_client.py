@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import tensorflow as tf
 
-from tf_fair.errors import InputError, ServingError
+from tf_fair.errors import DataWarning, InputError, ServingError
 from tf_fair.serving import Client
 
 
@@ -39,7 +39,8 @@ def test_ranks_follow_the_models_query_column_or_the_callers(connect, people, sc
     assert ranking["score"].to_numpy() == pytest.approx(scores, abs=1e-5)
     assert ranking["rank"].tolist() == expected(people["vacancy"].to_numpy())
     assert client.rank(people, query="SEX")["rank"].tolist() == expected(people["sex"].to_numpy())
-    assert client.rank(people.drop(columns="vacancy"))["rank"].tolist() == expected(np.zeros(len(people)))
+    with pytest.warns(DataWarning, match='no query column "vacancy"'):
+        assert client.rank(people.drop(columns="vacancy"))["rank"].tolist() == expected(np.zeros(len(people)))
 
 
 def test_other_outputs(connect, models, people):
@@ -76,6 +77,7 @@ def test_refusals_name_the_cause(connect, people):
         connect("ranker", label="canary").score(people)
 
 
+@pytest.mark.slow
 def test_a_swap_between_chunks_never_mixes_versions(
     start_builtin, protocol, exports, models, people, wait_until
 ):

@@ -304,6 +304,7 @@ def test_the_client_agrees_with_the_model(server, protocol, people, scores):
         assert client.score(people[people.columns[::-1]]) == close_to(scores)
 
 
+@pytest.mark.slow
 def test_a_swap_under_load_loses_no_request(server, stub, exports, columns, scores, wait_until):
     stop, answered_by = threading.Event(), set()
 

@@ -12,6 +12,8 @@ from tf_fair.metrics import Budget
 from tf_fair.models import METHODS
 from tf_fair.serving import Client
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = {
     "adversarial": {"noise": "fresh"},
     "flipped": {"noise": "fixed"},

@@ -15,6 +15,7 @@ def contents(folder):
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
+@pytest.mark.slow
 def test_a_rollback_under_load_loses_no_request_and_no_file(
     start_builtin, exports, models, people, scores, wait_until
 ):

@@ -45,6 +45,7 @@ def start_serve(base_path, **options):
     return subprocess.Popen([sys.executable, "-c", script, base_path], stdout=subprocess.PIPE, text=True)
 
 
+@pytest.mark.slow
 def test_without_the_binary_it_says_so_serves_on_loopback_and_stops_cleanly(
     exports, people, scores, monkeypatch
 ):
@@ -118,6 +119,7 @@ def test_folders_without_a_working_version(exports, tmp_path):
         serve(tmp_path / "serving", builtin=True, **FREE_PORTS)
 
 
+@pytest.mark.slow
 def test_a_half_copied_version_loads_once_whole_and_removing_it_rolls_back(server_at, exports, tmp_path):
     folder, log = server_at(tmp_path), []
     folder.add_version(exports[0])

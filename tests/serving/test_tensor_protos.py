@@ -8,6 +8,7 @@ from tensorflow.core.framework.tensor_pb2 import TensorProto
 from tf_fair.serving.runtime._tensor_protos import fill_tensor, read_tensor
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("typed", [False, True])
 @given(texts=st.lists(st.text()))
 @example(texts=["", ""])

@@ -15,6 +15,7 @@ def fitted_auc(method, frame, task, **options):
     return history["val_auc"][-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [AdversarialFlippedRanker, DELTR])
 def test_queries_with_one_item_tied_labels_or_one_group(people, method):
     rows = np.arange(len(people))
@@ -32,6 +33,7 @@ def test_queries_without_any_order_are_refused(people, column):
         DirectRanker(Schema.infer(frame, BY_VACANCY)).fit(frame)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "scale", "offset"), [(DirectRanker, 1e36, 0), (DirectRanker, 1, 1e12), (DELTR, 5000, -7000)]
 )
@@ -41,6 +43,7 @@ def test_huge_and_negative_labels(people, method, scale, offset):
     )
 
 
+@pytest.mark.slow
 def test_three_groups_in_a_category_column_of_integers(people):
     frame = people.assign(sex=np.resize([3, 10, 20], len(people))).astype({"sex": "category"})
     assert fitted_auc(AdversarialFlippedRanker, frame, Task("grade", "sex")) > 0.85

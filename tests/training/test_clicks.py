@@ -9,6 +9,8 @@ from tf_fair import metrics
 from tf_fair.data import Schema, Task
 from tf_fair.models import DirectRanker, load_model, save_model
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def log():

@@ -49,6 +49,7 @@ SHAPES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_dataset_gives_what_its_table_gives(restart, people, shape):
     expected, dataset = (
@@ -98,6 +99,7 @@ def test_a_folder_streams_with_the_row_numbers_and_columns_that_reading_it_gives
     assert streamed == set(zip(kept["skill"].astype(np.float32).tolist(), kept["job"], strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("steps_per_epoch", "steps"), [(None, 3), (4, 4)])
 def test_a_long_stream_trains_window_by_window(
     small_windows, model, people, schema, path, steps_per_epoch, steps

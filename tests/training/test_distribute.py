@@ -15,6 +15,8 @@ import pytest
 from tf_fair import metrics
 from tf_fair.models import AdversarialRanker
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = Path(__file__).with_name("distributed_fit.py")
 
 

@@ -46,6 +46,7 @@ def test_an_undefined_metric_is_nan(model, people):
     assert [name for name, value in tied.items() if np.isnan(value)] == ["loss", "ndcg@50", "auc", "gpa"]
 
 
+@pytest.mark.slow
 def test_one_seed_gives_one_result(model, schema, people):
     def scores(other):
         other.fit(people, epochs=2, verbose=0)
@@ -73,6 +74,7 @@ class NoiseProbe(FairnessTerm):
         return tf.constant(0.0)
 
 
+@pytest.mark.slow
 def test_every_step_has_its_own_seed(schema, people):
     model, probe = DirectRanker(schema, hidden_units=[]), NoiseProbe()
     model.add_term(probe)
@@ -81,6 +83,7 @@ def test_every_step_has_its_own_seed(schema, people):
     assert len(np.unique(probe.draws.numpy())) == 40
 
 
+@pytest.mark.slow
 def test_compile_takes_a_schedule_and_more_metrics(schema, people, tmp_path):
     model, rate = DirectRanker(schema), keras.optimizers.schedules.PiecewiseConstantDecay([49], [0.01, 0.0])
     model.compile(keras.optimizers.Adam(rate), metrics=["mean_absolute_error"], jit_compile=False)

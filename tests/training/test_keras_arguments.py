@@ -36,6 +36,7 @@ def moved(schema, people):
     return moved
 
 
+@pytest.mark.slow
 def test_scaling_the_loss_changes_nothing(moved):
     plain = moved(SGD(0.1))
     scaled = keras.mixed_precision.LossScaleOptimizer(SGD(0.1))
@@ -44,6 +45,7 @@ def test_scaling_the_loss_changes_nothing(moved):
         np.testing.assert_allclose(moved(SGD(0.1, loss_scale_factor=128.0)), plain, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_loss_weights_clipping_and_weight_decay_shape_a_step(moved, schema):
     step, start = moved(SGD(0.1), 1), trainable(DirectRanker(schema, hidden_units=[]))
     np.testing.assert_allclose(moved(SGD(0.1), 1, loss_weights=[3]), 3 * step, atol=1e-6)
@@ -93,6 +95,7 @@ def rare(people):
     return frame, Schema.infer(frame, Task("grade", "sex"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_classifiers_metrics_get_what_each_is_made_for(people, classes, tmp_path):
     frame = people.assign(grade=people["grade"].clip(upper=classes - 1))
@@ -115,6 +118,7 @@ def test_a_classifiers_metrics_get_what_each_is_made_for(people, classes, tmp_pa
     assert keras.models.load_model(tmp_path / "model.keras").evaluate(frame, return_dict=True) == logs
 
 
+@pytest.mark.slow
 def test_a_loss_from_logits_gets_logits(rare):
     frame, schema = rare
     model = AdversarialClassifier(schema, hidden_units=[], fairness_weight=0)
@@ -170,6 +174,7 @@ def test_two_schedules_and_mixed_precision_are_refused(schema, people):
         keras.mixed_precision.set_global_policy("float32")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ListMLELoss", "PairwiseLogisticLoss", "summed"])
 def test_losses_follow_the_heavier_rows(people, name):
     library = pytest.importorskip("keras_rs" if _compat.KERAS_3 else "tensorflow_ranking.python.keras")
@@ -217,6 +222,7 @@ class IgnoresWeights(AdversarialClassifier):
         return tf.reduce_mean(entropy(y, y_pred))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [PassesOn, IgnoresWeights])
 def test_an_own_loss_learns_the_tables_rate_and_not_the_samplers(rare, kind):
     frame, schema = rare

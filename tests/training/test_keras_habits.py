@@ -22,6 +22,7 @@ class Reversed(DirectRanker):
         return tf.cast(inputs["network"] > 0, tf.float32) / 10 - super().call(inputs)
 
 
+@pytest.mark.slow
 def test_an_own_call_trains_predicts_serves_and_exports(schema, people, tmp_path):
     model, plain = Reversed(schema, hidden_units=[]), DirectRanker(schema, hidden_units=[])
     assert model.fit(people, validation_data=people, epochs=4, **QUICK).history["val_auc"][-1] > 0.85
@@ -57,6 +58,7 @@ class FromTheGuide(AdversarialRanker):
         return super().test_step(data) | {"top_label": tf.reduce_max(data[1])}
 
 
+@pytest.mark.slow
 def test_own_steps_are_driven_and_keep_the_fairness_terms(model, schema, people):
     own = FromTheGuide(schema, hidden_units=[8], noise="fresh", fairness_weight=0.1, k=50)
     own.compile(steps_per_execution=10)
@@ -101,6 +103,7 @@ def test_a_nested_model_is_refused_unless_it_is_frozen(schema, people):
     assert outer(columns, training=True).shape == (600, 1)
 
 
+@pytest.mark.slow
 def test_the_stacks_ranking_loss_and_metrics_work_per_list(people, tmp_path):
     if _compat.KERAS_3:
         import keras_rs
@@ -126,6 +129,7 @@ def test_the_stacks_ranking_loss_and_metrics_work_per_list(people, tmp_path):
     assert keras.models.load_model(tmp_path / "model.keras").evaluate(frame) == model.evaluate(frame)
 
 
+@pytest.mark.slow
 def test_weights_by_row_by_class_and_in_a_dataset_move_a_classifier_alike(people):
     frame = people.assign(grade=np.where(people.index % 2, "yes", "no"))
     model = AdversarialClassifier(
@@ -177,6 +181,7 @@ def test_predict_and_evaluate_call_their_hooks(model, people):
     assert sizes == [250, 250, 100, len(model.metrics_names)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("marked_by", ["label", "mask", "ragged"])
 def test_padded_lists_give_what_their_rows_give(people, marked_by):
     is_item = np.arange(30) < np.random.default_rng(0).permutation(np.arange(11, 31))[:, None]

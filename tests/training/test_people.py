@@ -64,6 +64,7 @@ def test_thresholds_select_a_share_of_the_counted_people(model, table):
     assert np.average(scores >= ranker.thresholds[0], weights=counted["n"]) == pytest.approx(0.3)
 
 
+@pytest.mark.slow
 def test_counts_train_as_the_rows_written_out_would(table):
     frame = table.assign(grade=table.index % 2, n=np.where(table.index % 2, 3, 1))
     task = Task("grade", group_probability={"f": "p"}, count="n", person="who")

@@ -11,6 +11,7 @@ from tf_fair.models import AdversarialClassifier, DirectRanker, load_model, save
 from tf_fair.models._building import build_model
 
 
+@pytest.mark.slow
 def test_thresholds_select_their_shares_and_are_stored(schema, people, tmp_path):
     model = DirectRanker(schema, hidden_units=[], top_share=[0.1, 0.5])
     logs = model.fit(people, validation_data=people, verbose=0).history

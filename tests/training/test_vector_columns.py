@@ -40,10 +40,12 @@ def model(tmp_path_factory):
     return model
 
 
+@pytest.mark.slow
 def test_it_learns_from_a_streamed_file_what_only_the_vector_tells(model):
     assert roc_auc_score(NEW["hired"], model.predict(NEW)) > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "score",
     [
@@ -63,6 +65,7 @@ def test_every_form_gives_the_tables_scores(model, score):
     np.testing.assert_allclose(np.ravel(score(model)), model.predict(NEW), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_lists_own_vector_goes_to_each_of_its_items(model):
     shared = model.predict(NEW.assign(bio=list(np.repeat(LISTS["bio"][:, 0], 12, axis=0))))
     given = LISTS | {"bio": LISTS["bio"][:, 0]}
@@ -77,6 +80,7 @@ def test_an_additive_model_gives_a_vector_with_gaps_one_curve():
     assert changed[1:, 0].all() and not changed[:, 1].any()
 
 
+@pytest.mark.slow
 def test_another_length_is_refused_by_name(model):
     short = COLUMNS | {"bio": COLUMNS["bio"][:, :12]}
     for form in (short, tf.data.Dataset.from_tensors(short)):
@@ -84,6 +88,7 @@ def test_another_length_is_refused_by_name(model):
             model.predict(form)
 
 
+@pytest.mark.slow
 def test_people_who_differ_in_their_vectors_alone_are_no_copies(model):
     seen, others = (people(200, seed).assign(years=1, sex="f", hired=1) for seed in (2, 3))
     check_apart(model.schema, seen, others, "training", "test")

@@ -12,6 +12,7 @@ from tf_fair.tuning import FairHyperModel, search
 from tf_fair.tuning._spaces import Range
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_has_spaces_that_build_it_and_numbers_that_need_no_new_graph(schema, method):
     budget = Budget(max_parity=0.1) if method == "classifier" else Budget(max_rnd=0.1)
@@ -46,6 +47,7 @@ def test_the_thesis_space_is_its_table(schema):
     assert {"[5, 5]", "[100, 100]"} <= set(space["hidden_units"].values)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "earlier", "later"),
     [
@@ -88,6 +90,7 @@ class Silenced(FairHyperModel):
         return model
 
 
+@pytest.mark.slow
 def test_a_search_trains_what_a_subclass_builds_and_varies_what_it_declares(hypermodel, halves, tmp_path):
     made = hypermodel("direct-ranker", Silenced, space={})
     result = search(made, *halves, directory=tmp_path, algorithm="grid")
@@ -108,6 +111,7 @@ class Quiet(DirectRanker):
         return {"fairness_weight": [0.0, 1000.0]}
 
 
+@pytest.mark.slow
 def test_a_users_class_brings_its_space_and_shares_no_graph_that_holds_its_weight(
     hypermodel, halves, tmp_path
 ):
@@ -135,6 +139,7 @@ def test_a_model_that_was_changed_after_its_build_has_no_stand_in(hypermodel, ch
         assert trained is model
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "options"),
     [

@@ -23,6 +23,7 @@ def begun(three_trials, tmp_path):
     return shutil.copytree(three_trials.directory, tmp_path / "search")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", ["bayesian", "hyperband", "random", "grid"])
 def test_a_search_resumes_as_if_it_had_never_stopped(hypermodel, halves, tmp_path, algorithm):
     made = hypermodel(space={"fairness_weight": (0.1, 10.0), "learning_rate": (0.005, 0.02)})
@@ -93,6 +94,7 @@ def test_resuming_sees_into_encoders_and_callbacks(hypermodel, halves, tmp_path,
             claim(4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("content", ["", "{}", '{"format_version": 1, "status": "completed"}'])
 def test_damaged_files_cost_only_their_own_trials(hypermodel, halves, three_trials, begun, content):
     for path in [*begun.glob("oracle/**/*.json"), begun / "trials/1/result.json"]:

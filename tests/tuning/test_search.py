@@ -30,6 +30,7 @@ def test_the_result_holds_the_front_and_every_model(hypermodel, halves, tmp_path
         assert result.model(number).evaluate(halves[1], return_dict=True)["rnd"] == trial["rnd"]
 
 
+@pytest.mark.slow
 def test_a_budget_picks_the_most_relevant_trial_that_meets_it_whatever_the_method(
     hypermodel, halves, tmp_path
 ):
@@ -47,6 +48,7 @@ def test_a_budget_picks_the_most_relevant_trial_that_meets_it_whatever_the_metho
         )
 
 
+@pytest.mark.slow
 def test_diverging_trials_are_recorded_and_the_search_goes_on(hypermodel, halves, tmp_path):
     made = hypermodel(space={"learning_rate": [1e38, 2e38, 3e38, 2.5e38, 0.01]})
     result = search(made, *halves, directory=tmp_path / "a", algorithm="grid")
@@ -63,6 +65,7 @@ def test_a_bad_value_in_the_space_is_refused_before_any_trial(hypermodel, halves
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_trials_do_not_train_a_users_encoder_for_each_other(hypermodel, halves, tmp_path):
     encoder = keras.layers.Dense(4, "tanh")
     encoder.build((None, 9))
@@ -79,6 +82,7 @@ def test_callbacks_run_in_every_trial(hypermodel, halves, tmp_path):
     assert pd.read_csv(tmp_path / "log.csv")["val_rnd"].notna().sum() == 2 * 5
 
 
+@pytest.mark.slow
 def test_a_sweep_traces_the_trade_off(hypermodel, halves, tmp_path):
     made = hypermodel("constrained", budget=Budget(max_rnd=0.1), space={})
     curve = sweep(made, *halves, "max_rnd", np.array([0.1, 0.25, 0.4]), directory=tmp_path).trials
@@ -89,6 +93,7 @@ def test_a_sweep_traces_the_trade_off(hypermodel, halves, tmp_path):
     assert (curve["rnd"] / curve["max_rnd"]).between(0.5, 1).all()
 
 
+@pytest.mark.slow
 def test_outer_test_rows_touch_nothing_before_their_test(people, schema, tmp_path, monkeypatch):
     """Whatever the test rows hold, the schema, the weights and the winner stay the same."""
     training, test = people[:1000], people[1000:]
@@ -117,6 +122,7 @@ def test_outer_test_rows_touch_nothing_before_their_test(people, schema, tmp_pat
     assert auc["std"] == pytest.approx((auc["fold_0"] - auc["fold_1"]) / 2**0.5)
 
 
+@pytest.mark.slow
 def test_a_ranking_librarys_loss_trains_and_its_metric_chooses(hypermodel, halves, tmp_path):
     if KERAS_3:
         from keras_rs.losses import PairwiseLogisticLoss

@@ -5,6 +5,7 @@ import pytest
 from tf_fair.tuning import search
 
 
+@pytest.mark.slow
 def test_dead_workers_neither_hang_nor_spoil_a_search(hypermodel, halves, tmp_path, monkeypatch, capsys):
     monkeypatch.syspath_prepend(Path(__file__).parent)
     from dying import Die
