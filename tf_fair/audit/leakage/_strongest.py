@@ -1,5 +1,6 @@
 """The figure that a limit on leakage judges: the best that any of several probes does on any group."""
 
+import threading
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -16,6 +17,8 @@ from tf_fair.data._messages import listing
 _FEWEST_ROWS = 4
 _FEW_POINTS = 256
 _LEAST_DRAWS = 50_000
+# Trials run in threads, and `probing` changes settings of the whole process.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class Revealed(NamedTuple):
@@ -79,7 +82,7 @@ def strongest_probe(
             continue
         test = test.take(np.lexsort((rng.random(len(test.groups)), test.groups)))
         halves = [np.arange(start, len(test.groups), 2) for start in (0, 1)]
-        with _probes.probing():
+        with _ONE_AT_A_TIME, _probes.probing():
             chances = _chances(known, test, seed, is_quick)
             crossed = [
                 _chances(test.take(one), test.take(other), seed, True)
