@@ -42,7 +42,8 @@ class ConstrainedRanker(DirectRanker, BudgetedModel):
         limits = limits_on(budget, *(("ranking",) if self.selection is None else ("ranking", "decisions")))
         if not budget:
             raise InputError(
-                "The `constrained` method needs a budget, such as `--min-impact-ratio` or `--max-rnd`."
+                "The `constrained` method needs a budget on its scores, such as `--min-impact-ratio` or "
+                "`--max-rnd`."
             )
         for limit in budget.rules:
             if limit not in limits and (limit.always_proven or not limits):
