@@ -1,6 +1,7 @@
 """Claims against an incumbent, and steps that a stratum rules out."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -36,6 +37,17 @@ def test_a_rival_as_unfair_is_seldom_called_fairer_by_the_luck_of_a_few_selected
         return claim.is_shown(np.full((2, 2), 0.05)).all()
 
     assert np.mean([is_called_fairer() for _ in range(100)]) <= 0.05
+
+
+@pytest.mark.parametrize(
+    "make", [Sample.as_it_is, partial(Sample.of, resamples=20)], ids=["plain", "resampled"]
+)
+def test_the_incumbent_is_exactly_as_fair_as_itself(make):
+    rows = np.arange(1000)
+    people = Population.of(Partition.of(rows % 2, "ab"))
+    sample = Rule.at(0.5).cut(make(people, 1.0 * (rows < np.where(rows % 2, 200, 600))))
+    (claim,) = Incumbent(sample, sample, 0.8).claims(sample)
+    assert claim.gaps.steady == pytest.approx([0, -2 * np.log(3)])
 
 
 def test_a_group_inside_the_rest_may_not_be_pushed_under_the_limit():

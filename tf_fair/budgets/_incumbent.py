@@ -137,7 +137,9 @@ def _log_ratios(sample: Sample) -> dict[tuple[int, str, str], _LogRatio]:
     for number, (gaps, partition) in enumerate(ImpactRatio().measure(sample).blocks):
         codes, count = partition.codes[sample.rows], len(partition.names) + 1
         fewest = np.min([np.bincount(codes, one, count) for one in favoured], axis=0)
-        support = np.minimum(gaps.support, fewest[gaps.groups].min(axis=0))
+        support = fewest[gaps.groups].min(axis=0)
+        if len(gaps.replicates) > 1:  # Without resamples, a sample takes all of its rows for one unit.
+            support = np.minimum(gaps.support, support)
         for place, (first, second) in enumerate(gaps.groups.T):
             found[number, partition.names[first], partition.names[second]] = _LogRatio(
                 gaps, place, support[place]
