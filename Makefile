@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+# A file's tests stay in one process, since they share trained fixtures.
+PYTEST = $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 .PHONY: demo test test-all lint wheel-check
 
@@ -9,10 +11,10 @@ demo: $(VENV)/.product
 	$(BIN)/tf-fair alternatives adult --drop race --top-share 0.3 --min-impact-ratio 0.8 --out runs/demo --overwrite
 
 test: $(VENV)/.tools
-	$(BIN)/pytest -m "not slow" $(PYTEST_FLAGS)
+	$(PYTEST) -m "not slow" $(PYTEST_FLAGS)
 
 test-all: $(VENV)/.tools
-	$(BIN)/pytest $(PYTEST_FLAGS)
+	$(PYTEST) $(PYTEST_FLAGS)
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .

@@ -81,13 +81,12 @@ def _to_array(name: str, values: Any, dtype: tf.DType) -> np.ndarray:
         if dtype == tf.string:
             cells = [cell.encode() if type(cell) is str else _from_base64(cell) for cell in cells]
             return np.array(cells, object).reshape(array.shape)
-        with np.errstate(over="ignore"):
-            typed = array.astype(dtype.as_numpy_dtype)
-        if dtype.is_integer and typed.ravel().tolist() != cells:
+        if dtype.is_integer and cells and not int(dtype.min) <= min(cells) <= max(cells) <= int(dtype.max):
             raise OverflowError("a value is out of range")
+        with np.errstate(over="ignore"):
+            return array.astype(dtype.as_numpy_dtype)
     except (ValueError, OverflowError, RecursionError) as error:
         raise RequestError(f'The input "{name}" takes {dtype.name} values, but {error}.') from error
-    return typed
 
 
 def _misfit(value: object) -> str:
