@@ -306,3 +306,13 @@ def test_all_the_flags_work_together(separately, tmp_path):
     assert [one["name"] for one in data["exempt"]] == (["C"] if separately else ["f & C", "m & C"])
     assert {one["name"] for one in data["strata"]["strata"]} == {"a", "b", "(empty)"}
     assert data["metrics"]["impact_ratio"] > 0.7
+
+
+@pytest.mark.parametrize("flag", ["within", "person"])
+@pytest.mark.parametrize("cell", ["", None, np.nan])
+def test_a_column_that_is_empty_throughout_gives_no_proof(flag, cell):
+    even = written({("clerk", "f"): (500, 1000), ("clerk", "m"): (500, 1000)})
+    assert audit(even)["budget"]["status"] == "proven"
+    budget = audit(even.assign(who=cell), **{flag: "who"})["budget"]
+    assert budget["status"] == "not proven"
+    assert '"who" is empty in every row' in budget["verdict"]

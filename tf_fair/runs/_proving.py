@@ -95,7 +95,7 @@ def held_out_share(frame: pd.DataFrame, plan: Plan, *, may_use_all: bool = False
             else "more rows, with or without a label, "
         )
         notify(
-            f"A proof is unlikely: so few of the group {quote(least.group)} are selected that even a model "
+            f"A proof is unlikely: for this limit, so few of {quote(least.group)} are selected that a model "
             f"which treats all groups alike would need {needed} held-out rows, and at most "
             f"{most * rows:,.0f} are held out. What would help: {more}{larger}, merging small groups, "
             "--min-group-share, --separately, or a looser limit."

@@ -23,6 +23,7 @@ from tf_fair.data.schema._targets import (
     encode_queries,
     encode_weights,
     first_position,
+    query_names,
     read_targets,
 )
 from tf_fair.errors import InputError
@@ -91,6 +92,11 @@ def read_population(
         notes.append(f"No figure covers {listing(absent)}, of which no row could be audited.")
     elif task.query is not None and people.query_count == 1:
         obstacle = _ONE_LIST
+    elif empty := _empty_columns(table, task.within, task.person):
+        obstacle = (
+            f"{listing(empty)} is empty in every row, so it cannot say who these people are. Fill it in."
+        )
+        notes.append(obstacle)
     is_corrected = task.position is not None and task.propensity is None and position_bias is not None
     if is_corrected and position_bias is not None and position_bias.caution:
         notes.append(position_bias.caution)
@@ -157,6 +163,11 @@ def _task_columns(frame: pd.DataFrame, task: Task, may_lack: bool) -> pd.DataFra
     if repeated := [header for header in single if single.count(header) > 1]:
         raise InputError(f"Column {quote(repeated[0])} is named twice. Give each flag its own column.")
     return blank_table(frame[list(dict.fromkeys(headers))], task.missing)
+
+
+def _empty_columns(table: pd.DataFrame, *names: str | None) -> list[str]:
+    present = [name for name in names if name and name_key(name) in map(name_key, table.columns)]
+    return [name for name in present if not query_names(get_column(table, name)).texts]
 
 
 def _times_counted(table: pd.DataFrame, task: Task) -> tuple[np.ndarray, list[str]]:
