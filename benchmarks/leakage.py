@@ -18,26 +18,26 @@ from sklearn.metrics import roc_auc_score
 
 import tf_fair
 
-HIDDEN = tf_fair.Budget(max_leakage=0.65)
-# The command, the method, the table and the budget. The limits on rND lie 0.02 within the published figures.
+HIDDEN = {"budget": tf_fair.Budget(max_leakage=0.65)}
+# The command, the method, the table and further options. The limits on rND are 0.02 under the published rND.
 ROWS = {
     "tune-adversarial": ("tune", "adversarial", "adult", HIDDEN),
     "tune-fairnf": ("tune", "fairnf", "adult", HIDDEN),
     "train-adversarial": ("train", "adversarial", "adult", HIDDEN),
     "train-fairnf": ("train", "fairnf", "adult", HIDDEN),
     "train-corrections": ("train", "corrections", "adult", HIDDEN),
-    "rnd-compas": ("tune", "fairnf", "compas", tf_fair.Budget(max_rnd=0.14)),
-    "rnd-bank": ("tune", "fairnf", "bank", tf_fair.Budget(max_rnd=0.12)),
+    "rnd-compas": ("tune", "fairnf", "compas", {"budget": tf_fair.Budget(max_rnd=0.14)}),
+    "rnd-bank": ("tune", "fairnf", "bank", {"budget": tf_fair.Budget(max_rnd=0.12), "trials": 10}),
 }
 
 
 def measure(row, fold, folder):
-    command, method, table, budget = ROWS[row]
+    command, method, table, options = ROWS[row]
     training, test = tasks.folds(tasks.load(table))[fold]
-    options = {"methods" if command == "tune" else "method": method, "budget": budget, "overwrite": True}
-    run = getattr(tf_fair, command)(training, tasks.TASK, out=folder, **options)
+    options = options | {"methods" if command == "tune" else "method": method}
+    run = getattr(tf_fair, command)(training, tasks.TASK, out=folder, overwrite=True, **options)
     found = tasks.measure(test, run.model.predict(test)) | {"met": float(run.report.budget_met)}
-    if budget.max_leakage:
+    if run.budget.max_leakage:
         found["reported"] = run.report.metrics["leakage"]
         for name in ("group", "label"):
             trees = HistGradientBoostingClassifier(random_state=0)
