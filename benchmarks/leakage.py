@@ -25,7 +25,6 @@ ROWS = {
     "tune-fairnf": ("tune", "fairnf", "adult", HIDDEN),
     "train-adversarial": ("train", "adversarial", "adult", HIDDEN),
     "train-fairnf": ("train", "fairnf", "adult", HIDDEN),
-    "train-corrections": ("train", "corrections", "adult", HIDDEN),
     "rnd-compas": ("tune", "fairnf", "compas", {"budget": tf_fair.Budget(max_rnd=0.14)}),
     "rnd-bank": ("tune", "fairnf", "bank", {"budget": tf_fair.Budget(max_rnd=0.12), "trials": 10}),
 }
