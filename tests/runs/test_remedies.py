@@ -138,3 +138,13 @@ def test_a_copy_and_a_curve_that_only_offsets_another_are_dropped():
     test = skill + coaching
     factors = screen(np.column_stack([0.6 * test, 0.4 * test, -0.8 * coaching]), hired, [1, 1, 1])
     assert factors[0] > 0 == factors[1] == factors[2]
+
+
+@pytest.mark.slow
+def test_a_trial_that_the_remedy_never_moved_is_not_exported_as_within_the_limit(people, tmp_path):
+    options = {"remedy": "training", "methods": "direct-ranker", "settings": {"steps": 100}, "trials": 1}
+    run = tf_fair.tune(people, TASK, budget=Budget(max_rnd=0.2), out=tmp_path / "run", **options)
+    trial = tf_fair.Run(run.path, run.search.model(0), run.report, run.search, 0)
+    assert run.search.trials.loc[0, "rnd"] > 0.2
+    with pytest.raises(InputError, match="Trial 0 missed the budget"):
+        trial.export(tmp_path / "models")

@@ -187,9 +187,14 @@ class Run:
             doubt = f"Trial {self.trial} may leak more: only the winner was probed on the held-out rows."
         elif data["budget"] and isinstance(self.model, FrozenModel):
             doubt = f"Trial {self.trial} is as it was fitted: only the winner was held to the budget."
-        elif data["budget"] and found["objective"] < 0:
+        elif data["budget"] and (found["objective"] < 0 or self._is_past_a_limit(card["validation_metrics"])):
             doubt = f"Trial {self.trial} missed the budget on the validation rows."
         return card, doubt
+
+    def _is_past_a_limit(self, metrics: Mapping[str, float]) -> bool:
+        """Where a remedy moves only the winner, the search's objective knows nothing of the budget."""
+        excess = (self.budget or Budget()).excess(metrics, self.model.k)
+        return not all(value <= 0 for value in excess.values())
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r}, method={self.model.method!r})"
