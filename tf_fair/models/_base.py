@@ -502,7 +502,7 @@ class FairModel(keras.Model):
         return_dict: bool = False,
     ) -> Any:
         if isinstance(sample_weight, bool):  # The first release took `return_dict` third.
-            sample_weight, return_dict = None, sample_weight
+            return self.evaluate(x, y, return_dict=sample_weight)
         return self.evaluate(x, y, sample_weight=sample_weight, return_dict=return_dict)
 
     def rows(

@@ -173,13 +173,12 @@ class Run:
     def _trials_card(self) -> tuple[dict[str, Any], str | None]:
         assert self.search is not None
         data, found, doubt = self.report.to_dict(), self.search.trials.loc[self.trial], None
+        metrics = {name: float(found[name]) for name in data["metrics"] if pd.notna(found.get(name))}
         card = {name: value for name, value in data["model_card"].items() if name != "thresholds"} | {
             "method": self.model.method,
             "settings": self.model.settings | self.search.settings(self.trial),
             "summary": [f"Trial {self.trial} of a search. It was not audited on held-out rows."],
-            "validation_metrics": {
-                name: float(found[name]) for name in data["metrics"] if pd.notna(found.get(name))
-            },
+            "validation_metrics": metrics,
         }
         if data["budget"] and data["budget"].get("proven") is not None:
             doubt = f"Trial {self.trial} is not proven: only the winner was tested on the held-out rows."
@@ -187,7 +186,7 @@ class Run:
             doubt = f"Trial {self.trial} may leak more: only the winner was probed on the held-out rows."
         elif data["budget"] and isinstance(self.model, FrozenModel):
             doubt = f"Trial {self.trial} is as it was fitted: only the winner was held to the budget."
-        elif data["budget"] and (found["objective"] < 0 or self._is_past_a_limit(card["validation_metrics"])):
+        elif data["budget"] and (found["objective"] < 0 or self._is_past_a_limit(metrics)):
             doubt = f"Trial {self.trial} missed the budget on the validation rows."
         return card, doubt
 
