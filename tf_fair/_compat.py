@@ -12,9 +12,6 @@ from tf_fair.errors import InputError
 
 KERAS_3 = not keras.__version__.startswith("2.")
 
-# Lets every replica of a `tf.distribute` strategy assign to a weight.
-MEAN_ACROSS_REPLICAS = "mean" if KERAS_3 else tf.VariableAggregation.MEAN
-
 
 def ndcg_metric(k: int) -> keras.metrics.Metric:
     """The stack's own nDCG@k, fed with gains instead of labels. A negative gain marks padding."""

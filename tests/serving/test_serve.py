@@ -87,6 +87,24 @@ def test_the_binary_stops_with_serve(install_stand_in, exports):
         os.kill(child, 0)
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_while_the_binary_starts_stops_it_too(install_stand_in, exports, monkeypatch, number):
+    install_stand_in("exec sleep 100")
+    started = []
+
+    class Interrupted(subprocess.Popen):
+        def __init__(self, *arguments, **options):
+            super().__init__(*arguments, **options)
+            started.append(self)
+            signal.raise_signal(number)
+
+    before = signal.getsignal(number)
+    monkeypatch.setattr(subprocess, "Popen", Interrupted)
+    serve(exports[0].parent, **FREE_PORTS)
+    assert [process.returncode for process in started] == [-signal.SIGTERM]
+    assert signal.getsignal(number) == before
+
+
 @pytest.mark.parametrize("setting", ["rest_port", "grpc_port"])
 def test_a_port_in_use(exports, setting):
     with socket.create_server(("127.0.0.1", 0)) as taken:

@@ -16,8 +16,6 @@ from tf_fair.models._heads import ClassificationHead
 from tf_fair.models._leakage import USUAL_MARGIN, add_bottleneck, leakage_space
 from tf_fair.models._share_gap import add_share_gap
 
-DECISION_METRICS = {"statistical_parity", "equalized_odds"}
-
 
 @register
 class AdversarialClassifier(BudgetedModel):

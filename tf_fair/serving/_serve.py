@@ -6,9 +6,10 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from types import FrameType
 from urllib.parse import quote
 
 from tf_fair.errors import InputError, ServingError
@@ -94,12 +95,17 @@ def _run_binary(binary: str, base_path: str, name: str, rest_port: int, grpc_por
     flags = {"model_name": name, "model_base_path": base_path, "rest_api_port": rest_port, "port": grpc_port}
     command = [binary, *(f"--{flag}={value}" for flag, value in flags.items())]
     # On a GPU, TF32 would round scores away from the audited ones.
+    environment = {"NVIDIA_TF32_OVERRIDE": "0", **os.environ}
+    # A signal is only noted: an exception inside `Popen` would leave the server running.
+    received: list[int] = []
     with (
-        _until_stopped(),
-        subprocess.Popen(command, env={"NVIDIA_TF32_OVERRIDE": "0", **os.environ}) as process,
+        _until_stopped(lambda number, _: received.append(number)),
+        subprocess.Popen(command, env=environment) as process,
     ):
         try:
-            if process.wait() != 0:
+            while process.poll() is None and not received:
+                time.sleep(0.1)
+            if process.returncode and not received:
                 raise ServingError(f"{_BINARY} ended with status {process.returncode}. Its log is above.")
         finally:
             process.terminate()
@@ -107,12 +113,14 @@ def _run_binary(binary: str, base_path: str, name: str, rest_port: int, grpc_por
 
 
 @contextmanager
-def _until_stopped() -> Iterator[None]:
-    """Makes Ctrl-C and SIGTERM leave the block in good order."""
+def _until_stopped(
+    handler: Callable[[int, FrameType | None], object] = signal.default_int_handler,
+) -> Iterator[None]:
+    """Hands Ctrl-C and SIGTERM to `handler`. By default they leave the block in good order."""
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         if threading.current_thread() is threading.main_thread():
-            previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            stack.callback(signal.signal, signal.SIGTERM, previous)
+            for number in (signal.SIGINT, signal.SIGTERM):
+                stack.callback(signal.signal, number, signal.signal(number, handler))
         yield
 
 
