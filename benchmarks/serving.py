@@ -33,7 +33,7 @@ import urllib3
 
 from tf_fair.data import Schema, load_dataset
 from tf_fair.export import publish
-from tf_fair.export._signatures import describe
+from tf_fair.export._servable import describe
 from tf_fair.models import DirectRanker
 from tf_fair.serving import Client
 

@@ -1,5 +1,6 @@
 """The benchmarks' tasks, against an independent definition in the file that `TF_FAIR_YARDSTICK` names."""
 
+import ast
 import importlib
 import os
 import runpy
@@ -60,3 +61,16 @@ def test_finished_cells_are_kept_and_make_the_table(benchmark_module, tmp_path, 
     arguments = ["selection", "--tasks", "adult", "--folds", "0", "1", "--out", str(tmp_path)]
     benchmark_module("yardstick_folds").main(arguments)
     assert "| Adult | four-fifths | 2 | 0.850 ± 0.071 | 1 of 2 |" in capsys.readouterr().out
+
+
+def test_the_benchmarks_import_only_names_that_exist():
+    """Most of them are too slow to run here, so a moved name would go unseen."""
+    imports = [
+        (script.name, node.module, alias.name)
+        for script in (Path(__file__).parents[1] / "benchmarks").rglob("*.py")
+        for node in ast.walk(ast.parse(script.read_text(encoding="utf-8")))
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("tf_fair")
+        for alias in node.names
+    ]
+    assert imports
+    assert [one for one in imports if not hasattr(__import__(one[1], fromlist=[one[2]]), one[2])] == []
