@@ -69,9 +69,12 @@ def routes(
     def bare() -> np.ndarray:
         return signature(**{name: tf.constant(values) for name, values in inputs.items()})["score"].numpy()
 
+    def request(client: Client) -> np.ndarray:
+        return client._transport.predict(1, "serving_default", inputs, ["score"])["score"]
+
     calls = {"bare": bare}
     for protocol, client in clients.items():
-        calls[protocol] = functools.partial(client._transport.predict, 1, "serving_default", inputs, "score")
+        calls[protocol] = functools.partial(request, client)
         calls[f"client-{protocol}"] = functools.partial(client.score, frame)
     return calls
 
